@@ -1,0 +1,38 @@
+# perdure_pin(<executable>) sets the build options that resuming a native stack needs: the
+# executable loads at a fixed address, holds its own C++ runtime and Protobuf, and has a build id and
+# debug info. It gives up address randomization for the executable.
+function(perdure_pin target)
+  get_target_property(type ${target} TYPE)
+  if(NOT type STREQUAL "EXECUTABLE")
+    message(FATAL_ERROR "perdure_pin(${target}): only an executable can be pinned, not a ${type}")
+  endif()
+
+  target_compile_options(${target} PRIVATE
+    $<$<COMPILE_LANGUAGE:C,CXX>:-g>
+    $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-femit-class-debug-always>
+    $<$<COMPILE_LANG_AND_ID:CXX,Clang>:-fstandalone-debug>)
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+
+  # All of Protobuf goes in ahead of any library, so that it also serves a program that names the
+  # shared one.
+  target_link_options(${target} PRIVATE
+    -static-libstdc++ -static-libgcc LINKER:--build-id LINKER:--as-needed
+    "LINKER:--whole-archive,$<TARGET_FILE:perdure::protobuf>,--no-whole-archive")
+
+  # The linker may be chosen after this call.
+  cmake_language(EVAL CODE "cmake_language(DEFER CALL _perdure_fix_address [[${target}]])")
+endfunction()
+
+function(_perdure_fix_address target)
+  get_target_property(options ${target} LINK_OPTIONS)
+  get_target_property(libraries ${target} LINK_LIBRARIES)
+  get_target_property(linker_type ${target} LINKER_TYPE)
+  set(flags "${CMAKE_CXX_FLAGS} ${CMAKE_EXE_LINKER_FLAGS} ${options} ${libraries}")
+  if(flags MATCHES "-fuse-ld=(lld|gold|mold)" OR linker_type MATCHES "LLD|GOLD|MOLD")
+    target_link_options(${target} PRIVATE -no-pie)
+  else()
+    # GNU ld writes a fixed-address executable when a PIE is given a base. This one is far from
+    # ordinary integers, and inside the ranges that ASan and TSan leave to the program.
+    target_link_options(${target} PRIVATE -pie LINKER:-Ttext-segment=0x550000000000)
+  endif()
+endfunction()

@@ -1,0 +1,29 @@
+# How perdure's own targets are declared. Not installed.
+
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(PERDURE_SOURCE_DIR ${PROJECT_SOURCE_DIR})
+
+# Gives `target` the project's warnings, and its private headers as "folder/name.hpp".
+function(perdure_own_code target)
+  set(warnings -Wall -Wextra -Wpedantic -Wshadow $<$<BOOL:${PERDURE_WERROR}>:-Werror>)
+  target_compile_features(${target} PRIVATE cxx_std_20)
+  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
+  target_include_directories(${target} PRIVATE ${PERDURE_SOURCE_DIR})
+endfunction()
+
+# Declares and installs the static library perdure::<name> from the sources that follow. Its public
+# headers are in include/ beside the calling file.
+function(perdure_library name)
+  set(target perdure_${name})
+  add_library(${target} STATIC ${ARGN})
+  add_library(perdure::${name} ALIAS ${target})
+  perdure_own_code(${target})
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_include_directories(${target} PUBLIC
+    $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
+  install(TARGETS ${target} EXPORT perdure-targets)
+  install(DIRECTORY include/ TYPE INCLUDE)
+endfunction()

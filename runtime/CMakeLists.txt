@@ -1,0 +1,10 @@
+perdure_library(perdure)
+set_target_properties(perdure_perdure PROPERTIES OUTPUT_NAME perdure)
+foreach(part coroutine memory spans trace)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt)
+    add_subdirectory(${part})
+  endif()
+endforeach()
+target_link_libraries(perdure_perdure PUBLIC perdure::snapshot PRIVATE perdure::boost_context)
+# A frame larger than the guard would otherwise step over it, into a neighbouring stack.
+target_compile_options(perdure_perdure PUBLIC $<$<COMPILE_LANGUAGE:C,CXX>:-fstack-clash-protection>)

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <perdure/error.hpp>
+
+#include <cerrno>
+#include <cstdint>
+#include <locale>
+#include <sstream>
+#include <string>
+#include <system_error>
+
+namespace perdure::detail {
+
+/// Prints as 0x1f.
+struct Hex {
+  std::uint64_t value;
+
+  friend std::ostream& operator<<(std::ostream& out, Hex hex) {
+    return out << "0x" << std::hex << hex.value << std::dec;
+  }
+};
+
+template <class... Parts>
+[[gnu::cold]] std::string concat(const Parts&... parts) {
+  std::ostringstream out;
+  out.imbue(std::locale::classic());
+  (out << ... << parts);
+  return out.str();
+}
+
+template <class... Parts>
+[[noreturn, gnu::cold]] void fail(Errc code, const Parts&... parts) {
+  throw Error{code, concat(parts...)};
+}
+
+/// Throws `Errc::io` with the parts, followed by the meaning of `errno`.
+template <class... Parts>
+[[noreturn, gnu::cold]] void fail_errno(const Parts&... parts) {
+  const int cause = errno;
+  fail(Errc::io, parts..., ": ", std::generic_category().message(cause));
+}
+
+}  // namespace perdure::detail

@@ -1,0 +1,9 @@
+perdure_library(snapshot block_index.cpp)
+foreach(part code debug inspect safety types)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt)
+    add_subdirectory(${part})
+  endif()
+endforeach()
+target_link_libraries(perdure_snapshot
+  PUBLIC perdure::schema
+  PRIVATE perdure::lz4 perdure::dw perdure::elf perdure::zydis ${CMAKE_DL_LIBS})

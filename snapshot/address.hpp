@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <span>
+
+namespace perdure::detail {
+
+/// A location in a process, which need not be this one.
+using Address = std::uint64_t;
+
+constexpr std::uint64_t page_bytes = 4096;
+
+/// `alignment` is a power of two.
+constexpr std::uint64_t align_down(std::uint64_t value, std::uint64_t alignment) {
+  return value & ~(alignment - 1);
+}
+
+constexpr std::uint64_t align_up(std::uint64_t value, std::uint64_t alignment) {
+  return align_down(value + alignment - 1, alignment);
+}
+
+/// The addresses from `begin` up to, and not including, `end`.
+struct Range {
+  Address begin = 0;
+  Address end = 0;
+
+  [[nodiscard]] constexpr std::uint64_t size() const { return end - begin; }
+  [[nodiscard]] constexpr bool contains(Address address) const { return address - begin < size(); }
+  [[nodiscard]] constexpr bool contains(Range other) const {
+    return begin <= other.begin && other.begin <= other.end && other.end <= end;
+  }
+
+  friend constexpr bool operator==(const Range&, const Range&) = default;
+};
+
+template <class T>
+Address address_of(T* pointer) {
+  return reinterpret_cast<Address>(pointer);
+}
+
+template <class T = std::byte>
+T* pointer_to(Address address) {
+  return reinterpret_cast<T*>(address);
+}
+
+/// This process's memory in `range`.
+inline std::span<const std::byte> bytes_in(Range range) {
+  return {pointer_to(range.begin), range.size()};
+}
+
+/// Reads eight bytes of this process's memory, at any alignment.
+inline std::uint64_t load_word(Address address) {
+  std::uint64_t word = 0;
+  std::memcpy(&word, pointer_to(address), sizeof word);
+  return word;
+}
+
+}  // namespace perdure::detail

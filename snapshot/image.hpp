@@ -1,0 +1,95 @@
+#pragma once
+
+#include <perdure/owner.hpp>
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "snapshot/address.hpp"
+
+namespace perdure::detail {
+
+/// One live allocation. No two touch, so a pointer one past a block's end is in no other block.
+struct Block {
+  Address address = 0;
+  std::uint64_t size = 0;
+
+  [[nodiscard]] Range range() const { return {address, address + size}; }
+};
+
+/// How a block came to be.
+struct BlockOrigin {
+  std::uint64_t generation = 0;
+  /// The return address of the call that allocated it.
+  Address site = 0;
+  std::uint64_t alignment = 0;
+};
+
+/// The registers that a call preserves on x86-64, as indexes into `Registers::saved`.
+enum class SavedRegister : std::uint8_t { rbx, rbp, r12, r13, r14, r15 };
+constexpr std::size_t saved_register_count = 6;
+
+/// The processor as a frame will find it when its pending call returns.
+struct Registers {
+  /// The return address.
+  Address pc = 0;
+  Address sp = 0;
+  std::array<std::uint64_t, saved_register_count> saved{};
+};
+
+/// One function activation on a suspended stack. Functions inlined into it share it.
+struct Frame {
+  Registers registers;
+  /// The canonical frame address: the caller's stack pointer before the call.
+  Address cfa = 0;
+  /// The frame's stack bytes. Frames are listed innermost first, and together are `Image::stack`.
+  Range memory;
+};
+
+/// Something of the process that a coroutine acquired and has not given back.
+struct Holding {
+  enum class Kind : std::uint8_t { lock, descriptor };
+
+  Kind kind = Kind::lock;
+  /// The lock's address, or the descriptor's number.
+  std::uint64_t handle = 0;
+  /// The return address of the call that acquired it.
+  Address site = 0;
+};
+
+/// A suspended coroutine as plain memory of this process, which stays still while this is in use.
+struct Image {
+  std::string name;
+  Owner owner;
+
+  /// The whole stack mapping. Besides `stack` and `root`, it holds nothing that is saved.
+  Range stack_mapping;
+  /// The live frames, starting with the registers that the switch pushed. Ends where `root` begins.
+  Range stack;
+  /// The innermost frame's registers.
+  Registers registers;
+  /// A polymorphic object that holds the body's closure, its arguments and its `Yield`.
+  Range root;
+  /// Pointers kept for the coroutine outside its memory, such as to the exception being handled.
+  std::vector<Address> extra_roots;
+
+  /// The heap's mappings, in address order.
+  std::vector<Range> extents;
+  /// Every live allocation, reachable or not, in address order. Each lies within one extent.
+  std::vector<Block> blocks;
+  std::function<BlockOrigin(const Block&)> origin_of;
+
+  /// Where all coroutines of all processes keep their stacks and heaps.
+  Range coroutine_area;
+  /// The address of `errno` on the coroutine's thread. A resume replaces it on the stack.
+  Address errno_address = 0;
+  std::vector<Holding> holdings;
+  /// The guard variables and `pthread_once_t`s in the executable whose initializers have run.
+  std::vector<Address> completed_guards;
+  std::vector<Address> completed_onces;
+};
+
+}  // namespace perdure::detail
