@@ -1,0 +1,1 @@
+target_sources(perdure_snapshot PRIVATE frame_rule.cpp module.cpp unwind.cpp)
