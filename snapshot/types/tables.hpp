@@ -15,6 +15,8 @@ class TypeInfo;
 
 namespace perdure::detail {
 
+constexpr std::uint32_t type_info_version = 1;
+
 /// The most levels of members within members that a type may have.
 constexpr std::size_t max_type_depth = 512;
 

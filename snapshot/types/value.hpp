@@ -57,7 +57,7 @@ std::uint64_t read_integer(Value value);
 /// A bit field of `object`, sign-extended if it is signed.
 std::uint64_t read_bit_field(Value object, const Field& field);
 
-/// Any other field. Only a virtual base can be unreadable.
+/// Any other field. Only a base can be unreadable.
 std::optional<Value> read_field(Memory& memory, Value object, const Field& field);
 
 /// The complete object that `object` is a base of, with its dynamic type, or else `object`.
