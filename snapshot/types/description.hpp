@@ -70,7 +70,7 @@ struct Code {
 };
 
 /// What a snapshot's bytes mean, beyond the type of each region.
-struct Description {
+struct TypedDescription {
   /// One for each frame, innermost first. A frame that nothing is known about has no activations.
   std::vector<Activations> frames;
   /// The class of the complete objects that start with each vtable pointer.

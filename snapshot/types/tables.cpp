@@ -44,7 +44,7 @@ class TypeTables::Loader {
 
   void load(const v1::TypeInfo& info) {
     load_types(info);
-    Description& description = tables_.description_;
+    TypedDescription& description = tables_.description_;
     for (const v1::FrameInfo& frame : info.frames()) {
       Activations& activations = description.frames.emplace_back();
       for (const auto& activation : frame.activations()) activations.push_back(read(activation));

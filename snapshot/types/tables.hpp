@@ -35,7 +35,7 @@ class TypeTables {
   /// Throws `Errc::corrupt` if there is no such type.
   [[nodiscard]] const Type& type(std::uint32_t id) const;
 
-  [[nodiscard]] const Description& description() const { return description_; }
+  [[nodiscard]] const TypedDescription& description() const { return description_; }
   [[nodiscard]] bool has_debug_info() const { return has_debug_info_; }
 
   // These answer for a `Memory` over the file.
@@ -49,7 +49,7 @@ class TypeTables {
   std::vector<std::string> strings_;
   std::vector<std::string> constants_;
   std::vector<Type> types_;
-  Description description_;
+  TypedDescription description_;
   bool has_debug_info_ = false;
 };
 

@@ -79,7 +79,7 @@ struct RegionType {
 struct Typing {
   /// Whether the executable has debug info, in itself or in a separate file.
   bool has_debug_info = false;
-  Description description;
+  TypedDescription description;
 
   std::vector<RegionType> frames;
   RegionType root;

@@ -20,9 +20,9 @@ class Memory {
   /// The `size` bytes at `address`, or null unless all lie in the stack, the root, one allocation
   /// or one constant. They stay where they are for as long as this object lasts.
   virtual const std::byte* find(Address address, std::uint64_t size) = 0;
-  /// As in `Description::classes`, or null.
+  /// As in `TypedDescription::classes`, or null.
   virtual const Type* class_of(Address vtable) = 0;
-  /// As in `Description::code`, or null.
+  /// As in `TypedDescription::code`, or null.
   virtual const Code* code_at(Address address) = 0;
 };
 
