@@ -1,1 +1,5 @@
-target_sources(perdure_snapshot PRIVATE frame_rule.cpp module.cpp unwind.cpp)
+target_sources(perdure_snapshot PRIVATE
+  exception_table.cpp flow.cpp frame_rule.cpp instruction.cpp lazy_data.cpp lazy_use.cpp liveness.cpp
+  module.cpp symbols.cpp unwind.cpp)
+# Clang declares the sized forms of `delete` only on request.
+target_compile_options(perdure_snapshot PRIVATE -fsized-deallocation)

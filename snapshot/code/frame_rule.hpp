@@ -22,6 +22,12 @@ struct FrameRule {
     SavedRegister saved_register = SavedRegister::rbx;
     bool load = false;
     std::int64_t offset = 0;
+
+    [[nodiscard]] Address sum(const Registers& registers, Address frame_cfa) const {
+      const std::array bases{frame_cfa, registers.sp,
+                             registers.saved[static_cast<std::size_t>(saved_register)]};
+      return bases[static_cast<std::size_t>(base)] + static_cast<std::uint64_t>(offset);
+    }
   };
 
   Formula cfa;

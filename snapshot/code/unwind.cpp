@@ -72,12 +72,7 @@ class Unwinder {
   [[nodiscard]] std::optional<std::uint64_t> evaluate(const FrameRule::Formula& formula,
                                                       const Registers& registers,
                                                       Address cfa) const {
-    using Base = FrameRule::Formula::Base;
-    Address value = formula.base == Base::cfa ? cfa : registers.sp;
-    if (formula.base == Base::saved_register) {
-      value = registers.saved[static_cast<std::size_t>(formula.saved_register)];
-    }
-    value += static_cast<std::uint64_t>(formula.offset);
+    const Address value = formula.sum(registers, cfa);
     if (!formula.load) return value;
     if (!stack_.contains(Range{value, value + sizeof(Address)})) return std::nullopt;
     return load_word(value);

@@ -1,0 +1,195 @@
+#include "snapshot/code/lazy_use.hpp"
+
+#include <algorithm>
+#include <optional>
+
+namespace perdure::detail {
+namespace {
+
+/// How many levels of callees are searched below a live frame.
+constexpr int callee_depth = 3;
+
+/// What holds on reaching an instruction.
+struct State {
+  /// The variable that each register may point to, or 0. The last entry is `Register::none`'s.
+  std::array<Address, register_count + 1> pointers{};
+  /// The flags that every path so far has passed.
+  std::set<Address> passed;
+
+  Address& operator[](Register which) { return pointers[static_cast<std::size_t>(which)]; }
+
+  template <class Visit>
+  void for_each(RegisterSet registers, Visit visit) {
+    for (std::size_t n = 0; n < register_count; ++n) {
+      if ((registers & only(static_cast<Register>(n))) != 0) visit(pointers[n]);
+    }
+  }
+};
+
+/// Returns whether `flags` changed.
+bool keep_common(std::set<Address>& flags, const std::set<Address>& others) {
+  return std::erase_if(flags, [&](Address flag) { return !others.contains(flag); }) != 0;
+}
+
+}  // namespace
+
+/// A forward data-flow analysis of one graph.
+class LazyUses::Analysis {
+ public:
+  Analysis(LazyUses& owner, MachineCode& code, Address start, int depth)
+      : owner_(owner),
+        code_(code),
+        graph_(code.flow_from(start)),
+        states_(graph_.nodes.size()),
+        depth_(depth) {}
+
+  Summary from_entry() {
+    if (!graph_.nodes.empty()) merge(0, {});
+    return run();
+  }
+
+  /// The first instruction is a call that is about to return.
+  Summary from_return(const State& state) {
+    if (graph_.nodes.empty()) return {};
+    for (const auto next : graph_.nodes[0].successors) merge(next, state);
+    return run();
+  }
+
+ private:
+  Summary run() {
+    std::optional<std::set<Address>> passed_at_exits;
+    while (!pending_.empty()) {
+      const FlowGraph::NodeId id = pending_.extract(pending_.begin()).value();
+      const FlowGraph::Node& node = graph_.nodes[id];
+      State state = states_[id].value_or(State{});
+      step(node, state);
+      for (const auto next : node.successors) merge(next, state);
+      if (node.exits && !passed_at_exits) passed_at_exits = state.passed;
+      if (node.exits && passed_at_exits) keep_common(*passed_at_exits, state.passed);
+    }
+    return {std::move(unguarded_), passed_at_exits.value_or(std::set<Address>{})};
+  }
+
+  void merge(FlowGraph::NodeId id, const State& incoming) {
+    std::optional<State>& state = states_[id];
+    bool changed = !state;
+    if (!state) state = incoming;
+    changed = keep_common(state->passed, incoming.passed) || changed;
+    for (std::size_t n = 0; n < register_count; ++n) {
+      Address& kept = state->pointers[n];
+      const Address offered = incoming.pointers[n];
+      const LazyObject* object = data().object_at(offered);
+      if (offered == 0 || offered == kept || is_passed(object, incoming)) continue;
+      const LazyObject* rival = data().object_at(kept);
+      if (kept == 0 || (rival == nullptr && object != nullptr)) {
+        kept = offered;
+        changed = true;
+      } else if (object != rival) {
+        use(object, incoming);  // A register is followed for one variable only.
+      }
+    }
+    if (changed) pending_.insert(id);
+  }
+
+  void step(const FlowGraph::Node& node, State& state) {
+    const Instruction& instruction = *node.instruction;
+    state.for_each(instruction.stores, [&](Address to) { use(data().object_at(to), state); });
+    const Address result = apply_operand(instruction, state);
+    if (node.calls()) call(instruction.target, state);
+    state.for_each(instruction.writes & ~only(Register::rsp),
+                   [&](Address& pointer) { pointer = node.calls() ? 0 : result; });
+  }
+
+  /// Returns where the instruction's result may point.
+  Address apply_operand(const Instruction& instruction, State& state) {
+    Address pointer = 0;
+    if (!instruction.operand) {
+      state.for_each(instruction.reads, [&](Address from) { pointer = std::max(pointer, from); });
+      return pointer;
+    }
+    const Operand& operand = *instruction.operand;
+    pointer = std::max(state[operand.base], state[operand.index]) + operand.displacement;
+    if (!own_module().variables.contains(pointer)) return 0;
+    if (operand.size == 0) return pointer;
+    if (data().is_flag(pointer)) {
+      pass(pointer, state);
+    } else {
+      use(data().object_at(pointer), state);
+    }
+    return 0;
+  }
+
+  void call(Address callee, State& state) {
+    for (const Register argument : argument_registers) {
+      if (data().is_flag(state[argument])) pass(state[argument], state);
+    }
+    if (depth_ > 0 && callee != 0 && !is_language_support(callee)) {
+      const Summary& summary = owner_.summary_of(code_, callee, depth_ - 1);
+      for (const LazyObject* object : summary.unguarded) use(object, state);
+      for (const Address flag : summary.passed) pass(flag, state);
+    }
+    for (const Register argument : argument_registers) {
+      use(data().object_at(state[argument]), state);
+    }
+  }
+
+  void pass(Address flag, State& state) {
+    state.passed.insert(flag);
+    for (Address& pointer : state.pointers) {
+      if (is_passed(data().object_at(pointer), state)) pointer = 0;
+    }
+  }
+
+  void use(const LazyObject* object, const State& state) {
+    if (object != nullptr && !is_passed(object, state)) unguarded_.insert(object);
+  }
+
+  static bool is_passed(const LazyObject* object, const State& state) {
+    return object != nullptr && state.passed.contains(object->initialization.flag);
+  }
+
+  [[nodiscard]] const LazyData& data() const { return owner_.data_; }
+
+  LazyUses& owner_;
+  MachineCode& code_;
+  FlowGraph graph_;
+  std::vector<std::optional<State>> states_;
+  std::set<FlowGraph::NodeId> pending_;
+  Objects unguarded_;
+  int depth_;
+};
+
+std::shared_ptr<LazyUses> LazyUses::given(std::span<const Initialization> completed) {
+  const MachineCode::Lock code;
+  static auto& latest = *new std::shared_ptr<LazyUses>;
+  static std::size_t latest_count = 0;
+  if (!latest || completed.size() > latest_count) {
+    latest.reset(new LazyUses{*code, completed});
+    latest_count = completed.size();
+  }
+  return latest;
+}
+
+const LazyUses::Objects& LazyUses::after_call(const Registers& registers) {
+  auto saved = registers.saved;
+  State state;
+  for (std::size_t n = 0; n < saved_register_count; ++n) {
+    if (data_.object_at(saved[n]) == nullptr && !data_.is_flag(saved[n])) saved[n] = 0;
+    state[saved_registers[n]] = saved[n];
+  }
+  const MachineCode::Lock code;
+  const std::pair key{registers.pc, saved};
+  const auto known = frames_.find(key);
+  if (known != frames_.end()) return known->second;
+  Summary summary = Analysis{*this, *code, registers.pc - 1, callee_depth}.from_return(state);
+  return frames_[key] = std::move(summary.unguarded);
+}
+
+const LazyUses::Summary& LazyUses::summary_of(MachineCode& code, Address function, int depth) {
+  const auto known = functions_.find({function, depth});
+  if (known != functions_.end()) return known->second;
+  Summary summary = Analysis{*this, code, function, depth}.from_entry();
+  return functions_[{function, depth}] = std::move(summary);
+}
+
+}  // namespace perdure::detail

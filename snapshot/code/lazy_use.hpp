@@ -1,0 +1,46 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+#include <span>
+
+#include "snapshot/code/lazy_data.hpp"
+
+namespace perdure::detail {
+
+/// Finds the lazily initialized variables that code reaches without first passing their guard or
+/// `call_once`, which would initialize them in any process. Thread-safe.
+class LazyUses {
+ public:
+  using Objects = std::set<const LazyObject*>;
+
+  /// Shared, with all that it has worked out, for as long as no more initializers complete.
+  static std::shared_ptr<LazyUses> given(std::span<const Initialization> completed);
+
+  [[nodiscard]] const LazyData& data() const { return data_; }
+
+  /// Those that a frame may reach before it returns: by its code, by an address in one of its
+  /// registers, or in the functions that it calls directly, a few calls deep.
+  const Objects& after_call(const Registers& registers);
+
+ private:
+  class Analysis;
+
+  struct Summary {
+    Objects unguarded;
+    /// The flags that every path to a return passes.
+    std::set<Address> passed;
+  };
+
+  LazyUses(MachineCode& code, std::span<const Initialization> completed) : data_(code, completed) {}
+
+  const Summary& summary_of(MachineCode& code, Address function, int depth);
+
+  LazyData data_;
+  std::map<std::pair<Address, int>, Summary> functions_;
+  /// By the return address, and the registers that point to variables.
+  std::map<std::pair<Address, decltype(Registers::saved)>, Objects> frames_;
+};
+
+}  // namespace perdure::detail

@@ -1,0 +1,98 @@
+#include "snapshot/code/symbols.hpp"
+
+#include <cxxabi.h>
+#include <libelf.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <unordered_map>
+#include <vector>
+
+#include "snapshot/code/module.hpp"
+
+namespace perdure::detail {
+namespace {
+
+class Tables {
+ public:
+  std::vector<Symbol> symbols;
+  std::unordered_map<Address, std::string_view> imports;
+
+  Tables() {
+    Elf_Scn* section = nullptr;
+    while ((section = elf_nextscn(file_.get(), section)) != nullptr) {
+      if (elf64_getshdr(section)->sh_type == SHT_SYMTAB) read_symbols(section);
+      if (elf64_getshdr(section)->sh_type == SHT_RELA) read_imports(section);
+    }
+    std::ranges::sort(symbols, {}, [](const Symbol& symbol) { return symbol.memory.begin; });
+  }
+
+ private:
+  template <class Entry>
+  static std::span<const Entry> entries(Elf_Scn* section) {
+    const Elf_Data* data = elf_getdata(section, nullptr);
+    if (data == nullptr) return {};
+    return {static_cast<const Entry*>(data->d_buf), data->d_size / sizeof(Entry)};
+  }
+
+  std::string_view name_of(const Elf64_Sym& symbol, Elf_Scn* table) {
+    const char* name = elf_strptr(file_.get(), elf64_getshdr(table)->sh_link, symbol.st_name);
+    return name == nullptr ? "" : name;
+  }
+
+  void read_symbols(Elf_Scn* table) {
+    for (const Elf64_Sym& symbol : entries<Elf64_Sym>(table)) {
+      const unsigned type = ELF64_ST_TYPE(symbol.st_info);
+      if (symbol.st_size == 0 || (type != STT_FUNC && type != STT_OBJECT)) continue;
+      const Address begin = bias_ + symbol.st_value;
+      symbols.push_back({{begin, begin + symbol.st_size}, name_of(symbol, table)});
+    }
+  }
+
+  void read_imports(Elf_Scn* relocations) {
+    Elf_Scn* table = elf_getscn(file_.get(), elf64_getshdr(relocations)->sh_link);
+    const auto imported = entries<Elf64_Sym>(table);
+    for (const Elf64_Rela& relocation : entries<Elf64_Rela>(relocations)) {
+      const auto type = ELF64_R_TYPE(relocation.r_info);
+      const auto index = ELF64_R_SYM(relocation.r_info);
+      if ((type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT) && index < imported.size()) {
+        imports.emplace(bias_ + relocation.r_offset, name_of(imported[index], table));
+      }
+    }
+  }
+
+  ElfFile file_ = open_elf(own_module());
+  Address bias_ = own_module().bias;
+};
+
+const Tables& tables() {
+  static const Tables& instance = *new Tables;
+  return instance;
+}
+
+}  // namespace
+
+std::span<const Symbol> symbols() { return tables().symbols; }
+
+const Symbol* symbol_at(Address address) {
+  const auto all = symbols();
+  const auto after = std::ranges::partition_point(
+      all, [&](const Symbol& symbol) { return symbol.memory.begin <= address; });
+  return after != all.begin() && after[-1].memory.contains(address) ? &after[-1] : nullptr;
+}
+
+std::string_view import_at(Address slot) {
+  const auto found = tables().imports.find(slot);
+  return found == tables().imports.end() ? "" : found->second;
+}
+
+std::string readable_name(const Symbol& symbol) {
+  const std::string name{symbol.name.substr(0, symbol.name.find_first_of(".@"))};
+  const std::unique_ptr<char, void (*)(void*)> readable{
+      name.starts_with("_Z") ? abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr)
+                             : nullptr,
+      std::free};
+  return readable ? readable.get() : name;
+}
+
+}  // namespace perdure::detail
