@@ -1,1 +1,2 @@
-target_sources(perdure_perdure PRIVATE events.cpp)
+target_sources(perdure_perdure PRIVATE
+  clock.cpp events.cpp recorder.cpp recording.cpp thread_slots.cpp tracefile_writer.cpp)

@@ -1,0 +1,74 @@
+#include "runtime/trace/thread_slots.hpp"
+
+#include <pthread.h>
+
+#include <chrono>
+#include <memory>
+#include <mutex>
+#include <new>
+#include <thread>
+
+#include "runtime/spans/consumers.hpp"
+
+namespace perdure::detail {
+namespace {
+
+constinit std::atomic<ThreadSlot*> slots{nullptr};
+
+ThreadSlot* reuse_slot() {
+  ThreadSlot* slot = slots;
+  while (slot != nullptr && (slot->taken || slot->taken.exchange(true))) slot = slot->next;
+  return slot;
+}
+
+ThreadSlot* add_slot() {
+  auto* slot = new (std::nothrow) ThreadSlot;
+  if (slot == nullptr) return nullptr;
+  while (!slots.compare_exchange_weak(slot->next, slot)) {
+  }
+  return slot;
+}
+
+void give_slot_back(void* /*the key's value*/) {
+  if (ThreadSlot* slot = std::exchange(thread_slot, nullptr)) slot->taken = false;
+}
+
+/// A key's destructor runs after those of `thread_local` objects, which may still record events.
+void give_slot_back_at_exit() {
+  static constinit std::once_flag once;
+  static constinit std::optional<pthread_key_t> key;
+  std::call_once(once, [] {
+    if (pthread_key_t made{}; pthread_key_create(&made, give_slot_back) == 0) key = made;
+  });
+  if (key) pthread_setspecific(*key, thread_slot);
+}
+
+}  // namespace
+
+void take_thread_slot() noexcept {
+  const UnobservedScope unobserved;
+  thread_slot = reuse_slot();
+  if (thread_slot == nullptr) thread_slot = add_slot();
+  if (thread_slot == nullptr) return;
+  thread_slot->thread_id = 0;
+  give_slot_back_at_exit();
+}
+
+void close_thread_tracefiles() noexcept {
+  for (ThreadSlot* slot = slots; slot != nullptr; slot = slot->next) {
+    while (slot->writing) std::this_thread::sleep_for(std::chrono::microseconds{50});
+    slot->tracefile.reset();
+  }
+}
+
+void forget_thread_slots() noexcept {
+  thread_slot = nullptr;
+  for (ThreadSlot* slot = slots; slot != nullptr; slot = slot->next) {
+    // Without destroying the writer, whose mapping the child does not have.
+    std::construct_at(&slot->tracefile);
+    slot->writing = false;
+    slot->taken = false;
+  }
+}
+
+}  // namespace perdure::detail

@@ -1,0 +1,164 @@
+#include "runtime/trace/tracefile_writer.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cinttypes>
+#include <cstdio>
+#include <memory>
+
+#include "runtime/spans/consumers.hpp"
+#include "runtime/trace/cycles.hpp"
+
+namespace perdure::detail {
+namespace {
+
+/// Each segment is twice the last, so a killed process leaves little more padding than content.
+constexpr std::size_t min_segment_bytes = 16 * 1024;
+constexpr std::size_t max_segment_bytes = 8 * 1024 * 1024;
+
+/// About a tenth of a second.
+constexpr std::uint64_t retry_delay_cycles = std::uint64_t{1} << 28;
+
+std::size_t round_up(std::size_t bytes, std::size_t unit) {
+  return (bytes + unit - 1) / unit * unit;
+}
+
+/// Creates a file with all its blocks, so that a full disk shows here and not as a fault in a later
+/// store, and maps it. On failure the span is empty, `errno` is set, and no file is left.
+std::span<std::byte> map_new_file(int directory, const char* name, std::size_t bytes) {
+  // Passing this limit raises a signal that ends the process.
+  if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes > limit.rlim_cur) {
+    errno = EFBIG;
+    return {};
+  }
+  const int file = openat(directory, name, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+  if (file < 0) return {};
+
+  void* mapping = MAP_FAILED;
+  int error = posix_fallocate(file, 0, static_cast<off_t>(bytes));
+  if (error == 0) {
+    mapping = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    error = errno;
+  }
+  close(file);
+  if (mapping == MAP_FAILED) {
+    unlinkat(directory, name, 0);
+    errno = error;
+    return {};
+  }
+  madvise(mapping, bytes, MADV_DONTFORK);
+  return {static_cast<std::byte*>(mapping), bytes};
+}
+
+}  // namespace
+
+TracefileWriter::~TracefileWriter() {
+  if (!is_open()) return;
+  const UnobservedScope keep_errno;
+  cycles_ = std::max(cycles_, read_cycles());
+  // The padding becomes a packet of its own first, so that the file is whole at either length.
+  const bool padded = split_packet(0);
+  const auto used_bytes = reinterpret_cast<std::byte*>(packet_) - segment_.data();
+  munmap(segment_.data(), segment_.size());
+  if (!padded) return;
+
+  const int file =
+      openat(directory_.descriptor, hidden_name(segments_ - 1).data() + 1, O_WRONLY | O_CLOEXEC);
+  if (file < 0) return;
+  [[maybe_unused]] const int untrimmed = ftruncate(file, used_bytes);
+  close(file);
+}
+
+int TracefileWriter::open(std::uint64_t cycles) noexcept {
+  const UnobservedScope keep_errno;
+  cycles_ = cycles;
+  return start_segment(min_segment_bytes);
+}
+
+bool TracefileWriter::make_room(std::size_t event_bytes) noexcept {
+  if (sizeof(PacketHeader) + event_bytes > max_packet_content_bytes) return false;
+  if (is_open() && split_packet(event_bytes)) return true;
+  if (cycles_ < retry_cycles_) return false;
+
+  const UnobservedScope keep_errno;
+  const std::size_t least_bytes =
+      round_up(2 * sizeof(PacketHeader) + event_bytes, min_segment_bytes);
+  if (start_segment(least_bytes) == 0) return true;
+  retry_cycles_ = cycles_ + retry_delay_cycles;
+  return false;
+}
+
+/// Starts a packet in the padding of the current one, if the event would fit there.
+bool TracefileWriter::split_packet(std::size_t event_bytes) noexcept {
+  const auto padding = segment_.subspan(round_up(cursor_ - segment_.data(), alignof(PacketHeader)));
+  if (sizeof(PacketHeader) + event_bytes > padding.size()) return false;
+  PacketHeader* next = write_next_header(padding);
+  publish(packet_->packet_bits, bits_to(padding.data()));
+  enter(next);
+  return true;
+}
+
+int TracefileWriter::start_segment(std::size_t least_bytes) noexcept {
+  const SegmentName name = hidden_name(segments_);
+  const int directory = directory_.descriptor;
+  const std::size_t bytes = std::clamp(2 * segment_.size(), least_bytes, max_segment_bytes);
+  std::span<std::byte> segment = map_new_file(directory, name.data(), bytes);
+  if (segment.empty()) segment = map_new_file(directory, name.data(), least_bytes);
+  if (segment.empty()) return errno;
+
+  PacketHeader* packet = write_next_header(segment);
+  if (renameat(directory, name.data(), directory, name.data() + 1) != 0) {
+    const int error = errno;
+    munmap(segment.data(), segment.size());
+    unlinkat(directory, name.data(), 0);
+    return error;
+  }
+  if (is_open()) munmap(segment_.data(), segment_.size());
+  segment_ = segment;
+  enter(packet);
+  // Readers count losses from one packet to the next, so the first stays empty and has none.
+  if (segments_++ == 0) split_packet(0);
+  return 0;
+}
+
+/// Ends the current packet's time, and writes an empty packet that fills `space`.
+PacketHeader* TracefileWriter::write_next_header(std::span<std::byte> space) noexcept {
+  if (is_open()) publish(packet_->end_cycles, cycles_);
+  return std::construct_at(
+      reinterpret_cast<PacketHeader*>(space.data()),
+      PacketHeader{.trace = directory_.id,
+                   .tracefile = number_,
+                   .begin_cycles = cycles_,
+                   .end_cycles = cycles_,
+                   .content_bits = sizeof(PacketHeader) * 8,
+                   .packet_bits = space.size() * 8,
+                   .sequence = is_open() ? packet_->sequence + 1 : 0,
+                   .events_discarded = is_open() ? packet_->events_discarded : 0,
+                   .thread_id = thread_id_});
+}
+
+void TracefileWriter::enter(PacketHeader* packet) noexcept {
+  auto* start = reinterpret_cast<std::byte*>(packet);
+  packet_ = packet;
+  cursor_ = start + sizeof(PacketHeader);
+  limit_ = start + std::min(packet->packet_bits / 8, max_packet_content_bytes);
+}
+
+/// A dot, which hides the file from readers, and then the segment's name.
+TracefileWriter::SegmentName TracefileWriter::hidden_name(std::uint64_t segment) const noexcept {
+  SegmentName name{};
+  if (number_ < first_thread_tracefile) {
+    std::snprintf(name.data(), name.size(), ".%s-%06" PRIu64,
+                  number_ == control_tracefile ? "control" : "lost", segment);
+  } else {
+    std::snprintf(name.data(), name.size(), ".thread%" PRIu64 "-%06" PRIu64,
+                  number_ - first_thread_tracefile, segment);
+  }
+  return name;
+}
+
+}  // namespace perdure::detail

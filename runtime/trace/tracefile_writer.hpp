@@ -1,0 +1,113 @@
+#pragma once
+
+#include <sched.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <span>
+#include <type_traits>
+
+#include "runtime/trace/event_type.hpp"
+#include "schema/trace_packet.hpp"
+
+namespace perdure::detail {
+
+/// Where a trace's tracefiles go. The descriptor outlives their writers.
+struct TraceDirectory {
+  int descriptor = -1;
+  TraceId id{};
+};
+
+/// Appends events to one tracefile, which is a series of mapped segment files, each a series of
+/// packets. The files are valid CTF after every store, so the process may be killed anywhere.
+///
+/// One thread at a time uses a writer. No member allocates, locks, throws or changes `errno`.
+class TracefileWriter {
+ public:
+  TracefileWriter(TraceDirectory directory, std::uint64_t number) noexcept
+      : directory_(directory), number_(number) {}
+  /// Gives the last segment's unused space back.
+  ~TracefileWriter();
+  TracefileWriter(const TracefileWriter&) = delete;
+  TracefileWriter& operator=(const TracefileWriter&) = delete;
+
+  /// Creates the first segment now, instead of with the first event. Returns 0 or an error number.
+  int open(std::uint64_t cycles) noexcept;
+  [[nodiscard]] bool is_open() const noexcept { return packet_ != nullptr; }
+
+  /// Later events are this thread's, and begin a packet that says so.
+  void set_thread(std::uint64_t thread_id) noexcept {
+    thread_id_ = thread_id;
+    limit_ = cursor_;
+  }
+
+  /// Commits the event, or returns false if there is no room for it.
+  template <class... Fields>
+  bool write(const EventType<Fields...>& type, std::uint64_t cycles,
+             std::type_identity_t<Fields>... fields) noexcept {
+    return append(type.id, cycles, FieldValue<Fields>{fields}...);
+  }
+
+  /// Needs an open writer. Threads may call this together on one that is given no events.
+  void count_lost_event() noexcept {
+    std::atomic_ref{packet_->events_discarded}.fetch_add(1, std::memory_order_relaxed);
+  }
+
+ private:
+  using SegmentName = std::array<char, 64>;
+
+  template <class... Values>
+  bool append(std::uint16_t type, std::uint64_t cycles, const Values&... values) noexcept {
+    // The counters of two processors may differ a little, and readers stop if time goes back.
+    cycles_ = std::max(cycles_, cycles);
+    const std::size_t bytes = (sizeof(EventHeader) + ... + values.size());
+    if (bytes > static_cast<std::size_t>(limit_ - cursor_) && !make_room(bytes)) [[unlikely]] {
+      return false;
+    }
+    const EventHeader header{type, cycles_, static_cast<std::uint16_t>(sched_getcpu())};
+    std::byte* out = cursor_;
+    std::memcpy(out, &header, sizeof header);
+    out += sizeof header;
+    ((values.write(out), out += values.size()), ...);
+    cursor_ = out;
+    publish(packet_->end_cycles, cycles_);
+    publish(packet_->content_bits, bits_to(out));
+    return true;
+  }
+
+  /// One store, which follows all those before it.
+  static void publish(std::uint64_t& field, std::uint64_t value) noexcept {
+    std::atomic_ref{field}.store(value, std::memory_order_release);
+  }
+
+  [[nodiscard]] std::uint64_t bits_to(const std::byte* end) const noexcept {
+    return (end - reinterpret_cast<const std::byte*>(packet_)) * std::uint64_t{8};
+  }
+
+  bool make_room(std::size_t event_bytes) noexcept;
+  bool split_packet(std::size_t event_bytes) noexcept;
+  int start_segment(std::size_t least_bytes) noexcept;
+  PacketHeader* write_next_header(std::span<std::byte> space) noexcept;
+  void enter(PacketHeader* packet) noexcept;
+  [[nodiscard]] SegmentName hidden_name(std::uint64_t segment) const noexcept;
+
+  /// Events go between these two, in `packet_`, which reaches to the end of `segment_`.
+  std::byte* cursor_ = nullptr;
+  std::byte* limit_ = nullptr;
+  PacketHeader* packet_ = nullptr;
+  std::uint64_t cycles_ = 0;
+
+  std::span<std::byte> segment_;
+  std::uint64_t segments_ = 0;
+  /// After a failure to create a segment, events are dropped without trying until then.
+  std::uint64_t retry_cycles_ = 0;
+  std::uint64_t thread_id_ = 0;
+  TraceDirectory directory_;
+  std::uint64_t number_;
+};
+
+}  // namespace perdure::detail
