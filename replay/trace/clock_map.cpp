@@ -1,0 +1,21 @@
+#include "replay/trace/clock_map.hpp"
+
+#include <algorithm>
+
+namespace perdure::detail {
+
+void ClockMap::add_sample(std::uint64_t cycles, std::uint64_t unix_ns) {
+  Piece& last = pieces_.back();
+  if (cycles <= last.begin_cycles) return;
+  if (!has_samples()) last.begin_ns = unix_ns;
+  unix_ns = std::max(unix_ns, last.begin_ns);
+  last.last_cycles = cycles - 1;
+  last.rate = {unix_ns - last.begin_ns, cycles - last.begin_cycles};
+  pieces_.push_back({.begin_cycles = cycles, .begin_ns = unix_ns, .rate = nominal_});
+}
+
+const ClockMap::Piece& ClockMap::piece_at(std::uint64_t cycles) const {
+  return *std::ranges::lower_bound(pieces_, cycles, {}, &Piece::last_cycles);
+}
+
+}  // namespace perdure::detail

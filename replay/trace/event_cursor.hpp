@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <string_view>
+#include <vector>
+
+#include "replay/trace/trace.hpp"
+
+namespace perdure::detail {
+
+/// Steps through a tracefile's events, with one packet in memory. The trace must outlive it.
+class EventCursor {
+ public:
+  EventCursor(const Trace& trace, const Tracefile& tracefile)
+      : trace_(&trace), unread_(tracefile.packets) {}
+  EventCursor(const EventCursor&) = delete;
+  EventCursor& operator=(const EventCursor&) = delete;
+
+  /// Moves to the next event, at first to the first, or returns false. Throws `Error` at damage.
+  bool next() {
+    if (event_end_ == content_end_ && !load_packet()) [[unlikely]] {
+      return false;
+    }
+    event_ = event_end_;
+    if (content_end_ - event_ < std::ptrdiff_t{sizeof header_}) refuse("the event is cut short");
+    const std::uint64_t previous_cycles = header_.cycles;
+    std::memcpy(&header_, event_, sizeof header_);
+    layout_ = trace_->layout(header_.type);
+    if (layout_ == nullptr) refuse("the metadata has no event type with this id");
+    if (header_.cycles < previous_cycles || header_.cycles > end_cycles_) {
+      refuse("the event's time is out of order");
+    }
+    event_end_ = layout_->end_of(fields(), content_end_);
+    if (event_end_ == nullptr) refuse("the event is cut short");
+    return true;
+  }
+
+  [[nodiscard]] const Trace& trace() const { return *trace_; }
+  [[nodiscard]] std::uint16_t type_id() const { return header_.type; }
+  [[nodiscard]] const EventLayout& layout() const { return *layout_; }
+  [[nodiscard]] std::uint64_t cycles() const { return header_.cycles; }
+  [[nodiscard]] std::uint16_t cpu() const { return header_.cpu; }
+  [[nodiscard]] std::uint64_t thread_id() const { return packet_->header.thread_id; }
+  /// For the `Field`s of `layout()`. Valid until the cursor moves.
+  [[nodiscard]] const char* fields() const { return event_ + sizeof header_; }
+
+  [[nodiscard]] std::uint64_t unix_ns() const {
+    if (piece_ == nullptr || header_.cycles > piece_->last_cycles) [[unlikely]] {
+      piece_ = &trace_->clock().piece_at(header_.cycles);
+    }
+    return piece_->to_ns(header_.cycles);
+  }
+
+  /// Throws `Errc::corrupt`, with the event's file and offset.
+  [[noreturn]] void refuse(std::string_view cause) const;
+
+ private:
+  bool load_packet();
+
+  const Trace* trace_;
+  std::span<const Packet> unread_;
+  const Packet* packet_ = nullptr;
+  std::vector<char> content_;
+  const char* content_end_ = nullptr;
+  std::uint64_t end_cycles_ = 0;
+
+  const char* event_ = nullptr;
+  const char* event_end_ = nullptr;
+  EventHeader header_{};
+  const EventLayout* layout_ = nullptr;
+  mutable const ClockMap::Piece* piece_ = nullptr;
+};
+
+}  // namespace perdure::detail
