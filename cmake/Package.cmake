@@ -3,6 +3,7 @@
 include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/perdure)
 
+get_property(gpu_dependencies GLOBAL PROPERTY PERDURE_GPU_DEPENDENCIES)
 configure_package_config_file(cmake/perdure-config.cmake.in perdure-config.cmake
   INSTALL_DESTINATION ${package_dir})
 write_basic_package_version_file(perdure-config-version.cmake COMPATIBILITY AnyNewerVersion)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <perdure/compact_event.hpp>
+#include <perdure/features.hpp>
 
 #include <cstdint>
 #include <functional>
@@ -51,6 +52,12 @@ class EventSource {
 
   /// May read the whole input. Called at most once, before `read`, and only when no grid is given.
   virtual EventExtent extent() = 0;
+
+  /// Roughly how many events there are, or 0 if that is not known without reading them.
+  [[nodiscard]] virtual std::uint64_t expected_events() const { return 0; }
+
+  /// Called before `read`, for a source whose events are right in some grids and not in others.
+  virtual void set_grid(const Grid& /*grid*/) {}
 
   /// Delivers every event on this thread, in an order that depends only on the input. Called once.
   virtual void read(const BatchSink& sink) = 0;
