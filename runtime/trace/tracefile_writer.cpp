@@ -20,6 +20,9 @@ namespace {
 constexpr std::size_t min_segment_bytes = 16 * 1024;
 constexpr std::size_t max_segment_bytes = 8 * 1024 * 1024;
 
+/// At least a nanosecond. babeltrace2 orders packets by their start, and may swap two that tie.
+constexpr std::uint64_t packet_gap_cycles = 16;
+
 /// About a tenth of a second.
 constexpr std::uint64_t retry_delay_cycles = std::uint64_t{1} << 28;
 
@@ -127,12 +130,16 @@ int TracefileWriter::start_segment(std::size_t least_bytes) noexcept {
 
 /// Ends the current packet's time, and writes an empty packet that fills `space`.
 PacketHeader* TracefileWriter::write_next_header(std::span<std::byte> space) noexcept {
-  if (is_open()) publish(packet_->end_cycles, cycles_);
+  std::uint64_t begin_cycles = cycles_ - std::min(cycles_, packet_gap_cycles);
+  if (is_open()) {
+    begin_cycles = cycles_ = std::max(cycles_, packet_->begin_cycles + packet_gap_cycles);
+    publish(packet_->end_cycles, cycles_);
+  }
   return std::construct_at(
       reinterpret_cast<PacketHeader*>(space.data()),
       PacketHeader{.trace = directory_.id,
                    .tracefile = number_,
-                   .begin_cycles = cycles_,
+                   .begin_cycles = begin_cycles,
                    .end_cycles = cycles_,
                    .content_bits = sizeof(PacketHeader) * 8,
                    .packet_bits = space.size() * 8,
