@@ -1,0 +1,1 @@
+perdure_test(spans-test spans_test.cpp LIBRARIES perdure::perdure)

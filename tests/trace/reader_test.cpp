@@ -1,0 +1,296 @@
+#include <perdure/allocation_span.hpp>
+#include <perdure/trace.hpp>
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cmath>
+#include <cstring>
+#include <random>
+#include <sstream>
+
+#include "replay/trace/event_layout.hpp"
+#include "runtime/trace/facilities.hpp"
+#include "runtime/trace/recording.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/files.hpp"
+#include "tests/trace/reading.hpp"
+
+namespace perdure::test {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace detail;
+using Names = std::vector<std::string>;
+using Events = std::vector<CompactEvent>;
+using Losses = std::map<std::string, std::uint64_t>;
+
+constexpr EventType<std::uint64_t> clock_sample{0, "clock_sample", {"unix_ns"}};
+constexpr EventType<std::string_view, std::int16_t, std::string_view, std::int64_t, std::uint8_t>
+    request{1, "request", {"route", "shard", "user", "took_us", "status"}};
+
+struct Request {
+  std::uint64_t cycles = 0;
+  std::string_view route = "/";
+  std::int16_t shard = 0;
+  std::int64_t took_us = 0;
+  std::uint8_t status = 0;
+};
+
+/// Writes a trace with chosen times. Samples are cycles and Unix time; the nominal rate is 1 GHz.
+void write_trace(const fs::path& path, std::uint8_t id,
+                 const std::map<std::uint64_t, std::uint64_t>& samples,
+                 const std::vector<std::vector<Request>>& threads) {
+  constexpr std::uint64_t boot = 1'000'000;
+  fs::create_directories(path);
+  const TraceDirectory directory{open(path.c_str(), O_DIRECTORY), {id}};
+  write_file(path / "metadata",
+             metadata_text({directory.id,
+                            {1'000'000'000, 0, 0},
+                            {clock_sample.describe("perdure"), request.describe("web")}}));
+  {
+    TracefileWriter control{directory, control_tracefile};
+    for (const auto& [cycles, unix_ns] : samples)
+      control.write(clock_sample, boot + cycles, unix_ns);
+  }
+  std::uint64_t number = first_thread_tracefile;
+  for (const std::vector<Request>& requests : threads) {
+    TracefileWriter thread{directory, number++};
+    for (const Request& r : requests)
+      thread.write(request, boot + r.cycles, r.route, r.shard, "ann", r.took_us, r.status);
+  }
+  close(directory.descriptor);
+}
+
+ProjectionOptions requests_by(const std::string& entity,
+                              std::optional<std::uint64_t> origin_ns = {}) {
+  return {"web:request", entity, "took_us", "status", origin_ns};
+}
+
+void overwrite(const fs::path& file, std::size_t offset, std::uint64_t value,
+               std::size_t bytes = 8) {
+  std::string content = read_file(file);
+  std::memcpy(&content.at(offset), &value, bytes);
+  write_file(file, content);
+}
+
+void replace_text(const fs::path& file, const std::string& from, const std::string& to) {
+  std::string content = read_file(file);
+  write_file(file, content.replace(content.find(from), from.size(), to));
+}
+
+TEST_CASE("time follows the clock samples, and never goes back", "[trace]") {
+  const TempDir folder;
+  // Half a nanosecond a cycle, then two, then the system's clock steps back.
+  write_trace(folder.path(), 1, {{1000, 5000}, {2000, 5500}, {3000, 7500}, {4000, 6000}},
+              {{{500}, {1000}, {1400}, {2000}, {2250}, {3500}, {4100}, {4050}}});
+  std::vector<std::uint64_t> times;
+  for (const ReadEvent& event : read_events(folder.path(), "web:request"))
+    times.push_back(event.unix_ns);
+  CHECK(times == std::vector<std::uint64_t>{5000, 5000, 5200, 5500, 6000, 7500, 7600, 7600});
+}
+
+TEST_CASE("traces merge by real time, wherever they lie", "[trace]") {
+  const TempDir folder;
+  write_trace(folder / "z", 1, {{100, 1000}},
+              {{{110, "b", 0, 1}, {150, "a", 0, 5, 3}}, {{130, "c", 0, 3}}});
+  write_trace(folder / "deep/er/a", 2, {{9000, 1000}}, {{{9020, "a", 0, 2}, {9030, "b", 0, 4}}});
+  write_trace(folder / ".hidden/a", 3, {{1, 1}}, {{{1}}});
+
+  const Projected projected = project(folder.path(), requests_by("route"));
+  CHECK(projected.summary.entity_names == Names{"a", "b", "c"});
+  CHECK(projected.summary.origin_ns == 1010);
+  CHECK(projected.events ==
+        Events{CompactEvent::pack(0, 1, 1, false), CompactEvent::pack(10, 0, 2, false),
+               CompactEvent::pack(20, 2, 3, false), CompactEvent::pack(20, 1, 4, false),
+               CompactEvent::pack(40, 0, 5, true)});
+  CHECK(projected.extent.n_entities == 3);
+  CHECK(projected.extent.last_ts_ns == 40);
+  CHECK(projected.losses.empty());
+
+  fs::rename(folder / "z", folder / "a");
+  CHECK(project(folder.path(), requests_by("route")).events == projected.events);
+}
+
+TEST_CASE("many tracefiles, segments and batches merge like a sort", "[trace]") {
+  std::mt19937 random{1};
+  std::vector<std::vector<Request>> threads(5);
+  Events expected;
+  for (std::uint32_t i = 0; i < 70'000; ++i) {
+    const auto shard = static_cast<std::int16_t>(random() % 8);
+    threads[random() % threads.size()].push_back({1 + i, "/", shard, i});
+    expected.push_back(CompactEvent::pack(i, shard, i, false));
+  }
+  const TempDir folder;
+  write_trace(folder.path(), 1, {{1, 1000}}, threads);
+  CHECK((project(folder.path(), requests_by("shard")).events == expected));
+
+  fs::remove(folder / "thread0-000001");
+  CHECK(project(folder.path(), requests_by("shard")).losses == Losses{{"packets_missing", 1}});
+}
+
+TEST_CASE("what a compact event cannot hold is counted, and not wrapped", "[trace]") {
+  const TempDir folder;
+  write_trace(folder.path(), 1, {{1, 1}},
+              {{{5, "/", 9},
+                {10, "/", 10, -1},
+                {11, "/", -2, 1LL << 32},
+                {12, "/", 9, 0xFFFFFFFF},
+                {13, "/", -300}}});
+  const Projected projected = project(folder.path(), requests_by("shard", 10));
+  CHECK(projected.summary.entity_names == Names{"-300", "-2", "9", "10"});
+  CHECK(projected.events == Events{{0, 3, 0}, {1, 1, 0xFFFFFFFF}, {2, 2, 0xFFFFFFFF}, {3, 0, 0}});
+  CHECK(projected.losses ==
+        Losses{{"before_origin", 1}, {"latency_negative", 1}, {"latency_too_large", 1}});
+  CHECK(lines_from_perdure(folder.path()) == lines_from_babeltrace(folder.path()));
+  CHECK(project(folder.path(), {"web:request", "", "", "", {}}).summary.entity_names ==
+        Names{"web:request"});
+}
+
+TEST_CASE("a wrong event or field is told what there is", "[trace]") {
+  const TempDir folder;
+  write_trace(folder.path(), 1, {{1, 1}}, {});
+  const auto [options, message] = GENERATE(table<ProjectionOptions, std::string>({
+      {{"web:reply", "", "", "", {}}, "they have: perdure:clock_sample, web:request"},
+      {{"web:request", "host", "", "", {}}, "its fields are: route, shard, user, took_us, status"},
+      {{"web:request", "", "user", "", {}}, "`user` of web:request is a string"},
+  }));
+  const Error error = error_from([&, options = options] { project(folder.path(), options); });
+  CHECK(error.code() == Errc::invalid_argument);
+  CHECK_THAT(error.what(), contains(message));
+}
+
+TEST_CASE("run slices go by name, and allocation spans by owner", "[trace]") {
+  const TempDir folder;
+  const TraceRecorder recorder{folder.path(), {.allocations = true}};
+  CHECK(project(folder.path()).extent.n_entities == 0);
+  record_run_slice("sort", {1, 1}, 0, SliceOutcome::threw);
+  record_run_slice("index", {2, 1}, 0, SliceOutcome::stopped);
+  AllocationSpan{{AllocationProducer::pool, 1, {0xFFFF'FFFF'0000'0001, 1}}, {.len = 8}}.finish(
+      0x10);
+  AllocationSpan{{AllocationProducer::pool, 1, {1, 1}}, {.len = 8}}.finish(0, false);
+
+  const Projected slices = project(folder.path());
+  const double duration_ns =
+      std::stod(read_events(folder.path(), "coroutine:run_slice").at(0).fields.at("duration_ns"));
+  CHECK(slices.summary.entity_names == Names{"index", "sort"});
+  CHECK(slices.events.at(0) == CompactEvent::pack(0, 1, std::lround(duration_ns / 1000), true));
+  CHECK_FALSE(slices.events.at(1).is_error());
+  CHECK(project(folder.path(), {"", "outcome", "", "", {}}).summary.entity_names ==
+        Names{"stopped", "threw"});
+
+  const Projected spans = project(folder.path(), {"allocation:span", "", "", "", {}});
+  CHECK(spans.summary.entity_names == Names{"0x1", "0xffffffff00000001"});
+  CHECK(spans.events.at(0).entity_and_error == 1);
+  CHECK(spans.events.at(1).entity_and_error == 0x8000'0000);
+}
+
+TEST_CASE("an unreadable trace is refused, with the file and the offset", "[trace]") {
+  const TempDir folder;
+  fs::path trace;
+  {
+    const TraceRecorder recorder{folder.path()};
+    record_run_slice("words", {1, 1}, 0, SliceOutcome::yielded);
+    trace = recorder.path();
+  }
+  const fs::path metadata = trace / "metadata";
+  const fs::path thread = trace / "thread0-000000";
+  constexpr std::size_t packet = sizeof(PacketHeader);
+  constexpr std::size_t event = 2 * packet;
+
+  struct Damage {
+    std::function<void()> apply;
+    Errc code;
+    std::string message;
+  };
+  const std::vector<Damage> damages{
+      {[&] { fs::remove(metadata); }, Errc::unrecognized, "`metadata` file"},
+      {[&] { fs::remove_all(folder.path()); }, Errc::io, "No such file"},
+      {[&] { write_file(metadata, ""); }, Errc::unrecognized,
+       "metadata\" at offset 0: it is empty"},
+      {[&] { write_file(metadata, "name: x"); }, Errc::unrecognized, "not CTF"},
+      {[&] { write_file(metadata, "\x57\x1D\xD1\x75 packets"); }, Errc::unsupported,
+       "another tracer"},
+      {[&] { replace_text(metadata, "\"perdure\"", "\"barectf\""); }, Errc::unsupported,
+       "another tracer"},
+      {[&] { replace_text(metadata, "version = 1", "version = 2"); }, Errc::unsupported,
+       "version 2"},
+      {[&] { fs::resize_file(metadata, 1500); }, Errc::truncated, "metadata\" at offset"},
+      {[&] { replace_text(metadata, "= le", "= be"); }, Errc::corrupt,
+       "not one that perdure writes"},
+      {[&] { replace_text(metadata, "_outcome", "_outcomb"); }, Errc::corrupt, "checksum"},
+      {[&] { fs::remove(trace / "control-000000"); }, Errc::corrupt, "control tracefile"},
+      {[&] { fs::resize_file(thread, 0); }, Errc::truncated, "000000\" at offset 0"},
+      {[&] { fs::resize_file(thread, event + 8); }, Errc::truncated, "000000\" at offset 88"},
+      {[&] { overwrite(thread, packet, 0); }, Errc::corrupt, "offset 88: no packet"},
+      {[&] { overwrite(thread, packet + offsetof(PacketHeader, trace), 0); }, Errc::corrupt,
+       "offset 88: the packet is from"},
+      {[&] { overwrite(thread, packet + offsetof(PacketHeader, packet_bits), 0); }, Errc::corrupt,
+       "offset 88: a packet of 0 bits"},
+      {[&] { overwrite(thread, packet + offsetof(PacketHeader, content_bits), (packet + 41) * 8); },
+       Errc::corrupt, "offset 176: the event is cut"},
+      {[&] { overwrite(thread, event, 999, 2); }, Errc::corrupt,
+       "offset 176: the metadata has no event type"},
+      {[&] { overwrite(thread, event + 2, 1); }, Errc::corrupt, "offset 176: the event's time"},
+      {[&] { overwrite(thread, event + 2, ~0ULL); }, Errc::corrupt, "offset 176: the event's time"},
+      {[&] { fs::copy(thread, trace / "copy"); }, Errc::corrupt, "the same packet"},
+      {[&] { fs::copy(trace, folder / "copy"); }, Errc::invalid_argument, "count twice"},
+  };
+  const Damage& damage = damages.at(GENERATE_COPY(range(std::size_t{0}, damages.size())));
+  CAPTURE(damage.message);
+  damage.apply();
+  const Error error = error_from([&] { project(folder.path()); });
+  CHECK(error.code() == damage.code);
+  CHECK_THAT(error.what(), contains(damage.message));
+}
+
+TEST_CASE("random damage gives an Error, or events within the stated extent", "[trace]") {
+  const TempDir folder;
+  write_trace(folder.path(), 1, {{10, 1000}, {20, 3000}},
+              {{{11, "a"}, {15, "bb", 2, 7}, {25, "", -1, 9, 1}}});
+  std::mt19937 random{2};
+  int refused = 0;
+  for (int round = 0; round < 1500; ++round) {
+    const fs::path file =
+        folder / std::array{"metadata", "control-000000", "thread0-000000"}[round % 3];
+    const std::string sound = read_file(file);
+    std::string damaged = sound;
+    damaged[random() % damaged.size()] = static_cast<char>(random());
+    if (round % 10 == 0) damaged.resize(random() % damaged.size());
+    write_file(file, damaged);
+    try {
+      const Projected projected = project(folder.path(), requests_by("route"));
+      for (const CompactEvent& event : projected.events) {
+        CAPTURE(round);
+        REQUIRE(event.entity() < projected.extent.n_entities);
+        REQUIRE(event.ts_ns <= projected.extent.last_ts_ns);
+      }
+    } catch (const Error&) {
+      ++refused;
+    }
+    write_file(file, sound);
+  }
+  CHECK(refused > 750);
+}
+
+TEST_CASE("the format page's example is the run slice that it says", "[trace]") {
+  const std::string page = read_file(source_dir() / "docs/trace-format.md");
+  std::istringstream hex{page.substr(page.find("```hex\n") + 7)};
+  std::string bytes;
+  for (unsigned byte = 0; hex >> std::hex >> byte;) bytes += static_cast<char>(byte);
+  const std::size_t size = bytes.size();
+  bytes.append(event_slack_bytes, '\0');
+
+  const EventDescription run_slice = coroutine_facility().events.at(0);
+  const EventLayout layout{run_slice};
+  const char* fields = bytes.data() + sizeof(EventHeader);
+  REQUIRE(layout.end_of(fields, bytes.data() + size) == bytes.data() + size);
+  CHECK(bytes[0] == run_slice.id);
+  Names values;
+  for (const FieldDescription& field : run_slice.fields)
+    values.push_back(layout.field(field.name).text(fields));
+  CHECK(values == Names{"0xab", "2", "1500", "finished", "0", "words"});
+}
+
+}  // namespace
+}  // namespace perdure::test
