@@ -37,7 +37,7 @@ struct PacketHeader {
 };
 
 /// What comes before an event's fields. Events follow each other without padding.
-struct [[gnu::packed]] EventHeader {
+struct [[gnu::packed, gnu::may_alias]] EventHeader {
   std::uint16_t type;
   std::uint64_t cycles;
   std::uint16_t cpu;

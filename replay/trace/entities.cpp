@@ -13,7 +13,7 @@ EntityTable::Id EntityTable::add(Key key) {
     fail(Errc::limit_exceeded, "cannot project the trace: the entity field has more than ",
          max_entities, " values; choose a field with fewer");
   }
-  return &entry->second;
+  return &*entry;
 }
 
 void EntityTable::number() {
@@ -29,26 +29,13 @@ std::vector<std::string> EntityTable::names() const {
   return names;
 }
 
-void EntityReader::find(std::string_view text) {
-  auto known = by_text_.find(text);
-  if (known == by_text_.end()) {
-    known = by_text_.emplace(text, table_->add({.name = std::string{text}})).first;
-  }
-  last_text_ = known->first;
-  last_ = known->second;
-}
-
-void EntityReader::find(std::uint64_t bits, const Field& field, const char* fields) {
-  EntityTable::Id& id = by_bits_[bits];
-  if (id == nullptr) {
-    using enum EntityTable::Key::Kind;
-    const bool is_negative = field.is_signed() && static_cast<std::int64_t>(bits) < 0;
-    id = field.type().kind == FieldType::Kind::enumeration
-             ? table_->add({.name = field.text(fields)})
-             : table_->add({is_negative ? negative : natural, bits, field.text(fields)});
-  }
-  last_bits_ = bits;
-  last_ = id;
+EntityTable::Id EntityReader::look_up(const char* fields) const {
+  using enum EntityTable::Key::Kind;
+  if (!field_) return table_->add({text, 0, fallback_name_});
+  if (field_->is_string()) return table_->add({text, 0, field_->text(fields)});
+  const std::uint64_t bits = field_->integer(fields);
+  const bool is_negative = field_->is_signed() && static_cast<std::int64_t>(bits) < 0;
+  return table_->add({is_negative ? negative : natural, bits, field_->text(fields)});
 }
 
 }  // namespace perdure::detail

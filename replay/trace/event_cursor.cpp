@@ -1,6 +1,7 @@
 #include "replay/trace/event_cursor.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "replay/trace/damage.hpp"
 
@@ -21,7 +22,7 @@ bool EventCursor::load_packet() {
   packet->read_content(content_.data());
   event_end_ = content_.data() + sizeof(PacketHeader);
   content_end_ = content_.data() + packet->content_bytes();
-  header_.cycles = std::max(cycles(), packet->header.begin_cycles);
+  cycles_ = std::max(cycles_, packet->header.begin_cycles);
   // While a packet is being written, the indexed header may have a newer size than end time.
   std::memcpy(&end_cycles_, content_.data() + offsetof(PacketHeader, end_cycles),
               sizeof end_cycles_);

@@ -2,8 +2,9 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
+#include <span>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "replay/trace/trace.hpp"
@@ -24,12 +25,12 @@ class EventCursor {
       return false;
     }
     event_ = event_end_;
-    if (content_end_ - event_ < std::ptrdiff_t{sizeof header_}) refuse("the event is cut short");
-    const std::uint64_t previous_cycles = header_.cycles;
-    std::memcpy(&header_, event_, sizeof header_);
-    layout_ = trace_->layout(header_.type);
+    if (content_end_ - event_ < std::ptrdiff_t{sizeof(EventHeader)})
+      refuse("the event is cut short");
+    const std::uint64_t previous_cycles = std::exchange(cycles_, std::uint64_t{header().cycles});
+    layout_ = trace_->layout(header().type);
     if (layout_ == nullptr) refuse("the metadata has no event type with this id");
-    if (header_.cycles < previous_cycles || header_.cycles > end_cycles_) {
+    if (cycles_ < previous_cycles || cycles_ > end_cycles_) {
       refuse("the event's time is out of order");
     }
     event_end_ = layout_->end_of(fields(), content_end_);
@@ -38,25 +39,28 @@ class EventCursor {
   }
 
   [[nodiscard]] const Trace& trace() const { return *trace_; }
-  [[nodiscard]] std::uint16_t type_id() const { return header_.type; }
+  [[nodiscard]] std::uint16_t type_id() const { return header().type; }
   [[nodiscard]] const EventLayout& layout() const { return *layout_; }
-  [[nodiscard]] std::uint64_t cycles() const { return header_.cycles; }
-  [[nodiscard]] std::uint16_t cpu() const { return header_.cpu; }
+  [[nodiscard]] std::uint64_t cycles() const { return cycles_; }
+  [[nodiscard]] std::uint16_t cpu() const { return header().cpu; }
   [[nodiscard]] std::uint64_t thread_id() const { return packet_->header.thread_id; }
   /// For the `Field`s of `layout()`. Valid until the cursor moves.
-  [[nodiscard]] const char* fields() const { return event_ + sizeof header_; }
+  [[nodiscard]] const char* fields() const { return event_ + sizeof(EventHeader); }
 
   [[nodiscard]] std::uint64_t unix_ns() const {
-    if (piece_ == nullptr || header_.cycles > piece_->last_cycles) [[unlikely]] {
-      piece_ = &trace_->clock().piece_at(header_.cycles);
+    if (piece_ == nullptr || cycles_ > piece_->last_cycles) [[unlikely]] {
+      piece_ = &trace_->clock().piece_at(cycles_);
     }
-    return piece_->to_ns(header_.cycles);
+    return piece_->to_ns(cycles_);
   }
 
   /// Throws `Errc::corrupt`, with the event's file and offset.
   [[noreturn]] void refuse(std::string_view cause) const;
 
  private:
+  [[nodiscard]] const EventHeader& header() const {
+    return *reinterpret_cast<const EventHeader*>(event_);
+  }
   bool load_packet();
 
   const Trace* trace_;
@@ -68,7 +72,7 @@ class EventCursor {
 
   const char* event_ = nullptr;
   const char* event_end_ = nullptr;
-  EventHeader header_{};
+  std::uint64_t cycles_ = 0;
   const EventLayout* layout_ = nullptr;
   mutable const ClockMap::Piece* piece_ = nullptr;
 };

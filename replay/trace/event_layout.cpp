@@ -1,5 +1,7 @@
 #include "replay/trace/event_layout.hpp"
 
+#include <fmt/core.h>
+
 #include <utility>
 
 #include "schema/text.hpp"
@@ -21,7 +23,7 @@ std::string Field::text(const char* fields) const {
   if (is_string()) return std::string{string(fields)};
   const std::uint64_t value = integer(fields);
   if (is_signed()) return std::to_string(static_cast<std::int64_t>(value));
-  if (type().kind == FieldType::Kind::hex_integer) return concat(Hex{value});
+  if (type().kind == FieldType::Kind::hex_integer) return fmt::format("{:#x}", value);
   return value < type().labels.size() ? type().labels[value] : std::to_string(value);
 }
 

@@ -45,7 +45,8 @@ class EventProjection {
   /// Needs the entities numbered.
   CompactEvent project(std::uint64_t ts_ns, const char* fields, ClampedLatencies& clamped) {
     const bool error = error_ && (error_->integer(fields) == 0) == error_when_zero_;
-    return CompactEvent::pack(ts_ns, *entity_.read(fields), latency_us(fields, clamped), error);
+    return CompactEvent::pack(ts_ns, entity_.read(fields)->second, latency_us(fields, clamped),
+                              error);
   }
 
  private:

@@ -67,6 +67,8 @@ class TraceSource final : public EventSource {
             .last_ts_ns = std::max(last_ns_, origin_ns_) - origin_ns_};
   }
 
+  [[nodiscard]] std::uint64_t expected_events() const override { return events_; }
+
   void read(const BatchSink& sink) override {
     std::vector<CompactEvent> batch;
     batch.reserve(batch_events);
@@ -110,6 +112,7 @@ class TraceSource final : public EventSource {
       for (EventCursor event{trace, tracefile}; event.next();) {
         EventProjection* projection = projections.of(event);
         if (projection == nullptr) continue;
+        ++events_;
         projection->collect_entity(event.fields());
         const std::uint64_t unix_ns = event.unix_ns();
         first_ns_ = std::min(first_ns_, unix_ns);
@@ -124,6 +127,7 @@ class TraceSource final : public EventSource {
   /// In the order of `traces_`.
   std::vector<TraceProjections> projections_;
 
+  std::uint64_t events_ = 0;
   std::uint64_t first_ns_ = std::numeric_limits<std::uint64_t>::max();
   std::uint64_t last_ns_ = 0;
   std::uint64_t origin_ns_ = 0;

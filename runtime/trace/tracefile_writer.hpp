@@ -7,7 +7,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
+#include <new>
 #include <span>
 #include <type_traits>
 
@@ -68,10 +68,8 @@ class TracefileWriter {
     if (bytes > static_cast<std::size_t>(limit_ - cursor_) && !make_room(bytes)) [[unlikely]] {
       return false;
     }
-    const EventHeader header{type, cycles_, static_cast<std::uint16_t>(sched_getcpu())};
-    std::byte* out = cursor_;
-    std::memcpy(out, &header, sizeof header);
-    out += sizeof header;
+    new (cursor_) EventHeader{type, cycles_, static_cast<std::uint16_t>(sched_getcpu())};
+    std::byte* out = cursor_ + sizeof(EventHeader);
     ((values.write(out), out += values.size()), ...);
     cursor_ = out;
     publish(packet_->end_cycles, cycles_);

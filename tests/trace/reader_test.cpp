@@ -129,6 +129,23 @@ TEST_CASE("many tracefiles, segments and batches merge like a sort", "[trace]") 
   CHECK(project(folder.path(), requests_by("shard")).losses == Losses{{"packets_missing", 1}});
 }
 
+TEST_CASE("entities stay apart when there are many, and alike at both ends", "[trace]") {
+  Names routes;
+  for (int i = 10'000; i < 13'000; ++i) routes.push_back(concat("/api/v1/users/", i, "/settings"));
+  std::mt19937 random{3};
+  std::vector<Request> requests;
+  Events expected;
+  for (std::uint32_t i = 0; i < 3 * routes.size(); ++i) {
+    const auto entity = static_cast<std::int16_t>(i < routes.size() ? i : random() % routes.size());
+    requests.push_back({1 + i, routes[entity], entity});
+    expected.push_back(CompactEvent::pack(i, entity, 0, false));
+  }
+  const TempDir folder;
+  write_trace(folder.path(), 1, {{1, 1000}}, {requests});
+  CHECK((project(folder.path(), requests_by("route")).events == expected));
+  CHECK((project(folder.path(), requests_by("shard")).events == expected));
+}
+
 TEST_CASE("what a compact event cannot hold is counted, and not wrapped", "[trace]") {
   const TempDir folder;
   write_trace(folder.path(), 1, {{1, 1}},
@@ -177,7 +194,7 @@ TEST_CASE("run slices go by name, and allocation spans by owner", "[trace]") {
   CHECK(slices.events.at(0) == CompactEvent::pack(0, 1, std::lround(duration_ns / 1000), true));
   CHECK_FALSE(slices.events.at(1).is_error());
   CHECK(project(folder.path(), {"", "outcome", "", "", {}}).summary.entity_names ==
-        Names{"stopped", "threw"});
+        Names{"threw", "stopped"});
 
   const Projected spans = project(folder.path(), {"allocation:span", "", "", "", {}});
   CHECK(spans.summary.entity_names == Names{"0x1", "0xffffffff00000001"});
