@@ -2,13 +2,121 @@
 
 #include <CLI/CLI.hpp>
 
+#include <charconv>
+#include <csignal>
+#include <cstdint>
 #include <cstdio>
 #include <exception>
+#include <limits>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "cli/replay_command.hpp"
+#include "schema/printable.hpp"
 
 namespace {
 
+using namespace perdure;
+using namespace perdure::detail;
+
 constexpr int exit_failed = 1;
 constexpr int exit_usage = 2;
+
+/// Takes decimal digits only. CLI11's own conversion wraps "-1" around and reads "010" as octal.
+template <class Number>
+CLI::Option* add_number(CLI::App& app, const std::string& name, std::optional<Number>& number,
+                        const std::string& help) {
+  const auto convert = [&number, name](const std::string& text) {
+    const auto* const end = text.data() + text.size();
+    const auto parsed = std::from_chars(text.data(), end, number.emplace());
+    if (parsed.ec != std::errc{} || parsed.ptr != end) {
+      throw CLI::ValidationError{name, "expected a whole number from 0 to " +
+                                           std::to_string(std::numeric_limits<Number>::max()) +
+                                           ", not '" + text + "'"};
+    }
+  };
+  return app.add_option_function<std::string>(name, convert, help)->type_name("N");
+}
+
+template <class Value, class Target>
+CLI::Option* add_choice(CLI::App& app, const std::string& name, Target& target,
+                        const std::map<std::string, Value>& choices, const std::string& help) {
+  const auto choose = [&target, choices](const std::string& word) { target = choices.at(word); };
+  return app.add_option_function<std::string>(name, choose, help)
+      ->type_name("")
+      ->check(CLI::IsMember{choices});
+}
+
+std::string normalize_sha256(std::string& text) {
+  text = CLI::detail::to_lower(text);
+  const bool valid = text.size() == 64 && text.find_first_not_of("0123456789abcdef") == text.npos;
+  return valid ? "" : "expected a SHA-256 of 64 hex digits, not '" + text + "'";
+}
+
+void add_replay_input(CLI::App& app, ReplayOptions& options) {
+  app.add_option("INPUT", options.input, "A trace, a folder of traces, or a file of events")
+      ->type_name("")
+      ->required();
+  add_choice<EventFormat>(app, "--format", options.format,
+                          {{"compact", EventFormat::compact}, {"events48", EventFormat::events48}},
+                          "A file's records; needed unless its name has one of these words");
+
+  app.option_defaults()->group("Grid (what is left out is chosen to cover the input)");
+  add_number(app, "--entities", options.grid.n_entities, "Keep the entities with ids below N");
+  add_number(app, "--windows", options.grid.n_windows, "Keep the first N windows");
+  add_number(app, "--window-ns", options.grid.window_size_ns, "The length of a window");
+
+  app.option_defaults()->group("Traces");
+  auto& [event, entity, latency_us, error, origin_ns] = options.projection;
+  add_number(app, "--origin-ns", origin_ns,
+             "The Unix time of window 0; by default the first event's");
+  app.add_option("--event", event, "The event type, such as allocation:span; by default run slices")
+      ->type_name("NAME");
+  app.add_option("--entity", entity, "The field whose values are the entities")->type_name("FIELD");
+  app.add_option("--latency-us", latency_us, "The field with the latency")->type_name("FIELD");
+  app.add_option("--error", error, "The field that is not 0 for an error")->type_name("FIELD");
+}
+
+void add_replay(CLI::App& parent) {
+  auto& app =
+      *parent.add_subcommand("replay", "Count events, errors and latency by entity and window");
+  app.footer(
+      "Examples:\n"
+      "  perdure replay traces\n"
+      "  perdure replay traces --event allocation:span --window-ns 10000000 --csv spans.csv\n"
+      "  perdure replay day.bin --format compact --entities 16 --windows 128 --json");
+  const auto command = std::make_shared<ReplayCommand>();
+  auto& options = command->options;
+  add_replay_input(app, options);
+
+  app.option_defaults()->group("Run and output");
+  auto* expect_hash = app.add_option("--expect-hash", options.expected_hash,
+                                     "Fail unless the compact events have this SHA-256")
+                          ->type_name("HEX")
+                          ->transform(CLI::Validator{normalize_sha256, ""});
+  app.add_flag_callback(
+         "--no-hash", [&options] { options.hash = false; },
+         "Skip the hashes, which take most of the time")
+      ->excludes(expect_hash);
+  add_choice<Backend>(
+      app, "--backend", options.backend,
+      {{"auto", Backend::automatic}, {"cpu", Backend::cpu}, {"cuda", Backend::cuda}},
+      "Where the kernel runs; by default auto");
+  const auto* csv =
+      app.add_option("--csv", command->csv,
+                     "Also write every cell to FILE; - prints them instead of the table")
+          ->type_name("FILE");
+  app.add_flag("--json", command->json, "Print the totals as JSON instead of the table");
+
+  app.callback([command, csv] {
+    if (csv->count() > 0 && command->csv.empty())
+      throw CLI::ValidationError{"--csv", "the file name is empty"};
+    if (command->json && command->csv_is_stdout()) throw CLI::ExcludesError{"--json", "--csv -"};
+    command->run();
+  });
+}
 
 }  // namespace
 
@@ -16,13 +124,17 @@ int main(int argc, char** argv) {
   CLI::App app{"Looks at the snapshots and traces of perdure programs.", "perdure"};
   app.set_version_flag("--version", "perdure " PERDURE_VERSION);
   app.require_subcommand(1);
+  add_replay(app);
+
+  // A file size limit then fails the write, which is reported and cleaned up.
+  std::signal(SIGXFSZ, SIG_IGN);
 
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : exit_usage;
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "perdure: %s\n", error.what());
+    std::fprintf(stderr, "perdure: %s\n", printable(error.what()).c_str());
     return exit_failed;
   }
   return 0;

@@ -1,10 +1,21 @@
 find_package(fmt REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+find_package(nlohmann_json REQUIRED)
 
-perdure_library(replay sha256.cpp)
+perdure_library(replay
+  covering_grid.cpp
+  event_file.cpp
+  record_file.cpp
+  replay.cpp
+  report/csv.cpp
+  report/json.cpp
+  report/summary.cpp
+  report/table.cpp
+  report/text_layout.cpp
+  sha256.cpp)
 target_link_libraries(perdure_replay
   PUBLIC perdure::perdure perdure::gpu
-  PRIVATE fmt::fmt OpenSSL::Crypto)
+  PRIVATE fmt::fmt OpenSSL::Crypto $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/trace/CMakeLists.txt)
   add_subdirectory(trace)
