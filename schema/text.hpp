@@ -40,4 +40,14 @@ template <class... Parts>
   fail(Errc::io, parts..., ": ", std::generic_category().message(cause));
 }
 
+/// Runs `operation`, and puts the parts and a colon before the message of any `Error` from it.
+template <class Operation, class... Parts>
+decltype(auto) explaining(Operation&& operation, const Parts&... parts) {
+  try {
+    return operation();
+  } catch (const Error& error) {
+    fail(error.code(), parts..., ": ", error.what());
+  }
+}
+
 }  // namespace perdure::detail

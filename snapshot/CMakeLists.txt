@@ -1,5 +1,5 @@
-perdure_library(snapshot block_index.cpp)
-foreach(part code debug inspect safety types)
+perdure_library(snapshot block_index.cpp executable.cpp plan.cpp reachability.cpp snapshot.cpp)
+foreach(part code debug format inspect safety types)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt)
     add_subdirectory(${part})
   endif()

@@ -1,14 +1,12 @@
 #pragma once
 
-#include <perdure/owner.hpp>
-
 #include <array>
 #include <cstdint>
 #include <functional>
-#include <string>
 #include <vector>
 
 #include "snapshot/address.hpp"
+#include "snapshot/description.hpp"
 
 namespace perdure::detail {
 
@@ -61,31 +59,16 @@ struct Holding {
 };
 
 /// A suspended coroutine as plain memory of this process, which stays still while this is in use.
-struct Image {
-  std::string name;
-  Owner owner;
-
-  /// The whole stack mapping. Besides `stack` and `root`, it holds nothing that is saved.
-  Range stack_mapping;
-  /// The live frames, starting with the registers that the switch pushed. Ends where `root` begins.
-  Range stack;
+struct Image : Description {
   /// The innermost frame's registers.
   Registers registers;
-  /// A polymorphic object that holds the body's closure, its arguments and its `Yield`.
-  Range root;
-  /// Pointers kept for the coroutine outside its memory, such as to the exception being handled.
-  std::vector<Address> extra_roots;
 
-  /// The heap's mappings, in address order.
-  std::vector<Range> extents;
   /// Every live allocation, reachable or not, in address order. Each lies within one extent.
   std::vector<Block> blocks;
   std::function<BlockOrigin(const Block&)> origin_of;
 
   /// Where all coroutines of all processes keep their stacks and heaps.
   Range coroutine_area;
-  /// The address of `errno` on the coroutine's thread. A resume replaces it on the stack.
-  Address errno_address = 0;
   std::vector<Holding> holdings;
   /// The guard variables and `pthread_once_t`s in the executable whose initializers have run.
   std::vector<Address> completed_guards;

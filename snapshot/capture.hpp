@@ -1,0 +1,18 @@
+#pragma once
+
+#include <perdure/snapshot.hpp>
+
+#include <filesystem>
+
+#include "snapshot/image.hpp"
+
+namespace perdure::detail {
+
+/// Takes a snapshot of an image, in memory.
+Snapshot capture(const Image& image, const SnapshotOptions& options);
+
+/// Saves an image as `capture(image, options).save(path)` would, with no copy of it in memory.
+SnapshotInfo capture_to_file(const Image& image, const SnapshotOptions& options,
+                             const std::filesystem::path& path);
+
+}  // namespace perdure::detail

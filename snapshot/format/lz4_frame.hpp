@@ -1,0 +1,19 @@
+#pragma once
+
+#include <functional>
+
+#include "snapshot/format/bytes.hpp"
+
+namespace perdure::detail {
+
+/// Gives `out` one LZ4 frame, with a content checksum, of all that `produce` gives its sink.
+void write_lz4_frame(const std::function<void(const ByteSink&)>& produce, const ByteSink& out);
+
+/// Whether `start` is the start of an LZ4 frame, as far as it goes.
+bool starts_like_lz4_frame(Bytes start);
+
+/// The content of the one checksummed frame that begins with `start` and goes on in `rest`. Memory
+/// is taken as content appears, never on the word of a length in the frame.
+ByteBuffer read_lz4_frame(Bytes start, const ByteSource& rest);
+
+}  // namespace perdure::detail

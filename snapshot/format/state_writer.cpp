@@ -1,0 +1,135 @@
+#include "snapshot/format/state_writer.hpp"
+
+#include <coroutine/v1/coroutine.pb.h>
+#include <perdure/v1/snapshot.pb.h>
+
+#include <bit>
+#include <unordered_map>
+
+#include "schema/text.hpp"
+#include "snapshot/executable.hpp"
+#include "snapshot/format/version.hpp"
+#include "snapshot/format/wire.hpp"
+
+namespace perdure::detail {
+
+namespace {
+
+/// Protobuf reads no message past 2 GiB, and everything but the regions is one message.
+constexpr std::size_t max_tables_bytes = 2000 * 1024 * 1024;
+
+void store(Range range, v1::AddressRange& out) {
+  out.set_begin(range.begin);
+  out.set_end(range.end);
+}
+
+void store_description(const Description& description, v1::Snapshot& header) {
+  header.set_name(description.name);
+  header.set_owner_cookie(description.owner.cookie);
+  header.set_generation(description.owner.generation);
+  header.mutable_signature()->set_out_type(description.signature.out);
+  header.mutable_signature()->set_in_type(description.signature.in);
+  header.mutable_signature()->set_result_type(description.signature.result);
+  header.mutable_signature()->set_identity(description.signature.identity);
+  header.set_heap_limit(description.heap_limit);
+  store(description.stack_mapping, *header.mutable_stack_mapping());
+  store(description.stack, *header.mutable_stack());
+  store(description.root, *header.mutable_root());
+  header.set_errno_address(description.errno_address);
+  for (const SavedExternal& external : description.externals) {
+    v1::ExternalObject& object = *header.add_externals();
+    object.set_id(external.id);
+    object.set_type(external.type);
+    object.set_data(external.data);
+  }
+}
+
+/// Stores the saved blocks' table and the extents that they lie in, and counts them in `info`.
+void store_blocks(const Image& image, const Plan& plan, v1::Snapshot& header, SnapshotInfo& info) {
+  std::string& table = *header.mutable_blocks();
+  std::unordered_map<Address, int> site_indexes;
+  auto extent = image.extents.begin();
+  Address stored_until = 0;
+  Address previous = 0;
+  for (BlockId id = 0; id < image.blocks.size(); ++id) {
+    const Block& block = image.blocks[id];
+    if (!plan.saved[id]) {
+      ++info.blocks_left_out;
+      info.bytes_left_out += block.size;
+      continue;
+    }
+    ++info.blocks;
+    info.block_bytes += block.size;
+    if (block.address >= stored_until) {
+      while (!extent->contains(block.address)) ++extent;
+      store(*extent, *header.add_extents());
+      stored_until = extent->end;
+    }
+
+    const BlockOrigin origin = image.origin_of(block);
+    const auto [site, is_new] = site_indexes.try_emplace(origin.site, header.sites_size());
+    if (is_new) header.add_sites(origin.site);
+    append_varint(table,
+                  (block.address - std::exchange(previous, block.address)) / block_unit_bytes);
+    append_varint(table, origin.generation);
+    append_varint(table, static_cast<std::uint64_t>(site->second));
+    append_varint(table, static_cast<std::uint64_t>(std::countr_zero(origin.alignment)));
+  }
+  header.set_blocks_left_out(info.blocks_left_out);
+  header.set_bytes_left_out(info.bytes_left_out);
+}
+
+/// The fields of the State that come before its tables.
+std::string encode_head(const Image& image, const Plan& plan, SnapshotInfo& info) {
+  v1::Snapshot header;
+  header.set_format_version(snapshot_format_version);
+  header.set_frame_count(plan.frames.size());
+  store_description(image, header);
+  store_blocks(image, plan, header, info);
+
+  const std::size_t bytes = header.ByteSizeLong() + plan.typing.type_info.size() +
+                            plan.safety.size() + plan.typing.tables.size();
+  if (bytes > max_tables_bytes) {
+    fail(Errc::limit_exceeded, "its tables and external objects take ", bytes,
+         " bytes, and the limit is ", max_tables_bytes);
+  }
+
+  coroutine::v1::State state;
+  state.mutable_build()->set_id(info.build_id);
+  state.mutable_build()->set_os("linux");
+  state.mutable_build()->set_arch("amd64");
+  std::string& encoded = *state.mutable_state();
+  header.SerializeToString(&encoded);
+  append_field(encoded, v1::Snapshot::kTypeInfoFieldNumber, plan.typing.type_info);
+  append_field(encoded, v1::Snapshot::kSafetyFieldNumber, plan.safety);
+  return state.SerializeAsString();
+}
+
+RegionView region(RegionType type, Range memory) {
+  return {type.type, type.array_length, bytes_in(memory)};
+}
+
+}  // namespace
+
+SnapshotInfo write_state(const Image& image, const Plan& plan, const ByteSink& sink) {
+  SnapshotInfo info{.name = image.name,
+                    .owner = image.owner,
+                    .build_id = this_executable().build_id,
+                    .stack_bytes = image.stack.size()};
+  sink(bytes_of(encode_head(image, plan, info)));
+  sink(bytes_of(plan.typing.tables));
+
+  RegionWriter regions{sink};
+  regions.write_root(region(plan.typing.root, image.root));
+  for (std::size_t i = 0; i < plan.frames.size(); ++i) {
+    regions.write(region(plan.typing.frames[i], plan.frames[i].memory));
+  }
+  for (BlockId id = 0; id < image.blocks.size(); ++id) {
+    const Block& block = image.blocks[id];
+    if (plan.saved[id]) regions.write(region(plan.typing.block(id, block), block.range()));
+  }
+  regions.flush();
+  return info;
+}
+
+}  // namespace perdure::detail

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <perdure/snapshot.hpp>
+
+#include "snapshot/format/bytes.hpp"
+#include "snapshot/plan.hpp"
+
+namespace perdure::detail {
+
+/// Gives `sink` the encoded `coroutine.v1.State` of an image, reading its memory in place.
+SnapshotInfo write_state(const Image& image, const Plan& plan, const ByteSink& sink);
+
+}  // namespace perdure::detail

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <perdure/snapshot.hpp>
+
+#include <string>
+#include <vector>
+
+#include "snapshot/image.hpp"
+#include "snapshot/types/typing.hpp"
+
+namespace perdure::detail {
+
+/// What a snapshot of one image will hold.
+struct Plan {
+  std::vector<Frame> frames;
+  /// For each of the image's blocks, whether it is saved.
+  std::vector<bool> saved;
+  Typing typing;
+  /// A serialized `perdure.v1.Safety`.
+  std::string safety;
+};
+
+/// Studies an image without changing it. Throws `Errc::snapshot_refused` if it would resume
+/// wrongly.
+Plan plan_snapshot(const Image& image, const SnapshotOptions& options);
+
+}  // namespace perdure::detail

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <vector>
+
+#include "snapshot/block_index.hpp"
+#include "snapshot/image.hpp"
+
+namespace perdure::detail {
+
+/// For each of the image's blocks, whether the stack or the root may lead to it.
+///
+/// Any six bytes that spell an address count as a pointer, whatever their alignment and whatever
+/// tag follows them. The address may be anywhere from 15 bytes before a block to one past its end.
+std::vector<bool> find_reachable(const Image& image, const BlockIndex& index);
+
+}  // namespace perdure::detail
