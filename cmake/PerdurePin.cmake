@@ -19,6 +19,21 @@ function(perdure_pin target)
     -static-libstdc++ -static-libgcc LINKER:--build-id LINKER:--as-needed
     "LINKER:--whole-archive,$<TARGET_FILE:perdure::protobuf>,--no-whole-archive")
 
+  # Calls that take locks and descriptors pass through perdure, which refuses to snapshot a
+  # coroutine that holds one. runtime/coroutine/wrapped_calls.cpp has the same list.
+  set(wrapped
+    pthread_mutex_unlock pthread_rwlock_unlock pthread_spin_lock pthread_spin_trylock
+    pthread_spin_unlock open open64 __open_2 __open64_2 openat openat64 creat creat64 mkstemp
+    mkstemp64 dup socket accept accept4 eventfd timerfd_create epoll_create1 memfd_create fopen
+    fopen64 pipe pipe2 socketpair close fclose)
+  foreach(how "" try timed clock)
+    list(APPEND wrapped
+      pthread_mutex_${how}lock pthread_rwlock_${how}rdlock pthread_rwlock_${how}wrlock)
+  endforeach()
+  list(TRANSFORM wrapped PREPEND --wrap=)
+  list(JOIN wrapped , wrapped)
+  target_link_options(${target} PRIVATE LINKER:--undefined=__wrap_close LINKER:${wrapped})
+
   # The linker may be chosen after this call.
   cmake_language(EVAL CODE "cmake_language(DEFER CALL _perdure_fix_address [[${target}]])")
 endfunction()

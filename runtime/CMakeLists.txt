@@ -1,6 +1,6 @@
 perdure_library(perdure)
 set_target_properties(perdure_perdure PROPERTIES OUTPUT_NAME perdure)
-foreach(part coroutine memory spans trace)
+foreach(part coroutine external memory spans trace)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt)
     add_subdirectory(${part})
   endif()

@@ -15,6 +15,9 @@ struct MemoryContext {
   std::uint64_t enclosing_operation = 0;
   /// Set while a sink runs, whose own allocations are not observed.
   bool delivering = false;
+  /// How many initializers of statics are running, and the heap that they set aside.
+  std::uint32_t initializers = 0;
+  Heap* heap_after_initializers = nullptr;
 };
 
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local MemoryContext memory_context;

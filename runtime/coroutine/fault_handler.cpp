@@ -1,0 +1,92 @@
+#include "runtime/coroutine/fault_handler.hpp"
+
+#include <unistd.h>
+
+#include <array>
+#include <charconv>
+#include <csignal>
+#include <initializer_list>
+#include <memory>
+#include <string_view>
+
+#include "runtime/coroutine/fiber.hpp"
+
+namespace perdure::detail {
+
+namespace {
+
+struct sigaction earlier_action;
+
+/// Safe in a signal handler.
+void print(std::initializer_list<std::string_view> parts) {
+  for (const std::string_view part : parts) {
+    if (::write(STDERR_FILENO, part.data(), part.size()) < 0) return;
+  }
+}
+
+void explain_fault(Address address) {
+  const Fiber* fiber = this_thread.running;
+  if (fiber == nullptr || !fiber->stack().guard().contains(address)) return;
+  std::array<char, 20> digits{};
+  const char* end = std::to_chars(digits.begin(), digits.end(), fiber->stack_bytes() / 1024).ptr;
+  print({"perdure: stack overflow in coroutine `",
+         fiber->name(),
+         "`, whose stack has ",
+         {digits.data(), end},
+         " KiB; raise CoroutineOptions::stack_bytes\n"});
+}
+
+void on_fault(int signal, siginfo_t* info, void* context) {
+  const bool is_fault = info->si_code > 0;
+  if (is_fault) explain_fault(address_of(info->si_addr));
+
+  if ((earlier_action.sa_flags & SA_SIGINFO) != 0) {
+    earlier_action.sa_sigaction(signal, info, context);
+  } else if (earlier_action.sa_handler != SIG_DFL && earlier_action.sa_handler != SIG_IGN) {
+    earlier_action.sa_handler(signal);
+  } else {
+    // The faulting instruction runs again, so a core dump shows it.
+    ::sigaction(signal, &earlier_action, nullptr);
+    if (!is_fault) ::raise(signal);
+  }
+}
+
+/// The handler needs a stack of its own, as the one that overflowed has no room.
+class SignalStack {
+ public:
+  SignalStack() {
+    stack_t present{};
+    ::sigaltstack(nullptr, &present);
+    if ((present.ss_flags & SS_DISABLE) == 0) return;
+    memory_ = std::make_unique_for_overwrite<Memory>();
+    const stack_t own{.ss_sp = memory_->data(), .ss_flags = 0, .ss_size = memory_->size()};
+    ::sigaltstack(&own, nullptr);
+  }
+
+  ~SignalStack() {
+    const stack_t none{.ss_sp = nullptr, .ss_flags = SS_DISABLE, .ss_size = 0};
+    if (memory_ != nullptr) ::sigaltstack(&none, nullptr);
+  }
+
+  SignalStack(const SignalStack&) = delete;
+  SignalStack& operator=(const SignalStack&) = delete;
+
+ private:
+  using Memory = std::array<std::byte, 256 * 1024>;
+  std::unique_ptr<Memory> memory_;
+};
+
+}  // namespace
+
+void handle_faults_on_this_thread() {
+  const ProcessHeapScope process_heap;
+  [[maybe_unused]] static const int installed = [] {
+    struct sigaction action {};
+    action.sa_sigaction = on_fault;
+    action.sa_flags = SA_SIGINFO | SA_ONSTACK;
+    return ::sigaction(SIGSEGV, &action, &earlier_action);
+  }();
+  thread_local const SignalStack signal_stack;
+}
+
+}  // namespace perdure::detail

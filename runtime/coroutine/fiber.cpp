@@ -1,0 +1,200 @@
+#include "runtime/coroutine/fiber.hpp"
+
+#include <algorithm>
+#include <exception>
+#include <utility>
+
+#include "runtime/external/registry.hpp"
+#include "runtime/memory/allocate.hpp"
+#include "runtime/trace/events.hpp"
+#include "schema/assert.hpp"
+
+namespace perdure::detail {
+
+namespace {
+
+constexpr std::uint64_t min_stack_bytes = 16 * 1024;
+constexpr std::uint64_t max_stack_bytes = std::uint64_t{16} << 30;
+constexpr std::uint64_t stack_alignment = 16;
+
+/// A body that swallows this many stops is looping, and is dropped without being unwound.
+constexpr std::uint32_t max_stops_met = 100'000;
+
+[[gnu::always_inline]] inline void exchange_with_thread(ThreadLocals& kept) {
+  kept.stack_canary = exchange_canary(kept.stack_canary);
+  std::swap(kept.exceptions, *this_thread.exceptions);
+  std::swap(kept.error_number, *this_thread.error_number);
+}
+
+[[noreturn, gnu::noinline]] void throw_stopped() { throw Stopped{}; }
+
+}  // namespace
+
+Fiber::Fiber(Stack stack, Range root, std::string name, Owner owner, std::uint64_t heap_limit)
+    : stack_(std::move(stack)), root_(root), name_(std::move(name)), heap_(owner, heap_limit) {
+  memory_.heap = &heap_;
+}
+
+Address Fiber::location(Range mapping) {
+  constexpr std::uint64_t cache_line_bytes = 64;
+  return align_down(mapping.end - sizeof(Fiber), cache_line_bytes);
+}
+
+FiberPtr Fiber::place(Stack stack, Range root, std::string name, Owner owner,
+                      std::uint64_t heap_limit) {
+  void* storage = pointer_to(location(stack.range()));
+  return FiberPtr{new (storage) Fiber{std::move(stack), root, std::move(name), owner, heap_limit}};
+}
+
+FiberPtr Fiber::create(const CoroutineOptions& options, std::size_t body_bytes,
+                       std::size_t body_alignment) {
+  if (options.stack_bytes < min_stack_bytes || options.stack_bytes > max_stack_bytes) {
+    fail(Errc::invalid_argument, "stack_bytes is ", options.stack_bytes, ", and must be from ",
+         min_stack_bytes, " to ", max_stack_bytes);
+  }
+  const std::uint64_t alignment = std::max<std::uint64_t>(body_alignment, stack_alignment);
+  auto mapping =
+      Mapping::anywhere(Mapping::Use::stack, Stack::guard_bytes + options.stack_bytes + alignment +
+                                                 body_bytes + align_up(sizeof(Fiber), page_bytes));
+  if (!mapping) {
+    fail(Errc::limit_exceeded, "the system has no room for a stack of ", options.stack_bytes,
+         " bytes; it may be short of memory, or at vm.max_map_count");
+  }
+  const Address root = align_down(location(mapping->range()) - body_bytes, alignment);
+  const Owner owner{.cookie = std::max<std::uint64_t>(random_word(), 1), .generation = 1};
+  const ProcessHeapScope process_heap;
+  return place(Stack{std::move(*mapping)}, {root, root + body_bytes}, options.name, owner,
+               options.heap_limit_bytes);
+}
+
+void Fiber::destroy(Fiber* fiber) noexcept {
+  const Owner owner = fiber->owner();
+  if (BodyBase* body = fiber->body_) fiber->on_own_heap(HeapTask{[&] { body->~BodyBase(); }});
+  drop_externals(owner.cookie);
+  const Stack stack = std::move(fiber->stack_);
+  AllocationSpan span{
+      heap_source(owner),
+      LifecycleChange{LifecycleDisposition::end, LifecycleReason::deinit, PERDURE_CALL_SITE}};
+  fiber->~Fiber();
+  span.finish(0);
+}
+
+void FiberDeleter::operator()(Fiber* fiber) const noexcept { Fiber::destroy(fiber); }
+
+void Fiber::start(BodyBase& body) {
+  PERDURE_ASSERT(address_of(&body) == root_.begin,
+                 "the body is not where a resume will look for it");
+  body_ = &body;
+  // As in glibc, the low byte is zero so that an overflowing string cannot spell the canary.
+  body.thread_locals.stack_canary = random_word() << 8;
+  other_side_ = make_context({stack_.guard().end, root_.begin}, entry);
+  prepare_this_thread();
+  enter();
+}
+
+void Fiber::move_to_this_thread() {
+  prepare_this_thread();
+  thread_id_ = this_thread.id;
+  // Compilers keep the address of errno across calls, yields included.
+  const Address here = address_of(this_thread.error_number);
+  const Address before = std::exchange(errno_address_, here);
+  if (before == 0 || before == here) return;
+  stack_.unpoison();
+  std::replace(static_cast<Address*>(other_side_), pointer_to<Address>(root_.begin), before, here);
+}
+
+// The caller's side does all the exchanging, so that the body's side touches nothing of the thread.
+[[gnu::always_inline]] inline void Fiber::enter() {
+  Fiber* const outer = std::exchange(this_thread.running, this);
+  state_ = State::running;
+  std::swap(memory_, memory_context);
+  exchange_with_thread(body_->thread_locals);
+  {
+    const Stack::Entered entered{stack_};
+    other_side_ = switch_to(other_side_);
+  }
+  exchange_with_thread(body_->thread_locals);
+  std::swap(memory_, memory_context);
+  this_thread.running = outer;
+}
+
+void Fiber::run() {
+  const std::uint64_t start_cycles = tracing() ? read_cycles() : 0;
+  enter();
+  if (tracing()) [[unlikely]] {
+    const SliceOutcome outcome = state_ == State::suspended ? SliceOutcome::yielded
+                                 : body_->failure           ? SliceOutcome::threw
+                                 : stopping_                ? SliceOutcome::stopped
+                                                            : SliceOutcome::finished;
+    record_run_slice(name_, owner(), start_cycles, outcome);
+  }
+}
+
+void Fiber::unwind() {
+  stopping_ = true;
+  run();
+}
+
+void Fiber::entry(Transfer from) {
+  Fiber& self = *this_thread.running;
+  self.other_side_ = from.fctx;
+  self.run_body();
+  self.leave_for_ever();
+}
+
+// Not inlined, so that the caller's context in `entry`'s argument is not kept in a register.
+[[gnu::noinline]] void Fiber::run_body() {
+  try {
+    // Suspending first gives a coroutine that has not started an ordinary frame to snapshot.
+    suspend();
+    body_->run();
+  } catch (const Stopped&) {
+    if (!stopping_) body_->failure = std::current_exception();
+  } catch (...) {
+    body_->failure = std::current_exception();
+  }
+}
+
+void Fiber::leave_for_ever() {
+  state_ = State::finished;
+  switch_to(other_side_);
+  assertion_failed(__FILE__, __LINE__, "a finished coroutine was continued");
+}
+
+void Fiber::suspend() {
+  if (!stopping_) [[likely]] {
+    state_ = State::suspended;
+    other_side_ = switch_to(other_side_);
+  }
+  if (stopping_) [[unlikely]] {
+    meet_stop();
+  }
+}
+
+void Fiber::meet_stop() {
+  if (++stops_met_ > max_stops_met) leave_for_ever();
+  // A destructor that yields while the stack unwinds cannot take a second exception.
+  if (std::uncaught_exceptions() == 0) throw_stopped();
+}
+
+void Fiber::on_own_heap(HeapTask task) {
+  const MemoryContext caller = std::exchange(memory_context, MemoryContext{.heap = &heap_});
+  try {
+    task();
+  } catch (...) {
+    memory_context = caller;
+    throw;
+  }
+  memory_context = caller;
+}
+
+void YieldBase::suspend() {
+  Fiber* fiber = this_thread.running;
+  if (fiber == nullptr || !fiber->root().contains(address_of(this))) [[unlikely]] {
+    fail(Errc::invalid_state,
+         "cannot yield: this Yield belongs to a coroutine other than the innermost running one");
+  }
+  fiber->suspend();
+}
+
+}  // namespace perdure::detail

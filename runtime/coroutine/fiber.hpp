@@ -1,0 +1,97 @@
+#pragma once
+
+#include <perdure/coroutine.hpp>
+
+#include <cstdint>
+#include <string>
+
+#include "runtime/coroutine/holdings.hpp"
+#include "runtime/coroutine/stack.hpp"
+#include "runtime/coroutine/switch_x86_64.hpp"
+#include "runtime/coroutine/thread_state.hpp"
+#include "runtime/memory/context.hpp"
+#include "runtime/memory/heap.hpp"
+
+namespace perdure::detail {
+
+class SavedState;
+
+/// The runtime's side of one resident coroutine. It lies at the top of the coroutine's own stack
+/// mapping, and is not saved but built anew at the same address. So the runtime's frames on that
+/// stack can point to it, and need no pointer into the process.
+///
+///   guard | unused | live frames | body (the root) | Fiber
+class Fiber {
+ public:
+  enum class State : std::uint8_t { suspended, running, finished };
+
+  static FiberPtr create(const CoroutineOptions& options, std::size_t body_bytes,
+                         std::size_t body_alignment);
+  /// Puts a snapshot's memory back. The caller has checked its build and its types.
+  static FiberPtr restore(const SavedState& saved, const ResumeOptions& options);
+  /// Destroys the body, but does not unwind the stack.
+  static void destroy(Fiber* fiber) noexcept;
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] Owner owner() const { return heap_.owner(); }
+  [[nodiscard]] State state() const { return state_; }
+  [[nodiscard]] const Stack& stack() const { return stack_; }
+  [[nodiscard]] std::uint64_t stack_bytes() const { return root_.begin - stack_.guard().end; }
+  [[nodiscard]] Range root() const { return root_; }
+  [[nodiscard]] BodyBase* body() const { return body_; }
+  [[nodiscard]] Holdings& holdings() { return holdings_; }
+
+  void start(BodyBase& body);
+
+  [[nodiscard]] bool is_on_this_thread() const { return thread_id_ == this_thread.id; }
+  [[nodiscard]] bool has_thread() const { return thread_id_ != no_thread; }
+  /// Makes this thread the coroutine's own.
+  void move_to_this_thread();
+
+  /// Runs the suspended body, on its own thread, until it yields or ends.
+  void run();
+  /// As `run`, but every yield now throws `Stopped`, so the body ends.
+  void unwind();
+  /// The body's side of a yield.
+  void suspend();
+
+  void on_own_heap(HeapTask task);
+
+  /// The suspended coroutine as plain memory, but for its signature and its external objects.
+  Image image();
+
+ private:
+  static constexpr std::uint64_t no_thread = UINT64_MAX;
+
+  Fiber(Stack stack, Range root, std::string name, Owner owner, std::uint64_t heap_limit);
+  ~Fiber() = default;
+  static FiberPtr place(Stack stack, Range root, std::string name, Owner owner,
+                        std::uint64_t heap_limit);
+  /// Where the Fiber of a stack mapping lies.
+  static Address location(Range mapping);
+
+  [[noreturn]] static void entry(Transfer from);
+  void enter();
+  void run_body();
+  void meet_stop();
+  [[noreturn]] void leave_for_ever();
+
+  /// The side that is not running: the body's context while suspended, and otherwise its caller's.
+  Context other_side_ = nullptr;
+  BodyBase* body_ = nullptr;
+  MemoryContext memory_;
+  State state_ = State::suspended;
+  bool stopping_ = false;
+  std::uint32_t stops_met_ = 0;
+  std::uint64_t thread_id_ = no_thread;
+  /// The address of `errno` that the stack may hold.
+  Address errno_address_ = 0;
+
+  Stack stack_;
+  Range root_;
+  std::string name_;
+  Holdings holdings_;
+  Heap heap_;
+};
+
+}  // namespace perdure::detail

@@ -1,0 +1,92 @@
+// A fiber's way into a snapshot, and back.
+
+#include <algorithm>
+
+#include "runtime/coroutine/fiber.hpp"
+#include "runtime/external/registry.hpp"
+#include "runtime/memory/allocate.hpp"
+#include "runtime/memory/statics.hpp"
+#include "schema/text.hpp"
+#include "snapshot/format/saved_state.hpp"
+
+namespace perdure::detail {
+
+namespace {
+
+/// Tells observers of the blocks that a resume brings, so that their later frees balance.
+void announce_blocks(const SavedState& saved) {
+  if (!allocations_observed()) return;
+  for (SavedBlocks blocks = saved.blocks(); const auto block = blocks.next();) {
+    AllocationSpan{heap_source({saved.description().owner.cookie, block->origin.generation}),
+                   AllocationRequest{.len = block->region.data.size(),
+                                     .alignment = block->origin.alignment,
+                                     .return_address = block->origin.site}}
+        .finish(block->address);
+  }
+}
+
+void copy_stack(const SavedState& saved) {
+  std::byte* out = pointer_to(saved.description().stack.begin);
+  for (const RegionView& frame : saved.frames()) out = std::ranges::copy(frame.data, out).out;
+  std::ranges::copy(saved.root().data, out);
+}
+
+}  // namespace
+
+Image Fiber::image() {
+  if (memory_.initializers != 0) {
+    fail(Errc::snapshot_refused, "cannot snapshot: coroutine `", name_,
+         "` is suspended inside the initializer of a static or a call_once; yield after it");
+  }
+  if (memory_.heap != &heap_) {
+    fail(Errc::snapshot_refused, "cannot snapshot: coroutine `", name_,
+         "` is suspended inside perdure::outside; yield after it");
+  }
+  stack_.unpoison();
+
+  Image image;
+  image.name = name_;
+  image.owner = owner();
+  image.stack_mapping = stack_.range();
+  image.stack = {address_of(other_side_), root_.begin};
+  image.root = root_;
+  image.registers = registers_of(other_side_);
+  image.coroutine_area = coroutine_area();
+  image.errno_address = errno_address_;
+  image.holdings = holdings_.list();
+  image.completed_guards = completed_guards();
+  image.completed_onces = completed_onces();
+  heap_.describe(image);
+  return image;
+}
+
+FiberPtr Fiber::restore(const SavedState& saved, const ResumeOptions& /*options*/) {
+  const Description& description = saved.description();
+  const Range mapping = description.stack_mapping;
+  if (description.stack.begin < mapping.begin + Stack::guard_bytes ||
+      description.root.end > location(mapping) || description.root.size() < sizeof(BodyBase)) {
+    fail(Errc::corrupt, "its stack does not fit its mapping");
+  }
+  // Blocks keep their generation in 32 bits.
+  if (description.owner.generation >= UINT32_MAX) {
+    fail(Errc::limit_exceeded, "it has been resumed ", description.owner.generation, " times");
+  }
+  // A saved stream points to the classic locale's facets, which libstdc++ builds on first use.
+  std::locale::classic();
+
+  FiberPtr fiber =
+      place(Stack{Mapping::at(mapping)}, description.root, description.name,
+            {description.owner.cookie, description.owner.generation + 1}, description.heap_limit);
+  load_externals(description);
+  fiber->heap_.restore(saved);
+  copy_stack(saved);
+  fiber->stack_.announce_frames(saved.frames().size());
+  fiber->other_side_ = pointer_to(description.stack.begin);
+  fiber->errno_address_ = description.errno_address;
+  fiber->body_ = pointer_to<BodyBase>(description.root.begin);
+  announce_blocks(saved);
+  confirm_externals(description.owner.cookie);
+  return fiber;
+}
+
+}  // namespace perdure::detail

@@ -1,0 +1,46 @@
+#include "runtime/coroutine/holdings.hpp"
+
+#include <sys/stat.h>
+
+#include "runtime/memory/context.hpp"
+
+namespace perdure::detail {
+
+void Holdings::locked(Address lock, Address site) noexcept {
+  if (lock_count_ < locks_.size()) locks_[lock_count_++] = {Holding::Kind::lock, lock, site};
+}
+
+void Holdings::unlocked(Address lock) noexcept {
+  for (std::size_t i = lock_count_; i-- != 0;) {
+    if (locks_[i].handle == lock) {
+      locks_[i] = locks_[--lock_count_];
+      return;
+    }
+  }
+}
+
+void Holdings::opened(int descriptor, Address site) noexcept {
+  struct stat status {};
+  if (::fstat(descriptor, &status) != 0) return;
+  const ProcessHeapScope process_heap;
+  descriptors_[descriptor] = {status.st_dev, status.st_ino, site};
+}
+
+void Holdings::closed(int descriptor) noexcept { descriptors_.erase(descriptor); }
+
+std::vector<Holding> Holdings::list() const {
+  std::vector<Holding> held{locks_.begin(),
+                            locks_.begin() + static_cast<std::ptrdiff_t>(lock_count_)};
+  for (const auto& [number, descriptor] : descriptors_) {
+    // Other code may have closed it, and the number may since have been reused.
+    struct stat status {};
+    if (::fstat(number, &status) == 0 && status.st_dev == descriptor.device &&
+        status.st_ino == descriptor.inode) {
+      held.push_back(
+          {Holding::Kind::descriptor, static_cast<std::uint64_t>(number), descriptor.site});
+    }
+  }
+  return held;
+}
+
+}  // namespace perdure::detail

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <array>
+#include <cstddef>
+#include <map>
+#include <vector>
+
+#include "snapshot/image.hpp"
+
+namespace perdure::detail {
+
+/// The locks and descriptors that one coroutine has taken and not given back. No type says that an
+/// `int` is a socket, and an optimized `lock_guard` leaves nothing in memory, so `perdure_pin` has
+/// the linker pass the executable's calls through wrappers that report here.
+class Holdings {
+ public:
+  void locked(Address lock, Address site) noexcept;
+  void unlocked(Address lock) noexcept;
+  void opened(int descriptor, Address site) noexcept;
+  void closed(int descriptor) noexcept;
+
+  [[nodiscard]] std::vector<Holding> list() const;
+
+ private:
+  struct Descriptor {
+    dev_t device;
+    ino_t inode;
+    Address site;
+  };
+
+  // Locking cannot allocate, since an allocator may lock. One held lock is enough for a refusal, so
+  // those past the first few are not tracked.
+  std::array<Holding, 16> locks_;
+  std::size_t lock_count_ = 0;
+  std::map<int, Descriptor> descriptors_;
+};
+
+}  // namespace perdure::detail

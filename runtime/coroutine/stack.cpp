@@ -1,0 +1,64 @@
+#include "runtime/coroutine/stack.hpp"
+
+#include <sys/mman.h>
+
+#include "schema/text.hpp"
+
+namespace perdure::detail {
+
+namespace {
+
+/// MADV_GUARD_INSTALL, from Linux 6.13. Unlike mprotect it does not split the mapping, so the
+/// number of coroutines is not bound by vm.max_map_count.
+constexpr int install_guard = 102;
+
+/// ASan would otherwise move locals to frames of its own, which no snapshot holds.
+[[gnu::constructor]] void turn_off_fake_stacks() {
+  if (&__asan_option_detect_stack_use_after_return != nullptr) {
+    __asan_option_detect_stack_use_after_return = 0;
+  }
+}
+
+}  // namespace
+
+Stack::Stack(Mapping mapping) : mapping_(std::move(mapping)) {
+  void* lowest = pointer_to(range().begin);
+  if (::madvise(lowest, guard_bytes, install_guard) != 0 &&
+      ::mprotect(lowest, guard_bytes, PROT_NONE) != 0) {
+    fail(Errc::limit_exceeded,
+         "the system has no mapping left for a guard; raise vm.max_map_count");
+  }
+  if (__tsan_create_fiber != nullptr) tsan_fiber_ = __tsan_create_fiber(0);
+}
+
+Stack::Stack(Stack&& other) noexcept
+    : mapping_(std::move(other.mapping_)), tsan_fiber_(std::exchange(other.tsan_fiber_, nullptr)) {}
+
+Stack::~Stack() {
+  unpoison();
+  if (tsan_fiber_ != nullptr) __tsan_destroy_fiber(tsan_fiber_);
+}
+
+void Stack::unpoison() const {
+  if (__asan_unpoison_memory_region != nullptr) {
+    __asan_unpoison_memory_region(pointer_to(range().begin), range().size());
+  }
+}
+
+void Stack::announce_frames(std::size_t count) const {
+  if (tsan_fiber_ == nullptr) return;
+  const Entered entered{*this};
+  for (std::size_t i = 0; i < count; ++i) __tsan_func_entry(__builtin_return_address(0));
+}
+
+Range Stack::Entered::tell_asan(Range stack) {
+  if (__sanitizer_start_switch_fiber == nullptr) return {};
+  void* fake_stack = nullptr;
+  const void* bottom = nullptr;
+  std::size_t size = 0;
+  __sanitizer_start_switch_fiber(&fake_stack, pointer_to(stack.begin), stack.size());
+  __sanitizer_finish_switch_fiber(fake_stack, &bottom, &size);
+  return {address_of(bottom), address_of(bottom) + size};
+}
+
+}  // namespace perdure::detail

@@ -1,0 +1,14 @@
+#pragma once
+
+// Everything in perdure::perdure.
+
+#include <perdure/allocation_span.hpp>
+#include <perdure/coroutine.hpp>
+#include <perdure/error.hpp>
+#include <perdure/external.hpp>
+#include <perdure/heap.hpp>
+#include <perdure/observed_resource.hpp>
+#include <perdure/owner.hpp>
+#include <perdure/snapshot.hpp>
+#include <perdure/trace.hpp>
+#include <perdure/yield.hpp>

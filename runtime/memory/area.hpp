@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+#include <utility>
+
+#include "runtime/memory/sanitizers.hpp"
+#include "snapshot/address.hpp"
+
+namespace perdure::detail {
+
+/// Where every process keeps its coroutines' stacks and heaps. Neither the kernel nor `malloc` puts
+/// anything there, and text rarely spells an address in it.
+inline Range coroutine_area() {
+  return sanitized() ? Range{0x5510'0000'0000, 0x5550'0000'0000}
+                     : Range{0x1000'0000'0000, 0x2000'0000'0000};
+}
+
+/// Eight bytes from the kernel's generator.
+std::uint64_t random_word();
+
+/// Zeroed, writable pages in the coroutine area.
+class Mapping {
+ public:
+  /// Each use has its own run of addresses. Stacks pack densely, which keeps page tables small, and
+  /// heap extents that outlive their coroutines merge into few kernel mappings.
+  enum class Use { stack, heap };
+
+  /// New pages, of which the second begins at a multiple of `alignment`. Returns nothing if the
+  /// system has no memory or mapping to give.
+  static std::optional<Mapping> anywhere(Use use, std::uint64_t bytes,
+                                         std::uint64_t alignment = page_bytes);
+
+  /// Throws `Errc::address_in_use`, or `Errc::limit_exceeded` if the system has none to give.
+  static Mapping at(Range range);
+
+  /// Takes over pages that `release` gave up.
+  explicit Mapping(Range range) : range_(range) {}
+  Mapping(Mapping&& other) noexcept : range_(other.release()) {}
+  Mapping& operator=(Mapping&&) = delete;
+  ~Mapping();
+
+  [[nodiscard]] Range range() const { return range_; }
+  Range release() { return std::exchange(range_, {}); }
+
+ private:
+  Range range_;
+};
+
+}  // namespace perdure::detail

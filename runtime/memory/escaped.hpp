@@ -1,0 +1,36 @@
+#pragma once
+
+// Blocks that code other than their coroutine frees, before or after that coroutine's end.
+
+#include <mutex>
+
+#include "runtime/memory/extent.hpp"
+
+namespace perdure::detail {
+
+/// Guards the extents that have no heap, and each heap's list of blocks that others freed.
+inline constinit std::mutex escape_mutex;
+
+[[noreturn]] void abort_on_bad_free(Address payload) noexcept;
+
+/// The header of a block that is about to be freed.
+inline Slot& live_slot(Address payload) noexcept {
+  Slot& slot = Slot::of(payload);
+  if (!slot.live) [[unlikely]] {
+    abort_on_bad_free(payload);
+  }
+  return slot;
+}
+
+/// Frees a block whose coroutine is not the one running.
+void free_from_outside(Slot& block) noexcept;
+
+/// Takes an ending heap's extent, and keeps it until its live blocks, if it has any, are freed. The
+/// caller holds `escape_mutex`.
+void let_escape(Extent& extent) noexcept;
+
+/// Gives back the shared extent at `range`, if an earlier generation of that owner let it escape.
+/// The caller holds `escape_mutex` until the extent has a heap again.
+Extent* reclaim_escaped(Range range, std::uint64_t owner_cookie) noexcept;
+
+}  // namespace perdure::detail

@@ -1,0 +1,142 @@
+// A heap's way into a snapshot, and back.
+
+#include <algorithm>
+#include <limits>
+
+#include "runtime/memory/escaped.hpp"
+#include "runtime/memory/heap.hpp"
+#include "schema/text.hpp"
+#include "snapshot/format/saved_state.hpp"
+#include "snapshot/image.hpp"
+
+namespace perdure::detail {
+
+namespace {
+
+/// Writes saved blocks, in address order, into the free slots of one extent.
+class Placer {
+ public:
+  explicit Placer(Extent& extent) : extent_(&extent), next_slot_(extent.slots().begin) {}
+
+  [[nodiscard]] bool covers(const SavedBlock& block) const {
+    return extent_->range().contains(block.address);
+  }
+
+  Slot& place(const SavedBlock& block) {
+    const std::uint64_t size = block.region.data.size();
+    const bool is_large = needs_own_extent(size, block.origin.alignment);
+    const Range range{block.address - slot_header_bytes,
+                      block.address + (is_large ? size : class_capacity(size_class(size)))};
+    const bool fits = extent_->slots().contains(range) && range.begin >= next_slot_ &&
+                      (is_large ? is_untouched() && range.begin < address_of(extent_) + page_bytes
+                                : extent_->bytes <= max_shared_extent_bytes);
+    if (!fits) fail(Errc::corrupt, "its block at ", Hex{block.address}, " does not fit its heap");
+
+    Slot& slot = is_large ? place_large(range) : place_shared(range);
+    slot.open(is_large ? 0 : size, block.origin.alignment, block.origin.generation,
+              block.origin.site);
+    std::copy(block.region.data.begin(), block.region.data.end(), pointer_to(block.address));
+    return slot;
+  }
+
+ private:
+  [[nodiscard]] bool is_untouched() const {
+    return next_slot_ == extent_->slots().begin && extent_->escaped_count == 0;
+  }
+
+  Slot& place_large(Range range) {
+    extent_->large_block = &Slot::place(range, *extent_);
+    extent_->large_block_size = range.size() - slot_header_bytes;
+    next_slot_ = extent_->slots().end;
+    return *extent_->large_block;
+  }
+
+  Slot& place_shared(Range range) {
+    const Slot* around = pointer_to<Slot>(next_slot_);
+    while (around->range().end <= range.begin) around = pointer_to<Slot>(around->range().end);
+    const Range hole = around->range();
+    if (around->live || !hole.contains(range)) {
+      fail(Errc::address_in_use, "its address range ", Hex{range.begin}, "-", Hex{range.end},
+           " is in use by a block that escaped from it earlier in this process; "
+           "perdure::escaped_blocks() lists those, and perdure::outside avoids them");
+    }
+    if (hole.begin < range.begin) Slot::place({hole.begin, range.begin}, *extent_);
+    if (range.end < hole.end) Slot::place({range.end, hole.end}, *extent_);
+    next_slot_ = range.end;
+    return Slot::place(range, *extent_);
+  }
+
+  Extent* extent_;
+  Address next_slot_;
+};
+
+BlockOrigin origin_of(const Block& block) {
+  const Slot& slot = Slot::of(block.address);
+  return {slot.generation, slot.link, std::uint64_t{1} << slot.alignment_log2};
+}
+
+}  // namespace
+
+void Heap::describe(Image& image) {
+  make_walkable();
+  image.heap_limit = limit_ == std::numeric_limits<std::uint64_t>::max() ? 0 : limit_;
+  for (const Extent* extent = extents_; extent != nullptr; extent = extent->next) {
+    image.extents.push_back(extent->range());
+  }
+  std::ranges::sort(image.extents, {}, &Range::begin);
+
+  // Room for the most blocks that there can be. What is not used is never touched.
+  image.blocks.reserve((used_ - large_used_) / (2 * slot_header_bytes) + image.extents.size());
+  for (const Range extent : image.extents) {
+    pointer_to<const Extent>(extent.begin)->for_each_block([&](const Slot& block) {
+      image.blocks.push_back({block.payload(), block.block_size()});
+    });
+  }
+  image.origin_of = origin_of;
+}
+
+Extent& Heap::claim(Range range) {
+  {
+    const std::lock_guard lock{escape_mutex};
+    if (Extent* extent = reclaim_escaped(range, owner_.cookie)) {
+      extent->join_free_slots([](const Slot&) {});
+      extent->for_each_block([&](const Slot& block) { count_as_used(block); });
+      link(*extent);
+      return *extent;
+    }
+  }
+  Extent& extent = Extent::place(Mapping::at(range), owner_.cookie);
+  if (extent.bytes <= max_shared_extent_bytes) {
+    Slot::place(extent.slots(), extent);
+  } else {
+    extent.large_block = &Slot::place(extent.slots(), extent);
+  }
+  link(extent);
+  return extent;
+}
+
+void Heap::restore(const SavedState& saved) {
+  std::vector<Placer> placers;
+  placers.reserve(saved.description().extents.size());
+  for (const Range range : saved.description().extents) placers.emplace_back(claim(range));
+
+  std::uint64_t placed = 0;
+  try {
+    auto placer = placers.begin();
+    for (SavedBlocks blocks = saved.blocks(); const auto block = blocks.next(); ++placed) {
+      while (!placer->covers(*block)) ++placer;
+      count_as_used(placer->place(*block));
+    }
+  } catch (...) {
+    for (SavedBlocks blocks = saved.blocks(); placed-- != 0;)
+      free(Slot::of(blocks.next()->address));
+    throw;
+  }
+
+  for (const Extent* extent = extents_; extent != nullptr; extent = extent->next) {
+    if (extent->large_block == nullptr) shared_bytes_ += extent->bytes;
+  }
+  sweep();
+}
+
+}  // namespace perdure::detail

@@ -1,0 +1,32 @@
+#pragma once
+
+// The sanitizers' entry points, each null unless the program links that sanitizer. Testing them at
+// run time lets one build of perdure serve instrumented programs and plain ones.
+
+#include <cstddef>
+
+extern "C" {
+[[gnu::weak]] int __sanitizer_get_ownership(const volatile void* address);
+
+[[gnu::weak]] extern int __asan_option_detect_stack_use_after_return;
+[[gnu::weak]] void __asan_unpoison_memory_region(const volatile void* begin, std::size_t size);
+[[gnu::weak]] void __sanitizer_start_switch_fiber(void** fake_stack, const void* bottom,
+                                                  std::size_t size);
+[[gnu::weak]] void __sanitizer_finish_switch_fiber(void* fake_stack, const void** old_bottom,
+                                                   std::size_t* old_size);
+
+[[gnu::weak]] void __tsan_acquire(void* address);
+[[gnu::weak]] void __tsan_release(void* address);
+[[gnu::weak]] void __tsan_func_entry(void* return_address);
+[[gnu::weak]] void* __tsan_get_current_fiber();
+[[gnu::weak]] void* __tsan_create_fiber(unsigned flags);
+[[gnu::weak]] void __tsan_destroy_fiber(void* fiber);
+[[gnu::weak]] void __tsan_switch_to_fiber(void* fiber, unsigned flags);
+}
+
+namespace perdure::detail {
+
+/// Whether the program has a sanitizer with an allocator, and so with its own address space layout.
+inline bool sanitized() { return __sanitizer_get_ownership != nullptr; }
+
+}  // namespace perdure::detail

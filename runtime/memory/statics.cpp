@@ -1,0 +1,169 @@
+// One-time initialization: the C++ ABI's guards for function-local statics, and `pthread_once`,
+// which is behind `std::call_once`. What they build belongs to the process, whichever coroutine
+// gets there first, so these run the initializer on the process heap.
+//
+// `pthread_once` does not forward to glibc's, which aborts when an exception from a statically
+// linked unwinder passes through it.
+
+#include "runtime/memory/statics.hpp"
+
+#include <cxxabi.h>
+#include <linux/futex.h>
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <climits>
+#include <utility>
+
+#include "runtime/memory/context.hpp"
+#include "runtime/memory/sanitizers.hpp"
+
+extern "C" const char __executable_start[];
+extern "C" const char _end[];
+
+namespace perdure::detail {
+
+namespace {
+
+/// Flags in the executable whose initializers have completed. Nothing is ever removed.
+class CompletedList {
+ public:
+  void add(Address flag) {
+    if (!Range{address_of(__executable_start), address_of(_end)}.contains(flag)) return;
+    auto* node = new (std::nothrow) Node{flag, head_.load(std::memory_order_relaxed)};
+    if (node == nullptr) return;
+    while (!head_.compare_exchange_weak(node->next, node, std::memory_order_release)) {
+    }
+  }
+
+  [[nodiscard]] std::vector<Address> flags() const {
+    std::vector<Address> flags;
+    for (const Node* node = head_.load(std::memory_order_acquire); node; node = node->next) {
+      flags.push_back(node->flag);
+    }
+    return flags;
+  }
+
+ private:
+  struct Node {
+    Address flag;
+    const Node* next;
+  };
+
+  std::atomic<const Node*> head_ = nullptr;
+};
+
+constinit CompletedList guards;
+constinit CompletedList onces;
+
+/// Raised in the child of a fork, which takes over initializers that other threads had begun.
+constinit std::atomic<int> fork_count = 0;
+
+[[gnu::constructor]] void count_forks() {
+  ::pthread_atfork(nullptr, nullptr, [] { ++fork_count; });
+}
+
+/// Lets one caller at a time try an initializer, until one succeeds.
+class Gate {
+ public:
+  /// `word` starts as zero. `flag` is the address that other threads' checks read.
+  Gate(int& word, void* flag) : word_(word), flag_(flag) {}
+
+  /// Returns true if the caller must now run the initializer and `leave`.
+  [[nodiscard]] bool enter() const {
+    const std::atomic_ref word{word_};
+    for (int seen = word.load(std::memory_order_acquire); seen != done;) {
+      const int mine = running | fork_count.load(std::memory_order_relaxed) << fork_shift;
+      if ((seen & ~awaited) != mine) {
+        if (!word.compare_exchange_weak(seen, mine, std::memory_order_acquire)) continue;
+        tell_tsan(__tsan_acquire);
+        if (memory_context.initializers++ == 0) {
+          memory_context.heap_after_initializers = std::exchange(memory_context.heap, nullptr);
+        }
+        return true;
+      }
+      if (word.compare_exchange_weak(seen, mine | awaited, std::memory_order_acquire)) {
+        futex(FUTEX_WAIT_PRIVATE, mine | awaited);
+        seen = word.load(std::memory_order_acquire);
+      }
+    }
+    tell_tsan(__tsan_acquire);
+    return false;
+  }
+
+  /// `completed` is the list to join, or null if the initializer threw.
+  void leave(CompletedList* completed) const {
+    if (completed != nullptr) completed->add(address_of(flag_));
+    if (--memory_context.initializers == 0) {
+      memory_context.heap = std::exchange(memory_context.heap_after_initializers, nullptr);
+    }
+    tell_tsan(__tsan_release);
+    const int before =
+        std::atomic_ref{word_}.exchange(completed != nullptr ? done : 0, std::memory_order_release);
+    if ((before & awaited) != 0) futex(FUTEX_WAKE_PRIVATE, INT_MAX);
+  }
+
+  void tell_tsan(void (*annotation)(void*)) const {
+    if (annotation != nullptr) annotation(flag_);
+  }
+
+ private:
+  static constexpr int running = 1;
+  static constexpr int done = 2;
+  static constexpr int awaited = 4;
+  static constexpr int fork_shift = 3;
+
+  void futex(int operation, int value) const {
+    const int before = errno;
+    ::syscall(SYS_futex, &word_, operation, value, nullptr);
+    errno = before;
+  }
+
+  int& word_;
+  void* flag_;
+};
+
+/// Compiled code reads a guard's first byte. Its second half is free for the gate.
+Gate gate_of(__cxxabiv1::__guard* guard) { return {reinterpret_cast<int*>(guard)[1], guard}; }
+
+}  // namespace
+
+std::vector<Address> completed_guards() { return guards.flags(); }
+std::vector<Address> completed_onces() { return onces.flags(); }
+
+}  // namespace perdure::detail
+
+using perdure::detail::Gate;
+using perdure::detail::gate_of;
+
+namespace __cxxabiv1 {
+
+extern "C" int __cxa_guard_acquire(__guard* guard) { return gate_of(guard).enter() ? 1 : 0; }
+
+extern "C" void __cxa_guard_release(__guard* guard) noexcept {
+  const Gate gate = gate_of(guard);
+  gate.tell_tsan(__tsan_release);
+  std::atomic_ref{*reinterpret_cast<char*>(guard)}.store(1, std::memory_order_release);
+  gate.leave(&perdure::detail::guards);
+}
+
+extern "C" void __cxa_guard_abort(__guard* guard) noexcept { gate_of(guard).leave(nullptr); }
+
+}  // namespace __cxxabiv1
+
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's names are reserved.
+extern "C" int pthread_once(pthread_once_t* once, void (*initializer)()) {
+  const Gate gate{*once, once};
+  if (!gate.enter()) return 0;
+  try {
+    initializer();
+  } catch (...) {
+    gate.leave(nullptr);
+    throw;
+  }
+  gate.leave(&perdure::detail::onces);
+  return 0;
+}

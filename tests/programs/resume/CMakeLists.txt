@@ -1,0 +1,1 @@
+perdure_program(resume main.cpp control.cpp data.cpp protobuf.cpp)
