@@ -1,0 +1,12 @@
+find_package(benchmark REQUIRED)
+
+# Declares bin/bench-<name> from <name>.cpp, linked with the targets that follow.
+function(perdure_benchmark name)
+  add_executable(bench-${name} ${name}.cpp)
+  perdure_own_code(bench-${name})
+  target_link_libraries(bench-${name} PRIVATE benchmark::benchmark ${ARGN})
+endfunction()
+
+if(PERDURE_TOOLS)
+  perdure_benchmark(kernel perdure_gpu_reference)
+endif()

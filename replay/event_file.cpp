@@ -98,7 +98,7 @@ class Events48File final : public EventFile<Event48> {
   }
 
   [[nodiscard]] SourceSummary summary() const override {
-    return {.event_kind = "48-byte events",
+    return {.event_kind = "events of 48 bytes",
             .entity_names = {},
             .losses = {{.key = "entity_id_over_31_bits",
                         .meaning = "events had an entity id that does not fit in 31 bits; they "

@@ -1,0 +1,8 @@
+if(NOT PERDURE_TOOLS)
+  return()
+endif()
+find_package(nlohmann_json REQUIRED)
+
+perdure_test(replay_tests command_test.cpp report_test.cpp
+  LIBRARIES perdure::replay nlohmann_json::nlohmann_json)
+add_dependencies(replay_tests perdure_cli)
