@@ -48,7 +48,7 @@ enum class Form : std::uint8_t {
   function_object,  ///< `std::function`. `element` is the signature.
 
   yield,     ///< `perdure::Yield`, with Out as `element` and In as `key`. Either may be absent.
-  external,  ///< `perdure::External<element>`.
+  external,  ///< `perdure::External`, whose object is not in the coroutine's memory.
 };
 
 /// What a structure stands for. The numbers are those of `perdure.v1.Role`.

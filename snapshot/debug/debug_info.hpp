@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+
+#include "snapshot/debug/call_plan.hpp"
+#include "snapshot/types/description.hpp"
+
+// What the executable's debug info says about addresses in this process. Each answer is read once
+// and lasts for ever. Any thread may ask, on the process heap.
+
+namespace perdure::detail::debug {
+
+bool has_debug_info();
+
+/// Empty outside the executable, and where it has neither debug info nor a symbol.
+const CallPlan& call_plan(Address return_address);
+
+/// As in `Memory`.
+const Type* class_of(Address vtable);
+const Code* code_at(Address address);
+
+/// The definition, from any unit, of a class that its user's unit only declares. Null if none.
+const Type* definition_of(const Type& declared);
+
+/// How many answers were not known yet.
+std::uint64_t read_count();
+
+}  // namespace perdure::detail::debug

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "snapshot/block_index.hpp"
+#include "snapshot/types/value.hpp"
+
+namespace perdure::detail {
+
+/// A suspended coroutine of this process. Whatever it says about the executable it also notes in a
+/// description, so that a reader of the snapshot gets the same answers.
+class LiveMemory final : public Memory {
+ public:
+  LiveMemory(const Image& image, const BlockIndex& index, TypedDescription& notes)
+      : image_(image), index_(index), notes_(notes) {}
+
+  const std::byte* find(Address address, std::uint64_t size) override;
+  const Type* class_of(Address vtable) override;
+  const Code* code_at(Address address) override;
+
+  [[nodiscard]] const Image& image() const { return image_; }
+
+  /// As `BlockIndex::find`, and quicker for the block that it found last.
+  std::optional<BlockId> block_at(Address address) {
+    if (recent_.contains(address)) return recent_id_;
+    const auto id = index_.find(address);
+    if (id) {
+      recent_id_ = *id;
+      recent_ = image_.blocks[*id].range();
+    }
+    return id;
+  }
+
+  /// Whether `address` is in the coroutine's mappings, in use or not.
+  [[nodiscard]] bool is_own(Address address) const;
+
+  /// Notes the C string at `address`, if it is a literal.
+  void note_literal(Address address);
+  /// Joins the noted constants that overlap. Call it last.
+  void finish();
+
+ private:
+  void note_constant(std::string_view bytes);
+
+  const Image& image_;
+  const BlockIndex& index_;
+  TypedDescription& notes_;
+  Range recent_;
+  BlockId recent_id_ = 0;
+};
+
+}  // namespace perdure::detail

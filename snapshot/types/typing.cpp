@@ -1,0 +1,114 @@
+#include "snapshot/types/typing.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "snapshot/debug/debug_info.hpp"
+#include "snapshot/types/table_writer.hpp"
+#include "snapshot/types/walk.hpp"
+
+namespace perdure::detail {
+namespace {
+
+Local read_local(const debug::VariablePlan& plan, const Frame& frame, Memory& memory) {
+  Local local;
+  local.name = plan.name;
+  local.type = plan.type;
+  local.is_parameter = plan.is_parameter;
+  local.may_be_uninitialized = plan.may_be_uninitialized;
+  plan.location.locate(local, frame, memory);
+  if (!value_of(memory, local)) {
+    local.place = Local::Place::optimized_out;
+    local.address = 0;
+  }
+  return local;
+}
+
+Activations read_frame(const Frame& frame, Memory& memory) {
+  Activations activations;
+  for (const debug::ActivationPlan& plan : debug::call_plan(frame.registers.pc)) {
+    Activation& activation = activations.emplace_back();
+    activation.place = plan.place();
+    activation.signature = plan.signature;
+    activation.is_runtime = debug::is_runtime_function(plan.function);
+    activation.locals.reserve(plan.variables.size());
+    for (const debug::VariablePlan& variable : plan.variables) {
+      activation.locals.push_back(read_local(variable, frame, memory));
+    }
+  }
+  return activations;
+}
+
+class RegionTyper {
+ public:
+  RegionTyper(TableWriter& tables, MadeTypes& made) : tables_(tables), made_(made) {}
+
+  /// Without a type, the region is an array of bytes.
+  RegionType operator()(const Type* type, bool is_array, std::uint64_t size) {
+    if (type == nullptr) return (*this)(&byte_type(), true, size);
+    if (!is_array) return {2 * id_of(type), 0};
+    const std::uint64_t length = size / type->size;
+    if (length > std::numeric_limits<std::uint32_t>::max()) {
+      return {2 * id_of(&made_.array(*type, length)), 0};
+    }
+    return {2 * id_of(type) + 1, static_cast<std::uint32_t>(length)};
+  }
+
+ private:
+  /// Neighbouring blocks mostly have the same type.
+  std::uint32_t id_of(const Type* type) {
+    if (type != recent_) recent_id_ = tables_.id_of(recent_ = type);
+    return recent_id_;
+  }
+
+  TableWriter& tables_;
+  MadeTypes& made_;
+  const Type* recent_ = nullptr;
+  std::uint32_t recent_id_ = 0;
+};
+
+}  // namespace
+
+Typing type_image(const Image& image, const BlockIndex& index, std::span<const Frame> frames,
+                  HazardObserver& observer) {
+  Typing typing;
+  typing.has_debug_info = debug::has_debug_info();
+  LiveMemory memory{image, index, typing.description};
+  std::vector<Activations>& activations = typing.description.frames;
+  for (const Frame& frame : frames) activations.push_back(read_frame(frame, memory));
+  const auto root = polymorphic_at(memory, image.root.begin);
+
+  MadeTypes made;
+  BlockClaims claims{memory};
+  TypedWalk{memory, claims, made, observer}.run(activations, root);
+  memory.finish();
+
+  TableWriter tables;
+  RegionTyper region_type{tables, made};
+  typing.root = region_type(root ? root->type : nullptr, false, image.root.size());
+  for (std::size_t i = 0; i < frames.size(); ++i) {
+    const Range bytes = frames[i].memory;
+    typing.frames.push_back(region_type(made.frame(activations[i], bytes), false, bytes.size()));
+  }
+  typing.block_types.resize(image.blocks.size());
+  typing.reached_for_certain.resize(image.blocks.size());
+  for (BlockId id = 0; id < image.blocks.size(); ++id) {
+    typing.block_types[id] =
+        region_type(claims.type(id), claims.is_array(id), image.blocks[id].size).type;
+    typing.reached_for_certain[id] = claims.is_certain(id);
+  }
+  tables.finish(typing);
+  return typing;
+}
+
+SourcePlace place_of_call(Address return_address) {
+  const debug::CallPlan& plan = debug::call_plan(return_address);
+  if (plan.empty()) return {};
+  const auto users =
+      std::ranges::find_if_not(plan, debug::is_library_function, &debug::ActivationPlan::function);
+  return (users != plan.end() ? *users : plan.back()).place();
+}
+
+std::uint64_t debug_info_reads() { return debug::read_count(); }
+
+}  // namespace perdure::detail
