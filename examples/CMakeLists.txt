@@ -1,0 +1,4 @@
+add_executable(word-index word_index.cpp)
+perdure_own_code(word-index)
+target_link_libraries(word-index PRIVATE perdure::perdure)
+perdure_pin(word-index)
