@@ -43,6 +43,7 @@ Image Fiber::image() {
          "` is suspended inside perdure::outside; yield after it");
   }
   stack_.unpoison();
+  body_->enclosing_operation = memory_.enclosing_operation;
 
   Image image;
   image.name = name_;
@@ -84,6 +85,7 @@ FiberPtr Fiber::restore(const SavedState& saved, const ResumeOptions& /*options*
   fiber->other_side_ = pointer_to(description.stack.begin);
   fiber->errno_address_ = description.errno_address;
   fiber->body_ = pointer_to<BodyBase>(description.root.begin);
+  fiber->memory_.enclosing_operation = fiber->body_->enclosing_operation;
   announce_blocks(saved);
   confirm_externals(description.owner.cookie);
   return fiber;

@@ -37,6 +37,8 @@ class BodyBase {
 
   /// The coroutine's while it is suspended, and its caller's while it runs.
   ThreadLocals thread_locals;
+  /// The allocation span that was open at the last snapshot, which a resume continues inside.
+  std::uint64_t enclosing_operation = 0;
   std::exception_ptr failure;
 };
 
