@@ -18,6 +18,7 @@
 #include "runtime/trace/clock.hpp"
 #include "schema/assert.hpp"
 #include "schema/text.hpp"
+#include "snapshot/executable.hpp"
 
 namespace perdure::detail {
 namespace {
@@ -164,8 +165,8 @@ void Recording::announce(const Facility& facility) {
 
 void Recording::record_process_start() {
   std::error_code unknown;
-  write(*control_, process_start, read_cycles(), trace_format_version, getpid(), "",
-        fs::read_symlink("/proc/self/exe", unknown).native());
+  write(*control_, process_start, read_cycles(), trace_format_version, getpid(),
+        this_executable().build_id, fs::read_symlink("/proc/self/exe", unknown).native());
 }
 
 void Recording::record_clock_sample() {
