@@ -1,4 +1,6 @@
 #include <perdure/allocation_span.hpp>
+#include <perdure/coroutine.hpp>
+#include <perdure/heap.hpp>
 #include <perdure/observed_resource.hpp>
 
 #include <sys/wait.h>
@@ -9,12 +11,14 @@
 #include <cerrno>
 #include <chrono>
 #include <latch>
+#include <mutex>
 #include <optional>
 #include <set>
 #include <thread>
+#include <tuple>
 
-#include "tests/spans/collector.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/process.hpp"
 
 namespace perdure::test {
 namespace {
@@ -22,6 +26,21 @@ namespace {
 constexpr std::uint64_t producer_id = 77;
 
 AllocationSource pool() { return {AllocationProducer::pool, producer_id, {0xC00C1E, 3}}; }
+
+/// The events that `work` delivers and `wanted` accepts, in the order of delivery.
+std::vector<AllocationEvent> events_of(const std::function<void()>& work,
+                                       const std::function<bool(const AllocationEvent&)>& wanted) {
+  std::mutex mutex;
+  std::vector<AllocationEvent> events;
+  {
+    const AllocationSink sink{[&](AllocationEvent event) {
+      const std::lock_guard lock{mutex};
+      if (wanted(event)) events.push_back(event);
+    }};
+    work();
+  }
+  return events;
+}
 
 std::vector<AllocationEvent> pool_events(const std::function<void()>& work) {
   return events_of(work,
@@ -241,6 +260,91 @@ TEST_CASE("an observed resource reports allocations, frees and failures", "[span
   CHECK(events[2].len == 1000);
   CHECK(events[2].address == 0);
   CHECK_FALSE(events[2].succeeded);
+}
+
+TEST_CASE("a coroutine's new, delete and end are spans of its owner", "[spans]") {
+  Coroutine<std::uintptr_t> coroutine{{.heap_limit_bytes = 4096}, [](Yield<std::uintptr_t>& yield) {
+                                        void* block = operator new (100, std::align_val_t{64});
+                                        yield(reinterpret_cast<std::uintptr_t>(block));
+                                        operator delete (block, std::align_val_t{64});
+                                        operator delete(operator new(5000, std::nothrow));
+                                      }};
+  const Owner owner = coroutine.owner();
+  std::uintptr_t address = 0;
+  bool sink_used_process_heap = true;
+  const auto events = events_of(
+      [&] {
+        while (coroutine.next()) address = coroutine.value();
+      },
+      [&](const AllocationEvent& event) {
+        sink_used_process_heap &= current_owner() == Owner{};
+        // The failed `new` also allocates an exception.
+        const std::uint64_t bytes = event.len + event.old_len;
+        return bytes == 100 || bytes == 5000 || event.operation == AllocationOperation::lifecycle;
+      });
+
+  CHECK(sink_used_process_heap);
+  REQUIRE(events.size() == 4);
+  for (const AllocationEvent& event : events) {
+    CHECK(event.owner_cookie == owner.cookie);
+    CHECK(event.generation == 1);
+    CHECK(event.return_address != 0);
+  }
+  CHECK(events[0].operation == AllocationOperation::alloc);
+  CHECK(events[0].address == address);
+  CHECK(events[0].alignment == 64);
+  CHECK(events[1].operation == AllocationOperation::free);
+  CHECK(events[1].old_address == address);
+  CHECK(events[2].len == 5000);
+  CHECK_FALSE(events[2].succeeded);
+  CHECK(events[3].lifecycle_disposition == LifecycleDisposition::end);
+}
+
+TEST_CASE("a coroutine and its host each keep their own nesting across yields", "[spans]") {
+  const auto events = events_of(
+      [] {
+        Coroutine<int> coroutine{[](Yield<int>& yield) {
+          AllocationSpan own{pool(), {.len = 1}};
+          yield(0);
+          operator delete(operator new(3));
+          own.finish(0x1000);
+        }};
+        AllocationSpan host{pool(), {.len = 4}};
+        coroutine.next();
+        report(2);
+        coroutine.next();
+      },
+      [](const AllocationEvent& event) { return event.len != 0; });
+
+  REQUIRE(events.size() == 4);
+  const auto& [in_host, in_coroutine, own, host] =
+      std::tie(events[0], events[1], events[2], events[3]);
+  CHECK(in_host.len == 2);
+  CHECK(in_host.parent_operation_id == host.operation_id);
+  CHECK(in_coroutine.len == 3);
+  CHECK(in_coroutine.parent_operation_id == own.operation_id);
+  CHECK(own.parent_operation_id == 0);
+}
+
+TEST_CASE("a span stays open, and a parent, through a resume in another process", "[spans]") {
+  const TempDir folder;
+  const std::vector<std::string> command{OPEN_SPAN, folder / "snapshot", folder / "traces"};
+  const Outcome first = run(command);
+  CAPTURE(first.err);
+  REQUIRE(first.status == 0);
+  const Outcome second = run(command);
+  CAPTURE(second.err);
+  CHECK(second.out ==
+        "operation 0, bytes 100, generation 1\n"
+        "operation 0, bytes 200, generation 2, inside 7\n"
+        "operation 3, bytes 200, generation 2, inside 7\n"
+        "operation 3, bytes 100, generation 1, inside 7\n"
+        "operation 0, bytes 7, generation 1\n"
+        "operation 4, bytes 0, generation 2\n");
+
+  const std::string trace = run({"babeltrace2", folder / "traces"}).out;
+  CHECK_THAT(trace, contains("coroutine:snapshot"));
+  CHECK_THAT(trace, contains("coroutine:resume"));
 }
 
 }  // namespace

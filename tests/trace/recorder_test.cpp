@@ -1,4 +1,5 @@
 #include <perdure/allocation_span.hpp>
+#include <perdure/coroutine.hpp>
 #include <perdure/trace.hpp>
 
 #include <sys/resource.h>
@@ -14,6 +15,7 @@
 #include <thread>
 
 #include "runtime/trace/events.hpp"
+#include "schema/text.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/process.hpp"
 #include "tests/trace/reading.hpp"
@@ -127,6 +129,8 @@ TEST_CASE("each of the runtime's events reads back, in babeltrace2 too", "[trace
   const Fields start = untimed_fields(folder.path(), "perdure:process_start");
   CHECK(start.at("pid") == std::to_string(getpid()));
   CHECK(start.at("executable") == fs::read_symlink("/proc/self/exe"));
+  CHECK_THAT(run({"readelf", "--notes", start.at("executable")}).out,
+             contains("Build ID: " + start.at("build_id") + "\n"));
   CHECK(read_events(folder.path(), "perdure:facility_used").size() == 3);
 }
 
@@ -158,6 +162,44 @@ TEST_CASE("events have the real time, and durations the real length", "[trace]")
       run({"babeltrace2", "--clock-seconds", recorder.path()}).out.substr(1, 20);
   CHECK(std::stold(seconds) * 1e9 > created - tolerance_ns);
   CHECK(std::stold(seconds) * 1e9 < began + tolerance_ns);
+}
+
+TEST_CASE("coroutines leave their slices, and their spans even from the smallest stack",
+          "[trace]") {
+  const TempDir folder;
+  auto recorder = std::make_unique<TraceRecorder>(folder.path(), TraceOptions{.allocations = true});
+  const auto body = [](Yield<int>& yield, bool throws) {
+    for (int i = 0; i < 1000; ++i) operator delete(operator new(333));
+    yield(1);
+    if (throws) throw 1;
+  };
+  Coroutine<int> finishes{{.name = "finishes", .stack_bytes = 16 * 1024}, body, false};
+  Coroutine<int> throws{{.name = "throws"}, body, true};
+  Coroutine<int> stops{{.name = "stops"}, body, false};
+  const std::string cookie = concat(Hex{finishes.owner().cookie});
+  while (finishes.next()) {
+  }
+  throws.next();
+  CHECK_THROWS_AS(throws.next(), int);
+  std::thread{[&] {
+    stops.next();
+    stops.stop();
+  }}.join();
+  recorder.reset();
+
+  std::vector<std::string> outcomes;
+  for (const ReadEvent& slice : slices(folder.path())) {
+    outcomes.push_back(slice.fields.at("name") + ' ' + slice.fields.at("outcome"));
+  }
+  CHECK(outcomes == std::vector<std::string>{"finishes yielded", "finishes finished",
+                                             "throws yielded", "throws threw", "stops yielded",
+                                             "stops stopped"});
+  CHECK(slices(folder.path()).at(0).fields.at("owner_cookie") == cookie);
+  CHECK(std::ranges::count_if(
+            read_events(folder.path(), "allocation:span"), [&](const ReadEvent& span) {
+              return span.fields.at("owner_cookie") == cookie && span.fields.at("len") == "333";
+            }) == 1000);
+  check_readers_agree(folder.path());
 }
 
 TEST_CASE("a name is cut at a zero byte or at 4096 bytes", "[trace]") {
