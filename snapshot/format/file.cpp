@@ -78,7 +78,8 @@ void sync_folder_of(const fs::path& path) {
   File{path.has_parent_path() ? path.parent_path() : ".", O_RDONLY | O_DIRECTORY}.sync();
 }
 
-void replace_file(const fs::path& path, const std::function<void(const ByteSink&)>& produce) {
+void replace_file(const fs::path& path, const std::function<void(const ByteSink&)>& produce,
+                  unsigned mode) {
   // A symbolic link stays, and the file that it names is replaced.
   std::error_code failure;
   const fs::path target = fs::weakly_canonical(path, failure);
@@ -95,6 +96,8 @@ void replace_file(const fs::path& path, const std::function<void(const ByteSink&
   const File file = claim_draft(draft);
   try {
     produce([&](Bytes bytes) { file.write(bytes); });
+    // A file system that has no modes refuses this, which is no reason to lose the content.
+    if (mode != 0600) ::fchmod(file.descriptor(), mode);
     file.sync();
     if (std::rename(draft.c_str(), target.c_str()) != 0) fail_errno("renaming failed");
   } catch (...) {

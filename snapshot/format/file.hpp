@@ -34,9 +34,9 @@ class File {
 /// Makes the creation or renaming of the file at `path` durable.
 void sync_folder_of(const std::filesystem::path& path);
 
-/// Durably replaces the file at `path` with all that `produce` gives its sink, readable by its
-/// owner alone. After any failure or crash, `path` holds its old content or the new, whole.
+/// Durably replaces the file at `path` with all that `produce` gives its sink, and with the
+/// permissions `mode`. After any failure or crash, `path` holds its old content or the new, whole.
 void replace_file(const std::filesystem::path& path,
-                  const std::function<void(const ByteSink&)>& produce);
+                  const std::function<void(const ByteSink&)>& produce, unsigned mode = 0600);
 
 }  // namespace perdure::detail
