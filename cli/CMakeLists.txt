@@ -2,7 +2,7 @@ find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-add_executable(perdure_cli main.cpp output_file.cpp replay_command.cpp)
+add_executable(perdure_cli main.cpp output.cpp replay_command.cpp)
 perdure_own_code(perdure_cli)
 set_target_properties(perdure_cli PROPERTIES OUTPUT_NAME perdure)
 target_link_libraries(perdure_cli PRIVATE

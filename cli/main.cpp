@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <exception>
 #include <limits>
+#include <locale>
 #include <map>
 #include <memory>
 #include <optional>
@@ -45,12 +46,12 @@ CLI::Option* add_choice(CLI::App& app, const std::string& name, Target& target,
                         const std::map<std::string, Value>& choices, const std::string& help) {
   const auto choose = [&target, choices](const std::string& word) { target = choices.at(word); };
   return app.add_option_function<std::string>(name, choose, help)
-      ->type_name("")
+      ->type_name("WORD")
       ->check(CLI::IsMember{choices});
 }
 
 std::string normalize_sha256(std::string& text) {
-  text = CLI::detail::to_lower(text);
+  for (char& letter : text) letter = std::tolower(letter, std::locale::classic());
   const bool valid = text.size() == 64 && text.find_first_not_of("0123456789abcdef") == text.npos;
   return valid ? "" : "expected a SHA-256 of 64 hex digits, not '" + text + "'";
 }

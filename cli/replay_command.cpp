@@ -3,7 +3,7 @@
 #include <cstdio>
 #include <system_error>
 
-#include "cli/output_file.hpp"
+#include "cli/output.hpp"
 #include "schema/text.hpp"
 
 namespace perdure::detail {
@@ -21,11 +21,7 @@ void ReplayCommand::run() const {
     fail(Errc::invalid_argument, "cannot write the CSV to ", csv, ", which is the input");
   }
   const auto report = replay(options);
-  if (!csv.empty()) {
-    OutputFile file{csv};
-    write_csv(report, [&](std::string_view piece) { file.write(piece); });
-    file.commit();
-  }
+  if (!csv.empty()) write_output(csv, [&](const TextSink& sink) { write_csv(report, sink); });
   print(json ? to_json(report) : to_table(report));
 }
 

@@ -35,7 +35,7 @@ std::unique_ptr<detail::Accumulator> on_cuda_if_better(const Grid& grid,
   try {
     detail::require_cuda_driver();
     if (options.expected_events >= events_worth_a_device) return on_cuda(grid, options);
-    why_not = "the input is too small to repay starting a CUDA device";
+    why_not = "the input is not known to be large enough to repay starting CUDA";
   } catch (const Error& error) {
     why_not = error.what();
   }

@@ -91,7 +91,7 @@ class CudaDevice final : public Device {
 void require_cuda_driver() {
   int version = 0;
   if (cudaDriverGetVersion(&version) != cudaSuccess || version == 0) {
-    throw Error{Errc::no_device, "no CUDA driver is installed"};
+    throw Error{Errc::no_device, "there is no CUDA device or driver"};
   }
 }
 

@@ -1,0 +1,55 @@
+#include "cli/output.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "schema/text.hpp"
+#include "snapshot/format/file.hpp"
+
+namespace perdure::detail {
+namespace {
+
+mode_t mode_of_new_files() {
+  const auto mask = umask(0);
+  umask(mask);
+  return DEFFILEMODE & ~mask;
+}
+
+void write_bytes(const std::filesystem::path& path,
+                 const std::function<void(const ByteSink&)>& produce) {
+  struct stat existing {};
+  if (stat(path.c_str(), &existing) != 0) {
+    replace_file(path, produce, mode_of_new_files());
+  } else if (S_ISREG(existing.st_mode)) {
+    // Renaming over a read-only file would succeed.
+    if (access(path.c_str(), W_OK) != 0) fail_errno("it is protected");
+    replace_file(path, produce, existing.st_mode & ACCESSPERMS);
+  } else {
+    const File device{path, O_WRONLY};
+    produce([&](Bytes bytes) { device.write(bytes); });
+  }
+}
+
+}  // namespace
+
+void write_output(const std::filesystem::path& path,
+                  const std::function<void(const TextSink&)>& produce) {
+  try {
+    write_bytes(path, [&](const ByteSink& sink) {
+      produce([&](std::string_view text) { sink(bytes_of(text)); });
+    });
+  } catch (const Error& error) {
+    fail(error.code(), "cannot write ", path, ": ", error.what());
+  }
+}
+
+void print(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+    fail_errno("cannot write to standard output");
+  }
+}
+
+}  // namespace perdure::detail

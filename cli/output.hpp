@@ -1,0 +1,21 @@
+#pragma once
+
+// Where commands write. A failure throws `Error` with `Errc::io`.
+
+#include <filesystem>
+#include <functional>
+#include <string_view>
+
+namespace perdure::detail {
+
+using TextSink = std::function<void(std::string_view)>;
+
+/// Writes what `produce` gives its sink to a file that the user named. An existing file keeps its
+/// permissions, and after a failure its content too. A pipe or device is simply written.
+void write_output(const std::filesystem::path& path,
+                  const std::function<void(const TextSink&)>& produce);
+
+/// Writes to standard output, and flushes it.
+void print(std::string_view text);
+
+}  // namespace perdure::detail
