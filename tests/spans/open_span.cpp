@@ -3,7 +3,10 @@
 // If FILE is absent, saves a coroutine there that is suspended inside a span. Otherwise resumes
 // that coroutine, and prints the allocation events.
 
-#include <perdure/perdure.hpp>
+#include <perdure/allocation_span.hpp>
+#include <perdure/coroutine.hpp>
+#include <perdure/heap.hpp>
+#include <perdure/trace.hpp>
 
 #include <filesystem>
 #include <iostream>
