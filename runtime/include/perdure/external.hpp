@@ -84,9 +84,8 @@ class External {
  public:
   /// Constructs the object from `arguments`, on the process heap.
   template <class... Arguments>
-  requires std::is_constructible_v<T, Arguments...> &&
-      (!(std::is_same_v<std::remove_cvref_t<Arguments>, External> ||
-         ...)) explicit External(Arguments&&... arguments)
+  requires(!(std::is_same_v<std::remove_cvref_t<Arguments>, External> || ...) &&
+           std::is_constructible_v<T, Arguments...>) explicit External(Arguments&&... arguments)
       : key_(outside([&] {
           return detail::add_external(typeid(T),
                                       std::make_shared<T>(std::forward<Arguments>(arguments)...));
