@@ -22,7 +22,8 @@ enum class Shape {
   extreme,
 };
 
-inline constexpr std::array sample_shapes{Shape::sorted, Shape::shuffled, Shape::hot_cell, Shape::extreme};
+inline constexpr std::array sample_shapes{Shape::sorted, Shape::shuffled, Shape::hot_cell,
+                                          Shape::extreme};
 
 std::string_view to_string(Shape shape);
 

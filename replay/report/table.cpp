@@ -62,7 +62,7 @@ class MostLoaded {
 
 std::string label_of(const Report& report, std::uint32_t entity) {
   if (entity >= report.source.entity_names.size()) return std::to_string(entity);
-  const auto name = printable(report.name_of(entity));
+  auto name = printable(report.name_of(entity));
   // The id tells apart names that are empty, or that differ only in what is cut off.
   if (name.empty()) return fmt::format("(entity {})", entity);
   if (width_of(name) <= max_name_width) return name;
