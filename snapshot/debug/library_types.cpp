@@ -91,6 +91,8 @@ class Recognizer {
   bool initializer_list() { return adjacent(Form::span, "_M_array"); }
   bool shared_ptr() { return pointer(Form::shared_pointer, self_.find("_M_ptr")); }
   bool weak_ptr() { return pointer(Form::weak_pointer, self_.find("_M_ptr")); }
+  /// The message of a standard exception.
+  bool shared_text() { return pointer(Form::pointer, self_.find("_M_p")); }
   bool list() { return anchor(Form::list, "_M_node") && nodes(argument(0), 16); }
   bool forward_list() { return anchor(Form::forward_list, "_M_head") && nodes(argument(0), 8); }
 
@@ -319,6 +321,7 @@ Rule rule_for(const std::string& stem) {
   static constexpr std::pair<std::string_view, Rule> rules[] = {
       {"std::basic_string", &R::string},
       {"std::basic_string_view", &R::string_view},
+      {"std::__cow_string", &R::shared_text},
       {"std::vector", &R::vector},
       {"std::span", &R::span},
       {"std::initializer_list", &R::initializer_list},

@@ -23,6 +23,11 @@ Position position_of(Dwarf_Line* row) {
           static_cast<std::uint64_t>(column)};
 }
 
+bool is_range_loop(const Die& block) {
+  return std::ranges::any_of(block.children(),
+                             [](const Die& child) { return child.name() == "__for_range"; });
+}
+
 }  // namespace
 
 Position declaration_position(const Die& variable) {
@@ -65,11 +70,12 @@ bool Lifetimes::has_finished_line(Position declared) {
   });
 }
 
-// Either code at the variable's own name has run. Or, where that column is not known, the line
-// starts with a statement that has begun to run and has its own block, as `for` does.
+// Either code at the variable's own name has run. Or, where no code has that column or it is not
+// known, the line starts with a statement that has begun to run and has its own block, as `for`
+// does.
 bool Lifetimes::has_finished_on_same_line(Position declared, const Die& block) {
   std::uint64_t column = declared.column;
-  if (column == 0 && block.tag() == DW_TAG_lexical_block) {
+  if (column == 0 ? block.tag() == DW_TAG_lexical_block : is_range_loop(block)) {
     column = call_.column;
     for (const Mark& mark : marks()) {
       if (mark.position.line == call_.line && mark.position.column != 0) {

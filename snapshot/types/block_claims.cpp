@@ -44,11 +44,12 @@ void BlockClaims::add_part(BlockId id, const Claim& claim, const Step& by) {
   }
 }
 
-void BlockClaims::add_untyped(Address address, const Step& by) {
+void BlockClaims::add_unscanned(Address address, const Type* element, const Step& by) {
   const auto id = memory_.block_at(address);
   if (!id || address == memory_.image().blocks[*id].range().end) return;
   if (is_certain_) states_[*id].is_certain = true;
-  suspect(*id, by);
+  if (element == nullptr || element->size == 0) return suspect(*id, by);
+  add_part(*id, {address, element}, by);
 }
 
 void BlockClaims::suspect(BlockId id, const Step& by) {

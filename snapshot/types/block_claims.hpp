@@ -31,8 +31,8 @@ class BlockClaims {
 
   /// Returns whether the objects are still to be scanned.
   bool add(const Claim& claim, const Step& by);
-  /// `by` points to `address`, and does not say what is there.
-  void add_untyped(Address address, const Step& by);
+  /// `by` points to `address`, where the walk cannot go. `element` is the type there, if known.
+  void add_unscanned(Address address, const Type* element, const Step& by);
 
   /// Whether a plain pointer to a `target` in this block can add nothing to what is known.
   [[nodiscard]] bool is_settled(BlockId id, const Type* target) const {

@@ -66,31 +66,25 @@ Elements::Elements(Memory& memory, Value container) : memory_(memory), container
 
 std::optional<Run> Elements::next() {
   if (is_broken_ || delivered_ == size_) return std::nullopt;
-  std::optional<Run> run;
   switch (container_.type->form) {
     case Form::deque:
-      run = next_in_deque();
-      break;
+      return next_in_deque();
     case Form::list:
-      run = next_in_list();
-      break;
+      return next_in_list();
     case Form::forward_list:
     case Form::hash_table:
-      run = next_in_chain();
-      break;
+      return next_in_chain();
     case Form::tree:
-      run = next_in_tree();
-      break;
+      return next_in_tree();
     default:
-      run = next_adjacent();
+      return next_adjacent();
   }
-  if (run) delivered_ += run->count;
-  return run;
 }
 
 std::optional<Run> Elements::next_adjacent() {
   const Type& type = *container_.type;
   if (type.form != Form::array) return run_at(next_, size_.value_or(0), next_);
+  delivered_ = type.length;
   return Run{container_.part(*type.element, 0), type.length, container_.address};
 }
 
@@ -181,11 +175,13 @@ std::optional<Run> Elements::run_at(Address address, std::uint64_t count, Addres
   if (__builtin_mul_overflow(count, element.size, &size)) return give_up();
   const std::byte* bytes = read(address, size);
   if (bytes == nullptr) return std::nullopt;
+  delivered_ += count;
   return Run{{&element, address, bytes}, count, storage};
 }
 
-Run Elements::run_in(Node node) const {
+Run Elements::run_in(Node node) {
   const Type& type = *container_.type;
+  ++delivered_;
   return {Value{type.node, node.address, node.bytes}.part(*type.element, type.payload), 1,
           node.address};
 }

@@ -56,7 +56,7 @@ class Elements {
 
   const std::byte* read(Address address, std::uint64_t size);
   std::optional<Run> run_at(Address address, std::uint64_t count, Address storage);
-  [[nodiscard]] Run run_in(Node node) const;
+  Run run_in(Node node);
   std::nullopt_t give_up();
 
   Memory& memory_;

@@ -51,7 +51,7 @@ void TypedWalk::follow_pointer(const Step& step) {
   if (element != nullptr && element->size == 0 && memory_.block_at(target)) {
     element = debug::definition_of(*element);
   }
-  if (element == nullptr || element->size == 0) return claims_.add_untyped(target, step);
+  if (element == nullptr || element->size == 0) return claims_.add_unscanned(target, nullptr, step);
   if (form != Form::reference && follow_new_array(step, *element)) return;
 
   auto object = element->is_polymorphic ? polymorphic_at(memory_, target) : std::nullopt;
@@ -87,7 +87,7 @@ bool TypedWalk::follow_new_array(const Step& step, const Type& element) {
 
 void TypedWalk::follow_object(std::optional<Value> object, Address address, bool is_owner,
                               const Step& step) {
-  if (!object) return claims_.add_untyped(address, step);
+  if (!object) return claims_.add_unscanned(address, nullptr, step);
   if (claims_.add({object->address, object->type, 1, false, is_owner}, step)) scan(*object, step);
 }
 

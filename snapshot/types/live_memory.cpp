@@ -16,7 +16,9 @@ constexpr std::size_t max_constant_bytes = 4096;
 const std::byte* LiveMemory::find(Address address, std::uint64_t size) {
   const Range wanted{address, address + size};
   if (Range{image_.stack.begin, image_.root.end}.contains(wanted)) return pointer_to(address);
-  if (block_at(address)) return recent_.contains(wanted) ? pointer_to(address) : nullptr;
+  if (const auto id = block_at(address)) {
+    return image_.blocks[*id].range().contains(wanted) ? pointer_to(address) : nullptr;
+  }
   const std::string_view constants = debug::constants_from(address).substr(0, max_constant_bytes);
   if (constants.empty() || constants.size() < size) return nullptr;
   note_constant(constants.substr(0, size));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string_view>
 
@@ -21,15 +22,11 @@ class LiveMemory final : public Memory {
 
   [[nodiscard]] const Image& image() const { return image_; }
 
-  /// As `BlockIndex::find`, and quicker for the block that it found last.
+  /// As `BlockIndex::find`, and quicker for an address that it has seen lately.
   std::optional<BlockId> block_at(Address address) {
-    if (recent_.contains(address)) return recent_id_;
-    const auto id = index_.find(address);
-    if (id) {
-      recent_id_ = *id;
-      recent_ = image_.blocks[*id].range();
-    }
-    return id;
+    Lookup& recent = recent_[address / 16 % recent_.size()];
+    if (recent.address != address) recent = {address, index_.find(address).value_or(no_block)};
+    return recent.id == no_block ? std::nullopt : std::optional{recent.id};
   }
 
   /// Whether `address` is in the coroutine's mappings, in use or not.
@@ -41,13 +38,18 @@ class LiveMemory final : public Memory {
   void finish();
 
  private:
+  static constexpr BlockId no_block = ~BlockId{0};
+  struct Lookup {
+    Address address = 0;
+    BlockId id = no_block;
+  };
+
   void note_constant(std::string_view bytes);
 
   const Image& image_;
   const BlockIndex& index_;
   TypedDescription& notes_;
-  Range recent_;
-  BlockId recent_id_ = 0;
+  std::array<Lookup, 256> recent_{};
 };
 
 }  // namespace perdure::detail

@@ -11,6 +11,17 @@ namespace {
 
 bool has(Value value, Address address) { return address - value.address < value.type->size; }
 
+bool is_empty(const Type& type) { return type.form == Form::structure && type.fields.empty(); }
+
+/// Whether the user would write the field's name to reach what is in it.
+bool is_in_source(const Field& field, const Type& owner) {
+  if (field.kind != Field::Kind::member || field.name.empty()) return false;
+  if (owner.package == "perdure::detail") return field.name != "function";
+  const std::string_view outermost =
+      std::string_view{owner.package}.substr(0, owner.package.find(':'));
+  return !field.name.starts_with('_') || (outermost != "std" && outermost != "__gnu_cxx");
+}
+
 /// A map's key as source code, if it is an integer or a short and plain string.
 std::optional<std::string> key_text(Memory& memory, Value key) {
   constexpr std::uint64_t max_length = 40;
@@ -126,13 +137,8 @@ class PathWriter {
     // From the last, because a member may lie in the padding of a base, or on an empty member.
     for (auto field = type.fields.rbegin(); field != type.fields.rend(); ++field) {
       const auto part = field->bit_count == 0 ? read_field(memory_, *value, *field) : std::nullopt;
-      if (!part || !has(*part, address) ||
-          (part->type->fields.empty() && part->type->form == Form::structure))
-        continue;
-      const bool is_private = (type.package == "perdure::detail" && field->name == "function") ||
-                              (field->name.starts_with('_') &&
-                               (type.package.starts_with("std") || type.package.starts_with('_')));
-      if (field->kind == Field::Kind::member && !is_private) member(field->name);
+      if (!part || !has(*part, address) || is_empty(*part->type)) continue;
+      if (is_in_source(*field, type)) member(field->name);
       return descend(part, address);
     }
   }

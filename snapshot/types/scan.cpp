@@ -13,7 +13,7 @@ void TypedWalk::scan(Value value, const Step& from) {
   if (!type.is_traced) return;
   if (type.form == Form::plain_union) return report_opaque(value, Opaque::plain_union, from);
   if (type.role != Role::none) scan_role(value, from);
-  scan_fields(value, from);
+  if (!type.fields.empty()) scan_fields(value, from);
   switch (type.form) {
     case Form::structure:
     case Form::yield:
@@ -58,13 +58,12 @@ void TypedWalk::scan_run(Value first, std::uint64_t count, const Step& from) {
 /// Scans a part of a computed local whose other parts may be optimized out.
 void TypedWalk::scan_partly_known(Value value, const Step& from) {
   const Type& type = *value.type;
-  const std::uint64_t offset = value.address - from.address;
-  const auto overlaps = [&](Range gap) {
-    return gap.begin < offset + type.size && offset < gap.end;
-  };
-  if (std::ranges::none_of(variables_[from.variable].local->missing, overlaps))
-    return scan(value, from);
-  if (!type.is_traced) return;
+  const Range bytes{value.address - from.address, value.address - from.address + type.size};
+  const std::vector<Range>& missing = variables_[from.variable].local->missing;
+  const auto overlaps = [&](Range gap) { return gap.begin < bytes.end && bytes.begin < gap.end; };
+  const auto gap = std::ranges::find_if(missing, overlaps);
+  if (gap == missing.end()) return scan(value, from);
+  if (!type.is_traced || gap->contains(bytes)) return;
   switch (type.form) {
     case Form::closure:
       return scan_partly_known(value.part(*type.element, 0), from);
@@ -88,9 +87,7 @@ void TypedWalk::scan_partly_known(Value value, const Step& from) {
       const std::uint64_t word = type.form == Form::string_view ? 8 : 0;
       const Address target = value.word(type.anchor + word);
       if (target == 0 || is_outside(target, Pointer::data, value.address, from)) return;
-      if (type.element == nullptr || !value_at(memory_, *type.element, target)) return;
-      claims_.add({target, type.element}, step_to(value, from));
-      return;
+      return claims_.add_unscanned(target, type.element, step_to(value, from));
     }
     default:
       return report_opaque(value, Opaque::erased, from);

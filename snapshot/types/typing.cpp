@@ -1,6 +1,7 @@
 #include "snapshot/types/typing.hpp"
 
 #include <algorithm>
+#include <array>
 #include <limits>
 
 #include "snapshot/debug/debug_info.hpp"
@@ -55,16 +56,16 @@ class RegionTyper {
   }
 
  private:
-  /// Neighbouring blocks mostly have the same type.
+  /// Most blocks have one of a few types.
   std::uint32_t id_of(const Type* type) {
-    if (type != recent_) recent_id_ = tables_.id_of(recent_ = type);
-    return recent_id_;
+    auto& [known, id] = recent_[address_of(type) / sizeof(Type) % recent_.size()];
+    if (known != type) id = tables_.id_of(known = type);
+    return id;
   }
 
   TableWriter& tables_;
   MadeTypes& made_;
-  const Type* recent_ = nullptr;
-  std::uint32_t recent_id_ = 0;
+  std::array<std::pair<const Type*, std::uint32_t>, 64> recent_{};
 };
 
 }  // namespace

@@ -107,12 +107,14 @@ struct Typing {
 Typing type_image(const Image& image, const BlockIndex& index, std::span<const Frame> frames,
                   HazardObserver& observer);
 
-// These three search the locals of a coroutine that is still suspended as it was when it was typed.
+// These search the locals of a coroutine that is still suspended as it was when it was typed.
 
 /// The `int` variable or member that equals `descriptor`. Names such as `fd` are preferred.
 std::optional<Origin> variable_with_descriptor(const Typing& typing, int descriptor);
-/// The variable or member that points to `address`, or else the variable that contains it.
+/// The variable or member that contains `address`, or else one that points to it.
 std::optional<Origin> variable_with_address(const Typing& typing, Address address);
+/// The guard that holds the mutex at `address`, even if it is optimized out, or else as above.
+std::optional<Origin> variable_with_lock(const Typing& typing, Address address);
 std::optional<Origin> variable_in_register(const Typing& typing, std::size_t frame,
                                            SavedRegister saved);
 

@@ -16,6 +16,8 @@ class NoMemory final : public Memory {
 };
 
 using Match = std::function<bool(Value)>;
+/// Appends the paths to what it looks for in one local.
+using Finder = std::function<void(const Local&, std::vector<std::string>&)>;
 
 void find_parts(Value value, const Match& matches, std::vector<Address>& found) {
   // Descriptors and locks come in pairs or handfuls. A longer array is data.
@@ -37,23 +39,33 @@ void find_parts(Value value, const Match& matches, std::vector<Address>& found) 
   }
 }
 
-/// Innermost frame first, but the names that a compiler or library gave come last.
-std::vector<Origin> search(const Typing& typing, const Match& matches) {
+Step step_of(const Local& local) {
+  const bool is_computed = local.place == Local::Place::computed;
+  return {nullptr, local.type, is_computed ? address_of(local.bytes.data()) : local.address};
+}
+
+std::string path_in(const Local& local, Address address) {
   NoMemory memory;
+  return path_to(memory, local.name, step_of(local), address);
+}
+
+Finder parts_that(Match matches) {
+  return [matches = std::move(matches)](const Local& local, std::vector<std::string>& paths) {
+    if (local.place == Local::Place::optimized_out) return;
+    std::vector<Address> found;
+    find_parts(step_of(local).value(), matches, found);
+    for (const Address address : found) paths.push_back(path_in(local, address));
+  };
+}
+
+/// Innermost frame first, but the names that a compiler or library gave come last.
+std::vector<Origin> search(std::span<const Activations> frames, const Finder& find) {
   std::vector<Origin> origins;
-  for (const Activations& frame : typing.description.frames) {
+  for (const Activations& frame : frames) {
     for (const Activation& activation : frame) {
-      for (const Local& local : activation.locals) {
-        if (local.place == Local::Place::optimized_out) continue;
-        const bool is_computed = local.place == Local::Place::computed;
-        const Step variable{nullptr, local.type,
-                            is_computed ? address_of(local.bytes.data()) : local.address};
-        std::vector<Address> found;
-        find_parts(variable.value(), matches, found);
-        for (const Address address : found) {
-          origins.push_back({activation.place, path_to(memory, local.name, variable, address)});
-        }
-      }
+      std::vector<std::string> paths;
+      for (const Local& local : activation.locals) find(local, paths);
+      for (std::string& path : paths) origins.push_back({activation.place, std::move(path)});
     }
   }
   std::ranges::stable_partition(
@@ -61,13 +73,26 @@ std::vector<Origin> search(const Typing& typing, const Match& matches) {
   return origins;
 }
 
+std::optional<Origin> first_found(std::span<const Activations> frames,
+                                  std::initializer_list<Finder> finders) {
+  for (const Finder& find : finders) {
+    if (const auto origins = search(frames, find); !origins.empty()) return origins.front();
+  }
+  return std::nullopt;
+}
+
+bool is_guard(const Type& type) {
+  return type.role == Role::lock_guard || type.role == Role::movable_lock;
+}
+
 }  // namespace
 
 std::optional<Origin> variable_with_descriptor(const Typing& typing, int descriptor) {
-  const auto origins = search(typing, [&](Value value) {
+  const auto is_equal = [&](Value value) {
     return value.type->form == Form::signed_integer && value.type->name == "int" &&
            read_integer(value) == static_cast<std::uint64_t>(descriptor);
-  });
+  };
+  const auto origins = search(typing.description.frames, parts_that(is_equal));
   const auto likely = std::ranges::find_if(origins, [](const Origin& origin) {
     constexpr std::string_view hints[] = {"fd", "desc", "sock", "file", "pipe", "conn", "handle"};
     return std::ranges::any_of(
@@ -79,34 +104,44 @@ std::optional<Origin> variable_with_descriptor(const Typing& typing, int descrip
 }
 
 std::optional<Origin> variable_with_address(const Typing& typing, Address address) {
-  const Match guards = [&](Value value) {
-    const Role role = value.type->role;
-    return (role == Role::lock_guard || role == Role::movable_lock) && value.anchored(0) == address;
+  const auto contains = [&](const Local& local, std::vector<std::string>& paths) {
+    if (local.place == Local::Place::memory && address - local.address < local.type->size) {
+      paths.push_back(path_in(local, address));
+    }
   };
-  const Match points = [&](Value value) {
-    const Form form = value.type->form;
-    return (form == Form::pointer || form == Form::reference || form == Form::unique_pointer ||
-            form == Form::shared_pointer) &&
-           value.anchored(0) == address;
+  const auto points = [&](Value value) {
+    switch (value.type->form) {
+      case Form::pointer:
+      case Form::reference:
+      case Form::unique_pointer:
+      case Form::unique_array:
+      case Form::shared_pointer:
+        return value.anchored(0) == address;
+      default:
+        return read_extent(value).value_or(Extent{}).address == address;
+    }
   };
-  const Match contains = [&](Value value) { return address - value.address < value.type->size; };
-  for (const Match& matches : {guards, points, contains}) {
-    if (const auto origins = search(typing, matches); !origins.empty()) return origins.front();
-  }
-  return std::nullopt;
+  return first_found(typing.description.frames, {contains, parts_that(points)});
+}
+
+std::optional<Origin> variable_with_lock(const Typing& typing, Address address) {
+  const auto holds = [&](Value value) {
+    return is_guard(*value.type) && value.anchored(0) == address;
+  };
+  const auto may_hold = [](const Local& local, std::vector<std::string>& paths) {
+    const bool is_known = local.place != Local::Place::optimized_out && local.missing.empty();
+    if (is_guard(*local.type) && !is_known) paths.emplace_back(local.name);
+  };
+  const auto guard = first_found(typing.description.frames, {parts_that(holds), may_hold});
+  return guard ? guard : variable_with_address(typing, address);
 }
 
 std::optional<Origin> variable_in_register(const Typing& typing, std::size_t frame,
                                            SavedRegister saved) {
-  std::optional<Origin> origin;
-  for (const Activation& activation : typing.description.frames.at(frame)) {
-    for (const Local& local : activation.locals) {
-      if ((local.registers >> static_cast<unsigned>(saved) & 1U) == 0) continue;
-      if (!origin || origin->path.starts_with("__"))
-        origin = {activation.place, std::string{local.name}};
-    }
-  }
-  return origin;
+  const auto uses = [&](const Local& local, std::vector<std::string>& paths) {
+    if ((local.registers >> static_cast<unsigned>(saved) & 1U) != 0) paths.emplace_back(local.name);
+  };
+  return first_found({&typing.description.frames.at(frame), 1}, {uses});
 }
 
 }  // namespace perdure::detail
