@@ -14,6 +14,7 @@
 #include <optional>
 #include <string>
 
+#include "cli/inspect_command.hpp"
 #include "cli/replay_command.hpp"
 #include "schema/printable.hpp"
 
@@ -54,6 +55,32 @@ std::string normalize_sha256(std::string& text) {
   for (char& letter : text) letter = std::tolower(letter, std::locale::classic());
   const bool valid = text.size() == 64 && text.find_first_not_of("0123456789abcdef") == text.npos;
   return valid ? "" : "expected a SHA-256 of 64 hex digits, not '" + text + "'";
+}
+
+void add_inspect(CLI::App& parent) {
+  auto& app = *parent.add_subcommand("inspect", "Show a snapshot's frames, variables and memory");
+  app.footer(
+      "Examples:\n"
+      "  perdure inspect job.snapshot\n"
+      "  perdure inspect job.snapshot --print 'index[\"word\"].count'\n"
+      "  perdure inspect job.snapshot --print rows --elements 1000 --json");
+  const auto command = std::make_shared<InspectCommand>();
+  app.add_option("FILE", command->file, "A snapshot, or a state from the Go writer")
+      ->type_name("")
+      ->required();
+  app.add_option("--print", command->path,
+                 "Show only this variable, or a part such as rows[3].name")
+      ->type_name("PATH");
+  add_number(app, "--frame", command->frame, "Show only this frame, or look for PATH only in it");
+  app.add_flag("--json", command->json, "Print JSON instead of text");
+
+  app.option_defaults()->group("Seeing more");
+  add_number(app, "--elements", command->elements, "Of each container or table; by default 16");
+  add_number(app, "--characters", command->characters, "Of each string; by default 200");
+  add_number(app, "--depth", command->depth, "Levels of objects and containers; by default 5");
+  add_number(app, "--frames", command->frames, "Of the backtrace; by default 40");
+  app.add_flag("--unfold", command->unfold, "Show library frames and every round of a recursion");
+  app.callback([command] { command->run(); });
 }
 
 void add_replay_input(CLI::App& app, ReplayOptions& options) {
@@ -125,6 +152,7 @@ int main(int argc, char** argv) {
   CLI::App app{"Looks at the snapshots and traces of perdure programs.", "perdure"};
   app.set_version_flag("--version", "perdure " PERDURE_VERSION);
   app.require_subcommand(1);
+  add_inspect(app);
   add_replay(app);
 
   // A file size limit then fails the write, which is reported and cleaned up.
