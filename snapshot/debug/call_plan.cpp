@@ -79,9 +79,8 @@ class VariableReader {
     // A variable without a name is behind a structured binding, whose names lead to its parts.
     if (plan.location.is_static() || (plan.name.empty() && !plan.is_parameter)) return;
     if (plan.name.empty()) plan.name = "<unnamed>";
-    plan.type = types_.read(variable.type());
+    plan.type = types_.read_complete(variable.type());
     if (plan.type == nullptr) return;
-    if (const Type* defined = types_.definition_of(*plan.type)) plan.type = defined;
     plan.may_be_uninitialized = stage != Lifetimes::Stage::alive && plan.location.is_fixed();
     plans.push_back(std::move(plan));
   }

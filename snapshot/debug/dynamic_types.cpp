@@ -100,7 +100,7 @@ void find_managed_type(Program& program, TypeReader& types, const Die& function,
     if (flag && child.name() == "__stored_locally") in_place = *flag != 0;
   }
   if (!in_place) return;
-  code.managed = types.read(manager.template_argument(0));
+  code.managed = types.read_complete(manager.template_argument(0));
   code.in_place = *in_place;
 }
 

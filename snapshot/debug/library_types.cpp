@@ -182,7 +182,7 @@ class Recognizer {
     for (Part first; (first = rest.find("_M_first")); rest = rest.find("_M_rest")) {
       const Die stored = first.find("_M_storage").type;
       const bool is_raw = stem_of(stored.name()) == "__aligned_membuf";
-      type_.parameters.push_back(reader_.refer_to(is_raw ? stored.template_argument(0) : stored));
+      type_.parameters.push_back(reader_.embed(is_raw ? stored.template_argument(0) : stored));
     }
     type_.form = Form::variant;
     type_.anchor = self_.find("_M_index").offset;
@@ -236,9 +236,9 @@ class Recognizer {
   [[nodiscard]] Die argument(std::size_t index) const {
     return self_.type.template_argument(index);
   }
-  const Type* type_of(const Part& part) { return reader_.refer_to(part.type); }
+  const Type* type_of(const Part& part) { return reader_.embed(part.type); }
 
-  bool element(const Die& type) { return (type_.element = reader_.refer_to(type)) != nullptr; }
+  bool element(const Die& type) { return (type_.element = reader_.embed(type)) != nullptr; }
 
   bool role(Role role, std::string_view member) {
     const Part part = self_.find(member);
@@ -302,7 +302,7 @@ class Recognizer {
   }
 
   bool keys(const Die& core) {
-    type_.key = reader_.refer_to(core.template_argument(0));
+    type_.key = reader_.embed(core.template_argument(0));
     if (type_.key != type_.element) {
       type_.mapped = type_of(Part{core.template_argument(1), 0, {}}.find("second"));
     }

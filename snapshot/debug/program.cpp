@@ -188,10 +188,18 @@ Die Program::find_class(std::string_view name, const Die& unit) {
 
 Die Program::find_class(std::string_view name) {
   const Wanted wanted{name, stem_of(name), name_key(name)};
-  for (const Die& unit : units_) {
-    if (const Die found = search(unit, {}, wanted)) return found;
+  const auto [entry, is_new] = classes_.try_emplace(wanted.key);
+  for (auto unit = units_.begin(); is_new && !entry->second && unit != units_.end(); ++unit) {
+    entry->second = search(*unit, {}, wanted);
   }
-  return {};
+  return entry->second;
+}
+
+// A compiler may leave a class's definition to the unit that has its vtable or constructor.
+Die Program::completed(const Die& type) {
+  if (!type.is_class() || !type.is_declaration()) return type;
+  const Die defined = find_class(name_of(type).qualified());
+  return defined ? defined : type;
 }
 
 Die Program::search(const Die& scope, const std::string& prefix, const Wanted& wanted) {

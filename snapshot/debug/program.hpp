@@ -47,6 +47,8 @@ class Program {
   /// The definition of the class with this qualified name, in `unit` or else in any unit.
   Die find_class(std::string_view name, const Die& unit);
   Die find_class(std::string_view name);
+  /// The definition of `type` if it is a class that its own unit only declares, or else `type`.
+  Die completed(const Die& type);
 
  private:
   template <class Owner>
@@ -75,6 +77,7 @@ class Program {
   std::vector<Die> units_;
   std::vector<CodeRange<Die>> unit_ranges_;
   std::unordered_map<Address, UnitIndex> indexes_;
+  std::unordered_map<std::string, Die> classes_;
   std::optional<std::vector<CodeRange<const char*>>> symbols_;
 };
 

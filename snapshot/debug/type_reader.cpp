@@ -175,7 +175,7 @@ const Type* TypeReader::begin_pointer(const Die& die) {
 }
 
 const Type* TypeReader::begin_array(const Die& die) {
-  const Type* element = refer_to(die.type());
+  const Type* element = embed(die.type());
   if (element == nullptr) return nullptr;
   const std::string base = element->qualified_name();
   std::string bounds;
@@ -267,12 +267,7 @@ void TypeReader::fill_class(Type& type, const Die& die) {
 }
 
 Field TypeReader::read_member(const Die& member) {
-  Die type = member.type();
-  // A compiler may leave a class's definition to the unit that has its vtable or constructor.
-  if (type.is_class() && type.is_declaration()) {
-    if (const Die defined = program_.find_class(program_.name_of(type).qualified())) type = defined;
-  }
-  Field field{std::string{member.name()}, refer_to(type),
+  Field field{std::string{member.name()}, embed(member.type()),
               member.number(DW_AT_data_member_location).value_or(0)};
   if (field.type == nullptr) return field;
   if (member.tag() == DW_TAG_inheritance) {

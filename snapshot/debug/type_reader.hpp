@@ -19,14 +19,18 @@ class TypeReader {
   /// The type and all that it refers to, complete. Null for `void`. Given a function, its
   /// signature.
   const Type* read(const Die& type);
+  /// The same, looking in other units for a class that is only declared.
+  const Type* read_complete(const Die& type) { return read(program_.completed(type)); }
 
   /// The definition of a class that `read` found only declared, or null.
   const Type* definition_of(const Type& declared);
 
-  // These two are for filling in a type during `read`.
+  // These are for filling in a type during `read`.
 
   /// A type whose name and size are final. The rest is filled in before `read` returns.
   const Type* refer_to(const Die& type);
+  /// The same for a type that is held by value, whose definition is needed wherever it is.
+  const Type* embed(const Die& type) { return refer_to(program_.completed(type)); }
   Type& create(Form form, std::string name, std::uint64_t size);
 
  private:

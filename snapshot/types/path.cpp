@@ -16,7 +16,10 @@ bool is_empty(const Type& type) { return type.form == Form::structure && type.fi
 /// Whether the user would write the field's name to reach what is in it.
 bool is_in_source(const Field& field, const Type& owner) {
   if (field.kind != Field::Kind::member || field.name.empty()) return false;
-  if (owner.package == "perdure::detail") return field.name != "function";
+  if (owner.package == "perdure" || owner.package == "perdure::detail") {
+    // A lambda's captures are named by themselves.
+    return !field.name.ends_with('_') && field.name != "function";
+  }
   const std::string_view outermost =
       std::string_view{owner.package}.substr(0, owner.package.find(':'));
   return !field.name.starts_with('_') || (outermost != "std" && outermost != "__gnu_cxx");

@@ -57,6 +57,7 @@ bool has_sound_content(const Type& type) {
     case Form::string_view:
     case Form::vector:
     case Form::span:
+    case Form::bit_vector:
     case Form::deque:
       return is_sized(type.element);
     case Form::list:
