@@ -58,6 +58,24 @@ struct Holding {
   Address site = 0;
 };
 
+/// An initializer in the executable that runs on first use.
+struct Initialization {
+  enum class Kind : std::uint8_t { guard, once };
+
+  Kind kind = Kind::guard;
+  /// A static's guard variable, or a `pthread_once_t`.
+  Address flag = 0;
+  /// The return address of the call that acquired the guard, or the function that ran once.
+  Address code = 0;
+
+  /// Whether the flag says so in this process.
+  [[nodiscard]] bool is_complete() const {
+    constexpr std::uint8_t once_done = 2;
+    const std::uint8_t state = __atomic_load_n(pointer_to<std::uint8_t>(flag), __ATOMIC_ACQUIRE);
+    return kind == Kind::once ? state == once_done : state != 0;
+  }
+};
+
 /// A suspended coroutine as plain memory of this process, which stays still while this is in use.
 struct Image : Description {
   /// The innermost frame's registers.
@@ -70,9 +88,8 @@ struct Image : Description {
   /// Where all coroutines of all processes keep their stacks and heaps.
   Range coroutine_area;
   std::vector<Holding> holdings;
-  /// The guard variables and `pthread_once_t`s in the executable whose initializers have run.
-  std::vector<Address> completed_guards;
-  std::vector<Address> completed_onces;
+  /// Those that are complete, and the latest to begin first.
+  std::vector<Initialization> initializations;
 };
 
 }  // namespace perdure::detail

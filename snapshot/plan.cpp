@@ -3,6 +3,7 @@
 #include "snapshot/block_index.hpp"
 #include "snapshot/code/unwind.hpp"
 #include "snapshot/reachability.hpp"
+#include "snapshot/safety/check.hpp"
 
 namespace perdure::detail {
 
@@ -10,10 +11,11 @@ Plan plan_snapshot(const Image& image, const SnapshotOptions& options) {
   const BlockIndex index{image.extents, image.blocks};
   Plan plan;
   plan.frames = unwind(image);
-  HazardObserver ignore_hazards;
-  plan.typing = type_image(image, index, plan.frames, ignore_hazards);
+  SafetyCheck check{image, index, plan.frames, options.checks};
+  plan.typing = type_image(image, index, plan.frames, check);
   plan.saved = options.keep_unreachable ? std::vector<bool>(image.blocks.size(), true)
                                         : find_reachable(image, index);
+  plan.safety = serialize(check.finish(plan.typing, plan.saved));
   return plan;
 }
 

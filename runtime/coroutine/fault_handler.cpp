@@ -26,7 +26,12 @@ void print(std::initializer_list<std::string_view> parts) {
 
 void explain_fault(Address address) {
   const Fiber* fiber = this_thread.running;
-  if (fiber == nullptr || !fiber->stack().guard().contains(address)) return;
+  if (fiber == nullptr) return;
+  if (const std::string_view cause = fiber->traps().explain(address); !cause.empty()) {
+    print({"perdure: coroutine `", fiber->name(), "` used a stale pointer: ", cause,
+           "; keep no address of the process across a yield\n"});
+  }
+  if (!fiber->stack().guard().contains(address)) return;
   std::array<char, 20> digits{};
   const char* end = std::to_chars(digits.begin(), digits.end(), fiber->stack_bytes() / 1024).ptr;
   print({"perdure: stack overflow in coroutine `",

@@ -11,6 +11,7 @@
 #include "runtime/coroutine/thread_state.hpp"
 #include "runtime/memory/context.hpp"
 #include "runtime/memory/heap.hpp"
+#include "snapshot/safety/traps.hpp"
 
 namespace perdure::detail {
 
@@ -40,6 +41,7 @@ class Fiber {
   [[nodiscard]] Range root() const { return root_; }
   [[nodiscard]] BodyBase* body() const { return body_; }
   [[nodiscard]] Holdings& holdings() { return holdings_; }
+  [[nodiscard]] const Traps& traps() const { return traps_; }
 
   void start(BodyBase& body);
 
@@ -91,6 +93,7 @@ class Fiber {
   Range root_;
   std::string name_;
   Holdings holdings_;
+  Traps traps_;
   Heap heap_;
 };
 

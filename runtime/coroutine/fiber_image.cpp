@@ -8,6 +8,7 @@
 #include "runtime/memory/statics.hpp"
 #include "schema/text.hpp"
 #include "snapshot/format/saved_state.hpp"
+#include "snapshot/safety/required_statics.hpp"
 
 namespace perdure::detail {
 
@@ -55,13 +56,12 @@ Image Fiber::image() {
   image.coroutine_area = coroutine_area();
   image.errno_address = errno_address_;
   image.holdings = holdings_.list();
-  image.completed_guards = completed_guards();
-  image.completed_onces = completed_onces();
+  image.initializations = completed_initializations();
   heap_.describe(image);
   return image;
 }
 
-FiberPtr Fiber::restore(const SavedState& saved, const ResumeOptions& /*options*/) {
+FiberPtr Fiber::restore(const SavedState& saved, const ResumeOptions& options) {
   const Description& description = saved.description();
   const Range mapping = description.stack_mapping;
   if (description.stack.begin < mapping.begin + Stack::guard_bytes ||
@@ -74,10 +74,13 @@ FiberPtr Fiber::restore(const SavedState& saved, const ResumeOptions& /*options*
   }
   // A saved stream points to the classic locale's facets, which libstdc++ builds on first use.
   std::locale::classic();
+  const ResumeConditions conditions = options.checks ? conditions_of(saved) : ResumeConditions{};
+  require_initialized(conditions.statics);
 
   FiberPtr fiber =
       place(Stack{Mapping::at(mapping)}, description.root, description.name,
             {description.owner.cookie, description.owner.generation + 1}, description.heap_limit);
+  fiber->traps_.reserve(conditions);
   load_externals(description);
   fiber->heap_.restore(saved);
   copy_stack(saved);

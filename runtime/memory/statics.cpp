@@ -16,6 +16,7 @@
 #include <atomic>
 #include <cerrno>
 #include <climits>
+#include <mutex>
 #include <utility>
 
 #include "runtime/memory/context.hpp"
@@ -28,36 +29,45 @@ namespace perdure::detail {
 
 namespace {
 
-/// Flags in the executable whose initializers have completed. Nothing is ever removed.
-class CompletedList {
+/// The initializers in the executable that have begun. Nothing is ever removed.
+class BegunList {
  public:
-  void add(Address flag) {
-    if (!Range{address_of(__executable_start), address_of(_end)}.contains(flag)) return;
-    auto* node = new (std::nothrow) Node{flag, head_.load(std::memory_order_relaxed)};
+  void add(const Initialization& initialization) {
+    const Range executable{address_of(__executable_start), address_of(_end)};
+    if (!executable.contains(initialization.flag) || is_retry(initialization.flag)) return;
+    auto* node = new (std::nothrow) Node{initialization, head_.load(std::memory_order_relaxed)};
     if (node == nullptr) return;
     while (!head_.compare_exchange_weak(node->next, node, std::memory_order_release)) {
     }
   }
 
-  [[nodiscard]] std::vector<Address> flags() const {
-    std::vector<Address> flags;
+  void note_failure() { has_failures_ = true; }
+
+  [[nodiscard]] std::vector<Initialization> completed() const {
+    std::vector<Initialization> list;
     for (const Node* node = head_.load(std::memory_order_acquire); node; node = node->next) {
-      flags.push_back(node->flag);
+      if (node->initialization.is_complete()) list.push_back(node->initialization);
     }
-    return flags;
+    return list;
   }
 
  private:
   struct Node {
-    Address flag;
+    Initialization initialization;
     const Node* next;
   };
 
+  [[nodiscard]] bool is_retry(Address flag) const {
+    const Node* node = has_failures_ ? head_.load(std::memory_order_acquire) : nullptr;
+    while (node != nullptr && node->initialization.flag != flag) node = node->next;
+    return node != nullptr;
+  }
+
   std::atomic<const Node*> head_ = nullptr;
+  std::atomic<bool> has_failures_ = false;
 };
 
-constinit CompletedList guards;
-constinit CompletedList onces;
+constinit BegunList begun;
 
 /// Raised in the child of a fork, which takes over initializers that other threads had begun.
 constinit std::atomic<int> fork_count = 0;
@@ -94,15 +104,14 @@ class Gate {
     return false;
   }
 
-  /// `completed` is the list to join, or null if the initializer threw.
-  void leave(CompletedList* completed) const {
-    if (completed != nullptr) completed->add(address_of(flag_));
+  void leave(bool completed) const {
+    if (!completed) begun.note_failure();
     if (--memory_context.initializers == 0) {
       memory_context.heap = std::exchange(memory_context.heap_after_initializers, nullptr);
     }
     tell_tsan(__tsan_release);
     const int before =
-        std::atomic_ref{word_}.exchange(completed != nullptr ? done : 0, std::memory_order_release);
+        std::atomic_ref{word_}.exchange(completed ? done : 0, std::memory_order_release);
     if ((before & awaited) != 0) futex(FUTEX_WAKE_PRIVATE, INT_MAX);
   }
 
@@ -131,26 +140,32 @@ Gate gate_of(__cxxabiv1::__guard* guard) { return {reinterpret_cast<int*>(guard)
 
 }  // namespace
 
-std::vector<Address> completed_guards() { return guards.flags(); }
-std::vector<Address> completed_onces() { return onces.flags(); }
+std::vector<Initialization> completed_initializations() { return begun.completed(); }
 
 }  // namespace perdure::detail
 
+using perdure::detail::address_of;
+using perdure::detail::begun;
 using perdure::detail::Gate;
 using perdure::detail::gate_of;
+using Kind = perdure::detail::Initialization::Kind;
 
 namespace __cxxabiv1 {
 
-extern "C" int __cxa_guard_acquire(__guard* guard) { return gate_of(guard).enter() ? 1 : 0; }
+extern "C" int __cxa_guard_acquire(__guard* guard) {
+  if (!gate_of(guard).enter()) return 0;
+  begun.add({Kind::guard, address_of(guard), address_of(__builtin_return_address(0))});
+  return 1;
+}
 
 extern "C" void __cxa_guard_release(__guard* guard) noexcept {
   const Gate gate = gate_of(guard);
   gate.tell_tsan(__tsan_release);
   std::atomic_ref{*reinterpret_cast<char*>(guard)}.store(1, std::memory_order_release);
-  gate.leave(&perdure::detail::guards);
+  gate.leave(true);
 }
 
-extern "C" void __cxa_guard_abort(__guard* guard) noexcept { gate_of(guard).leave(nullptr); }
+extern "C" void __cxa_guard_abort(__guard* guard) noexcept { gate_of(guard).leave(false); }
 
 }  // namespace __cxxabiv1
 
@@ -158,12 +173,15 @@ extern "C" void __cxa_guard_abort(__guard* guard) noexcept { gate_of(guard).leav
 extern "C" int pthread_once(pthread_once_t* once, void (*initializer)()) {
   const Gate gate{*once, once};
   if (!gate.enter()) return 0;
+  // `std::call_once` passes a proxy, and leaves the real function in a thread-local variable.
+  const auto function = initializer == std::__once_proxy ? std::__once_call : initializer;
+  begun.add({Kind::once, address_of(once), address_of(function)});
   try {
     initializer();
   } catch (...) {
-    gate.leave(nullptr);
+    gate.leave(false);
     throw;
   }
-  gate.leave(&perdure::detail::onces);
+  gate.leave(true);
   return 0;
 }

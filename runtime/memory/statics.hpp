@@ -2,14 +2,11 @@
 
 #include <vector>
 
-#include "snapshot/address.hpp"
+#include "snapshot/image.hpp"
 
 namespace perdure::detail {
 
-/// The guard variables of the executable's function-local statics that have been initialized.
-std::vector<Address> completed_guards();
-
-/// The executable's `pthread_once_t`s and `std::once_flag`s whose functions have run.
-std::vector<Address> completed_onces();
+/// The executable's function-local statics and `call_once`s that have completed.
+std::vector<Initialization> completed_initializations();
 
 }  // namespace perdure::detail

@@ -172,8 +172,9 @@ bool is_language_support(Address function) {
 
 LazyData::LazyData(MachineCode& code, std::span<const Initialization> completed) {
   static const LocalStatics& statics = *new LocalStatics;
-  for (const Initialization& initialization : completed) flags_.push_back(initialization.flag);
-  std::ranges::sort(flags_);
+  for (const Initialization& initialization : completed) {
+    flags_.emplace(initialization.flag, initialization.kind);
+  }
 
   // Names are exact, so they claim their variables first. Then guards do, whose code is short.
   std::vector<Initialization> unnamed;
@@ -199,8 +200,8 @@ void LazyData::add_inferred(const Initialization& initialization,
     if (const Symbol* symbol = symbol_at(address)) {
       memory = symbol->memory;
     } else {
-      const auto flag = std::ranges::upper_bound(flags_, address);
-      if (flag != flags_.end()) memory.end = std::min(memory.end, *flag);
+      const auto flag = flags_.upper_bound(address);
+      if (flag != flags_.end()) memory.end = std::min(memory.end, flag->first);
     }
     add({memory, initialization, true});
   }
@@ -224,8 +225,9 @@ const LazyObject* LazyData::object_at(Address address) const {
   return hit ? &found->second : nullptr;
 }
 
-bool LazyData::is_flag(Address address) const {
-  return std::ranges::binary_search(flags_, address);
+bool LazyData::is_once(Address flag) const {
+  const auto found = flags_.find(flag);
+  return found != flags_.end() && found->second == Initialization::Kind::once;
 }
 
 }  // namespace perdure::detail

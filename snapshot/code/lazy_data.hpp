@@ -7,17 +7,6 @@
 
 namespace perdure::detail {
 
-/// An initializer in the executable that runs on first use, and has run in this process.
-struct Initialization {
-  enum class Kind : std::uint8_t { guard, once };
-
-  Kind kind = Kind::guard;
-  /// A static's guard variable, or a `pthread_once_t`.
-  Address flag = 0;
-  /// The return address of the call that acquired the guard, or the function that ran once.
-  Address code = 0;
-};
-
 /// A variable that is ready only after an initializer has run.
 struct LazyObject {
   Range memory;
@@ -37,13 +26,14 @@ class LazyData {
 
   /// Null if `address` is in none.
   [[nodiscard]] const LazyObject* object_at(Address address) const;
-  [[nodiscard]] bool is_flag(Address address) const;
+  [[nodiscard]] bool is_flag(Address address) const { return flags_.contains(address); }
+  [[nodiscard]] bool is_once(Address flag) const;
 
  private:
   void add(const LazyObject& object);
   void add_inferred(const Initialization& initialization, const std::vector<Address>& mentions);
 
-  std::vector<Address> flags_;
+  std::map<Address, Initialization::Kind> flags_;
   /// By the address where each ends. No two overlap.
   std::map<Address, LazyObject> objects_;
 };

@@ -9,6 +9,9 @@ namespace {
 /// How many levels of callees are searched below a live frame.
 constexpr int callee_depth = 3;
 
+/// Stands among the passed flags for a call that was too deep to search.
+constexpr Address unsearched_call = 1;
+
 /// What holds on reaching an instruction.
 struct State {
   /// The variable that each register may point to, or 0. The last entry is `Register::none`'s.
@@ -45,7 +48,13 @@ class LazyUses::Analysis {
 
   Summary from_entry() {
     if (!graph_.nodes.empty()) merge(0, {});
-    return run();
+    Summary summary = run();
+    // A function that has a `call_once` on some path is trusted to know when it needs it.
+    std::erase_if(summary.unguarded, [&](const LazyObject* object) {
+      return onces_.contains(object->initialization.flag);
+    });
+    summary.passed.merge(onces_);
+    return summary;
   }
 
   /// The first instruction is a call that is about to return.
@@ -123,7 +132,8 @@ class LazyUses::Analysis {
     for (const Register argument : argument_registers) {
       if (data().is_flag(state[argument])) pass(state[argument], state);
     }
-    if (depth_ > 0 && callee != 0 && !is_language_support(callee)) {
+    const bool is_searchable = callee != 0 && !is_language_support(callee);
+    if (is_searchable && depth_ > 0) {
       const Summary& summary = owner_.summary_of(code_, callee, depth_ - 1);
       for (const LazyObject* object : summary.unguarded) use(object, state);
       for (const Address flag : summary.passed) pass(flag, state);
@@ -131,17 +141,23 @@ class LazyUses::Analysis {
     for (const Register argument : argument_registers) {
       use(data().object_at(state[argument]), state);
     }
+    if (is_searchable && depth_ == 0) state.passed.insert(unsearched_call);
   }
 
   void pass(Address flag, State& state) {
     state.passed.insert(flag);
+    if (data().is_once(flag)) onces_.insert(flag);
     for (Address& pointer : state.pointers) {
       if (is_passed(data().object_at(pointer), state)) pointer = 0;
     }
   }
 
   void use(const LazyObject* object, const State& state) {
-    if (object != nullptr && !is_passed(object, state)) unguarded_.insert(object);
+    if (object == nullptr || is_passed(object, state)) return;
+    // An accessor tests its guard itself, but a `call_once` may be any number of calls away.
+    const bool may_be_passed = state.passed.contains(unsearched_call) &&
+                               (depth_ == 0 || (depth_ < callee_depth && object->is_inferred));
+    if (!may_be_passed) unguarded_.insert(object);
   }
 
   static bool is_passed(const LazyObject* object, const State& state) {
@@ -156,6 +172,8 @@ class LazyUses::Analysis {
   std::vector<std::optional<State>> states_;
   std::set<FlowGraph::NodeId> pending_;
   Objects unguarded_;
+  /// The once flags that any path passes.
+  std::set<Address> onces_;
   int depth_;
 };
 

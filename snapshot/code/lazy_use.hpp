@@ -29,7 +29,7 @@ class LazyUses {
 
   struct Summary {
     Objects unguarded;
-    /// The flags that every path to a return passes.
+    /// The flags that every path to a return passes, and the once flags that any does.
     std::set<Address> passed;
   };
 

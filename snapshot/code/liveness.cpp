@@ -73,45 +73,64 @@ class SlotUses {
   SlotUses(MachineCode& code, Address return_address)
       : graph_(code.flow_from(return_address - 1)), rule_(code.rule_at(return_address - 1)) {
     std::set<const Function*> parts;
+    std::set<const Instruction*> reached;
     for (const FlowGraph::Node& node : graph_.nodes) {
       later_.push_back(stack_operand(code, *node.instruction));
       parts.insert(code.function_at(node.instruction->address));
+      reached.insert(node.instruction);
     }
     for (const Function* part : parts) {
       for (const Instruction& instruction : part->instructions) {
-        const auto found = stack_operand(code, instruction);
-        if (found && found->takes_address()) taken_.push_back(*found);
-        if (found && found->operand.is_written) written_.push_back(*found);
+        if (reached.contains(&instruction)) continue;
+        if (const auto use = stack_operand(code, instruction)) earlier_.push_back(*use);
       }
     }
   }
 
-  bool is_read_later(const Frame& frame, Address slot) {
+  std::optional<SlotUse> of(const Frame& frame, Address slot) {
+    if (graph_.nodes.empty()) return std::nullopt;
     const auto [answer, is_new] = answers_.try_emplace({slot - frame.cfa, frame.memory.size()});
-    if (!is_new || is_spilled_register(frame, slot)) return answer->second;
-    bool& is_read = answer->second;
-    graph_.walk([&](FlowGraph::NodeId id) {
-      const auto& use = later_[id];
-      if (!use || !use->covers(frame, slot)) return !is_read;
-      is_read = is_read || use->operand.is_read;
-      return false;
-    });
-    return is_read;
-  }
-
-  [[nodiscard]] bool is_address_taken(const Frame& frame, Range bytes) const {
-    return graph_.nodes.empty() || std::ranges::any_of(taken_, [&](const StackOperand& use) {
-             return bytes.contains(use.address_in(frame));
-           });
-  }
-
-  [[nodiscard]] bool is_written(const Frame& frame, Address slot) const {
-    return std::ranges::any_of(written_,
-                               [&](const StackOperand& use) { return use.covers(frame, slot); });
+    if (is_new && !is_spilled_register(frame, slot)) answer->second = analyze(frame, slot);
+    return answer->second;
   }
 
  private:
-  /// The caller's value, whose liveness the caller's code decides.
+  [[nodiscard]] SlotUse analyze(const Frame& frame, Address slot) const {
+    SlotUse result;
+    Address object = 0;
+    const auto note = [&](const StackOperand& use) {
+      result.is_written |= use.operand.is_written && use.covers(frame, slot);
+      const Address address = use.address_in(frame);
+      if (use.takes_address() && address <= slot) object = std::max(object, address);
+    };
+    std::ranges::for_each(earlier_, note);
+    result.is_written_earlier = result.is_written;
+    for (const auto& use : later_) {
+      if (use) note(*use);
+    }
+    if (object != 0) result.object_distance = slot - object;
+
+    const auto names_object = [&](const StackOperand& use) {
+      return use.takes_address() && use.address_in(frame) == object;
+    };
+    result.object_is_used_earlier = std::ranges::any_of(earlier_, names_object);
+    graph_.walk([&](FlowGraph::NodeId id) {
+      const auto& use = later_[id];
+      if (!use) return true;
+      result.object_is_used_later |= names_object(*use);
+      const bool starts_anew = !use->operand.is_read && use->address_in(frame) == object;
+      return !starts_anew && (use->operand.is_read || !use->covers(frame, slot));
+    });
+    graph_.walk([&](FlowGraph::NodeId id) {
+      const auto& use = later_[id];
+      if (!use || !use->covers(frame, slot)) return true;
+      result.is_read_later |= use->operand.is_read;
+      result.is_copied_in_bulk |= use->operand.is_read && use->operand.size > sizeof(Address);
+      return false;
+    });
+    return result;
+  }
+
   [[nodiscard]] bool is_spilled_register(const Frame& frame, Address slot) const {
     return rule_ && std::ranges::any_of(rule_->saved, [&](const auto& spill) {
              return spill && spill->sum(frame.registers, frame.cfa) == slot;
@@ -122,17 +141,11 @@ class SlotUses {
   std::optional<FrameRule> rule_;
   /// One for each node.
   std::vector<std::optional<StackOperand>> later_;
-  /// From the whole function, before the call too.
-  std::vector<StackOperand> taken_;
-  std::vector<StackOperand> written_;
+  /// From the rest of the function.
+  std::vector<StackOperand> earlier_;
   /// By the slot's offset and the frame's size, which alignment and `alloca` make vary.
-  std::map<std::pair<std::uint64_t, std::uint64_t>, bool> answers_;
+  std::map<std::pair<std::uint64_t, std::uint64_t>, SlotUse> answers_;
 };
-
-SlotUses& slot_uses(const MachineCode::Lock& code, const Frame& frame) {
-  static auto& cache = *new std::unordered_map<Address, SlotUses>;
-  return cache.try_emplace(frame.registers.pc, *code, frame.registers.pc).first->second;
-}
 
 }  // namespace
 
@@ -144,22 +157,11 @@ std::optional<std::uint8_t> live_registers(Address return_address) {
   return cache[return_address] = find_live_registers(code->flow_from(return_address - 1));
 }
 
-bool is_read_later(const Frame& frame, Address slot) {
+std::optional<SlotUse> slot_use(const Frame& frame, Address slot) {
   const MachineCode::Lock code;
-  return slot_uses(code, frame).is_read_later(frame, slot);
-}
-
-bool is_address_taken(const Frame& frame, Range bytes) {
-  const MachineCode::Lock code;
-  return slot_uses(code, frame).is_address_taken(frame, bytes);
-}
-
-bool is_dead(const Frame& frame, Range variable, Address slot) {
-  const MachineCode::Lock code;
-  SlotUses& uses = slot_uses(code, frame);
-  // Without a write by name, the function may reach its slots in a way that is not understood here.
-  return uses.is_written(frame, slot) && !uses.is_address_taken(frame, variable) &&
-         !uses.is_read_later(frame, slot);
+  static auto& cache = *new std::unordered_map<Address, SlotUses>;
+  const Address pc = frame.registers.pc;
+  return cache.try_emplace(pc, *code, pc).first->second.of(frame, slot);
 }
 
 }  // namespace perdure::detail

@@ -14,15 +14,28 @@ namespace perdure::detail {
 /// a register back to the caller is not reading it. Empty if the code cannot be read.
 std::optional<std::uint8_t> live_registers(Address return_address);
 
-/// Whether an instruction that names the word at `slot` may read all of it before it is
-/// overwritten.
-bool is_read_later(const Frame& frame, Address slot);
+/// What a function's own instructions do with one word of the stack.
+struct SlotUse {
+  /// Some instruction, before or after the call, writes the whole word.
+  bool is_written = false;
+  /// One does on a path that the call does not lead to.
+  bool is_written_earlier = false;
+  /// One may read the whole word after the call, before it is overwritten.
+  bool is_read_later = false;
+  /// Such a read takes its neighbours too.
+  bool is_copied_in_bulk = false;
+  /// How far below the word the nearest address lies that the function computes. The word may be
+  /// part of an object there, which other code can reach.
+  std::optional<std::uint64_t> object_distance;
+  /// The function computes that address on a path that the call does not lead to.
+  bool object_is_used_earlier = false;
+  /// It may compute that address after the call, before it overwrites the word or the object's
+  /// start.
+  bool object_is_used_later = false;
+};
 
-/// Whether the function computes an address in `bytes`, through which other code could reach them.
-/// True if the code cannot be read.
-bool is_address_taken(const Frame& frame, Range bytes);
-
-/// Whether the function keeps `variable` to itself, and will not read its word at `slot` again.
-bool is_dead(const Frame& frame, Range variable, Address slot);
+/// Nothing uses a slot where the function keeps a register for its caller. Empty if the code cannot
+/// be read.
+std::optional<SlotUse> slot_use(const Frame& frame, Address slot);
 
 }  // namespace perdure::detail

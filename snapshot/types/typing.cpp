@@ -83,6 +83,7 @@ Typing type_image(const Image& image, const BlockIndex& index, std::span<const F
   BlockClaims claims{memory};
   TypedWalk{memory, claims, made, observer}.run(activations, root);
   memory.finish();
+  observer.root_typed(root ? root->type : nullptr);
 
   TableWriter tables;
   RegionTyper region_type{tables, made};
@@ -97,6 +98,7 @@ Typing type_image(const Image& image, const BlockIndex& index, std::span<const F
     typing.block_types[id] =
         region_type(claims.type(id), claims.is_array(id), image.blocks[id].size).type;
     typing.reached_for_certain[id] = claims.is_certain(id);
+    if (claims.is_certain(id)) observer.block_typed(id, claims.type(id));
   }
   tables.finish(typing);
   return typing;

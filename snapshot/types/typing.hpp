@@ -67,6 +67,12 @@ class HazardObserver {
   /// Live bytes that may hold pointers. They can be read, and are a copy for a computed local.
   virtual void opaque_bytes(Range /*bytes*/, Opaque /*kind*/, const Sighting& /*where*/) {}
   virtual void resource(std::uint64_t /*handle*/, Resource /*kind*/, const Sighting& /*where*/) {}
+
+  // These come after the walk. The type is null if nothing explains the memory, and is valid only
+  // during the call.
+  virtual void root_typed(const Type* /*type*/) {}
+  /// A block that is reached for certain, and holds one or more of `type`.
+  virtual void block_typed(BlockId /*id*/, const Type* /*type*/) {}
 };
 
 /// The `type` and `array_length` of a `coroutine.v1.Region`.

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "snapshot/safety/findings.hpp"
+#include "snapshot/safety/shared_blocks.hpp"
+#include "snapshot/types/typing.hpp"
+
+namespace perdure::detail {
+
+/// The checks on one snapshot. Construct it, let it observe the typed walk, and finish it.
+///
+/// Each step throws `Errc::snapshot_refused` if the coroutine holds something that would resume
+/// wrongly, unless `refuses` is false. None changes the coroutine.
+class SafetyCheck final : public HazardObserver {
+ public:
+  SafetyCheck(const Image& image, const BlockIndex& index, std::span<const Frame> frames,
+              bool refuses);
+
+  void outside_pointer(Address target, Pointer kind, const Sighting& where) override;
+  void opaque_bytes(Range bytes, Opaque kind, const Sighting& where) override;
+  void resource(std::uint64_t handle, Resource kind, const Sighting& where) override;
+  void root_typed(const Type* type) override;
+  void block_typed(BlockId id, const Type* type) override;
+
+  /// `is_saved` has an entry for each of the image's blocks.
+  ResumeConditions finish(const Typing& typing, const std::vector<bool>& is_saved);
+
+ private:
+  [[nodiscard]] WordUse use_of(const Sighting& where) const;
+
+  void check_library_frames() const;
+  void check_holdings(const Typing& typing) const;
+  void check_shared_blocks(const Typing& typing) const;
+  void check_registers(const Typing& typing, std::size_t index);
+  void check_frame_words(const Typing& typing, std::size_t index);
+  void check_integers(Range bytes, const Type* type, const Findings::Subject& subject);
+  void check_untyped_blocks(const Typing& typing, const std::vector<bool>& is_saved);
+
+  /// The block that `value` points into, if nothing is known to lead to it yet.
+  [[nodiscard]] std::optional<BlockId> unreached_block(std::uint64_t value) const;
+  void reach_untyped(BlockId id);
+
+  const Image& image_;
+  const BlockIndex& index_;
+  std::span<const Frame> frames_;
+  Findings findings_;
+  /// One for each block.
+  std::vector<Reach> reach_;
+  /// Live memory whose pointers the typed walk did not follow.
+  std::vector<Range> unfollowed_;
+};
+
+}  // namespace perdure::detail

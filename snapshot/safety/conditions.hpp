@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "snapshot/image.hpp"
+
+// `perdure.v1.Safety` as plain values. Its schema describes the fields.
+
+namespace perdure::detail {
+
+class SavedState;
+
+struct RequiredStatic {
+  /// Without its code.
+  Initialization initialization;
+  /// Empty unless inferred.
+  Range memory;
+  std::uint32_t checksum = 0;
+  std::string name;
+  std::string user;
+};
+
+struct TrapPage {
+  Address address = 0;
+  /// Empty for a leftover.
+  std::string cause;
+  bool is_inherited = false;
+  bool is_of_coroutine = false;
+};
+
+/// Each trap may take one of the process's limited mappings.
+constexpr std::size_t max_trap_pages = 4096;
+
+struct ResumeConditions {
+  std::uint64_t writer = 0;
+  std::vector<RequiredStatic> statics;
+  std::vector<TrapPage> traps;
+};
+
+/// What `ResumeConditions::writer` is for snapshots taken here.
+std::uint64_t this_process();
+
+std::string serialize(const ResumeConditions& conditions);
+ResumeConditions conditions_of(const SavedState& saved);
+
+}  // namespace perdure::detail

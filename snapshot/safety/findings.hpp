@@ -1,0 +1,57 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+
+#include "snapshot/safety/process_memory.hpp"
+#include "snapshot/safety/required_statics.hpp"
+#include "snapshot/safety/word_use.hpp"
+
+namespace perdure::detail {
+
+/// Decides what becomes of each address that a coroutine holds: a refusal, a static that the
+/// resuming process must have initialized, a trap, or nothing.
+class Findings {
+ public:
+  /// Names what holds an address. It is called only if the name is needed.
+  using Subject = std::function<std::string()>;
+
+  /// Without `refuses`, what would be refused becomes a trap.
+  Findings(const Image& image, bool refuses)
+      : image_(image), memory_(image), statics_(image), refuses_(refuses) {}
+
+  [[nodiscard]] bool refuses() const { return refuses_; }
+
+  /// Whether `add` could make anything of a value that a type says is a pointer.
+  bool matters_as_pointer(Address value) {
+    return statics_.lacks(value) || memory_.is_foreign_pointer(value);
+  }
+  /// The same for a word of unknown type.
+  bool matters_as_word(std::uint64_t value) { return statics_.lacks(value) || is_foreign(value); }
+  bool is_foreign(std::uint64_t value) {
+    return plausible_addresses.contains(value) && memory_.is_foreign_word(value);
+  }
+
+  /// Takes a value that matters. Throws `Errc::snapshot_refused` if it is foreign and certain to be
+  /// used.
+  void add(Address value, WordUse use, const Subject& subject);
+  /// Adds the words of `bytes` that matter.
+  void add_words(Range bytes, WordUse use, const Subject& subject);
+  void add_code(const Registers& registers) { statics_.add_code(registers); }
+
+  ResumeConditions take();
+
+ private:
+  void add_trap(Address value, WordUse use, const Subject& subject);
+
+  const Image& image_;
+  ProcessMemory memory_;
+  RequiredStatics statics_;
+  /// The cause for each page, which is empty for a leftover.
+  std::map<Address, std::string> traps_;
+  std::size_t leftover_count_ = 0;
+  bool refuses_;
+};
+
+}  // namespace perdure::detail

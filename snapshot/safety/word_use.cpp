@@ -1,0 +1,121 @@
+#include "snapshot/safety/word_use.hpp"
+
+#include <algorithm>
+
+#include "snapshot/code/liveness.hpp"
+
+namespace perdure::detail {
+namespace {
+
+/// Temporaries have no debug info, and so no size.
+constexpr std::uint64_t largest_temporary_bytes = 128;
+/// The trampoline's part of the stack. A larger last frame hides callers that cannot be unwound.
+constexpr std::uint64_t largest_trampoline_bytes = 64;
+
+const Local* local_at(const Typing& typing, std::size_t frame, Address address) {
+  if (frame >= typing.description.frames.size()) return nullptr;
+  for (const Activation& activation : typing.description.frames[frame]) {
+    for (const Local& local : activation.locals) {
+      if (local.place == Local::Place::memory && local.type != nullptr &&
+          Range{local.address, local.address + local.type->size}.contains(address)) {
+        return &local;
+      }
+    }
+  }
+  return nullptr;
+}
+
+/// Whether the function computes an address in `local`, at or below its word at `slot`.
+bool takes_address_of(const Local& local, const SlotUse& use, Address slot) {
+  return use.object_distance && slot - *use.object_distance >= local.address;
+}
+
+WordUse use_in_local(const Frame& frame, const Local& local, Address slot) {
+  const bool is_used = !local.may_be_uninitialized &&
+                       may_hide_pointer(*local.type, slot - local.address) &&
+                       !is_dead(frame, local, slot);
+  return is_used ? WordUse::possible : WordUse::leftover;
+}
+
+/// Whether the word looks like part of an object that was made before the call, and is used after.
+bool is_in_temporary(const SlotUse& use, const Typing& typing, std::size_t frame, Address slot) {
+  return use.object_distance && *use.object_distance < largest_temporary_bytes &&
+         use.object_is_used_later && (use.is_written || use.object_is_used_earlier) &&
+         local_at(typing, frame, slot - *use.object_distance) == nullptr;
+}
+
+}  // namespace
+
+WordUse use_of_stack_word(std::span<const Frame> frames, std::size_t index, Address slot,
+                          const Typing& typing) {
+  const Frame& frame = frames[index];
+  if (const Local* local = local_at(typing, index, slot)) return use_in_local(frame, *local, slot);
+  // Arguments that are passed in memory lie in the caller's frame.
+  if (index > 0) {
+    const Frame& callee = frames[index - 1];
+    if (const Local* local = local_at(typing, index - 1, slot)) {
+      return use_in_local(callee, *local, slot);
+    }
+    if (slot_use(callee, slot).value_or(SlotUse{}).is_read_later) return WordUse::possible;
+  }
+
+  if (frame.cfa == 0) {
+    return frame.memory.size() > largest_trampoline_bytes ? WordUse::possible : WordUse::leftover;
+  }
+  const auto use = slot_use(frame, slot);
+  if (!use) return WordUse::possible;
+  if (use->is_read_later) {
+    // The copy of an object reads its padding too.
+    const bool is_scalar = use->is_written && !use->is_copied_in_bulk;
+    return is_scalar ? WordUse::certain : WordUse::possible;
+  }
+  const bool is_reachable = typing.has_debug_info ? is_in_temporary(*use, typing, index, slot)
+                                                  : use->object_distance.has_value();
+  return is_reachable ? WordUse::possible : WordUse::leftover;
+}
+
+WordUse use_if_initialized(const Frame& frame, const Local& local, Address slot) {
+  const SlotUse use = slot_use(frame, slot).value_or(SlotUse{});
+  const bool is_passed_on = use.object_is_used_later && takes_address_of(local, use, slot);
+  if (use.is_read_later ? use.is_written : is_passed_on && use.is_written_earlier) {
+    return WordUse::certain;
+  }
+  const bool may_be_set = use.is_written || use.object_is_used_earlier;
+  return use.is_read_later || (is_passed_on && may_be_set) ? WordUse::possible : WordUse::leftover;
+}
+
+bool is_dead(const Frame& frame, const Local& local, Address slot) {
+  const auto use = slot_use(frame, slot);
+  // Without a write by name, the function may reach its slots in a way that is not understood.
+  if (!use || !use->is_written || use->is_read_later) return false;
+  return !takes_address_of(local, *use, slot);
+}
+
+bool may_hide_pointer(const Type& type, std::uint64_t offset) {
+  if (type.size == 0) return true;
+  offset %= type.size;
+  const auto inside = [&](const Type* part, std::uint64_t part_offset) {
+    return part != nullptr && offset - part_offset < part->size &&
+           may_hide_pointer(*part, offset - part_offset);
+  };
+  switch (type.form) {
+    case Form::signed_integer:
+    case Form::unsigned_integer:
+      return type.size >= sizeof(Address);
+    case Form::array:
+    case Form::closure:
+      return type.element != nullptr && may_hide_pointer(*type.element, offset);
+    case Form::optional:
+    case Form::control_block:
+      return inside(type.element, type.payload);
+    case Form::variant:
+      return std::ranges::any_of(type.parameters,
+                                 [&](const Type* choice) { return inside(choice, type.payload); });
+    default:
+      return std::ranges::any_of(type.fields, [&](const Field& field) {
+        return field.kind != Field::Kind::virtual_base && inside(field.type, field.offset);
+      });
+  }
+}
+
+}  // namespace perdure::detail

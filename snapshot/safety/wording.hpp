@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "snapshot/safety/process_memory.hpp"
+#include "snapshot/types/typing.hpp"
+
+// The words of refusals. A subject is what holds the problem: "`log` in import_rows
+// (import.cpp:41)".
+
+namespace perdure::detail {
+
+/// Such as "import_rows (import.cpp:41)", or as much of that as the executable tells.
+std::string name_of_call(Address return_address);
+
+std::string subject_of(const Origin& origin);
+/// The variable if there is one, or else `what` in the function of that call.
+std::string subject_of(const std::optional<Origin>& origin, std::string_view what,
+                       Address return_address);
+std::string subject_of(const Block& block, const Image& image);
+
+/// Such as "the process heap".
+std::string name_of(const ForeignMemory& memory);
+
+// These throw `Errc::snapshot_refused`, with a remedy.
+
+[[noreturn]] void refuse_pointer(const std::string& subject, const ForeignMemory& target);
+[[noreturn]] void refuse_resource(const std::string& subject, HazardObserver::Resource kind);
+[[noreturn]] void refuse_descriptor(const std::string& subject, int descriptor);
+/// `caller` is the return address of the call into the library, or 0 if that is not known.
+[[noreturn]] void refuse_library_frame(Address pc, Address caller);
+[[noreturn]] void refuse_shared_block(const std::string& subject, Address global);
+
+}  // namespace perdure::detail
