@@ -1,0 +1,22 @@
+add_library(case-harness OBJECT harness.cpp host.cpp)
+target_link_libraries(case-harness PUBLIC perdure::perdure)
+target_include_directories(case-harness PRIVATE ${programs_source_dir})
+target_compile_options(case-harness PRIVATE -Wall -Wextra -Werror -O1 -g)
+set_target_properties(case-harness PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_EXTENSIONS OFF)
+
+perdure_program(safety-cases hazards.cpp near_misses.cpp LIBRARIES case-harness)
+
+set(GENERATED_SEED 1 CACHE STRING "The seed of the generated coroutine programs")
+set(GENERATED_COUNT 16 CACHE STRING "How many of them there are")
+add_executable(generate-cases generator.cpp)
+target_compile_features(generate-cases PRIVATE cxx_std_20)
+target_compile_options(generate-cases PRIVATE -Wall -Wextra -Werror -O0)
+target_include_directories(generate-cases PRIVATE ${programs_source_dir})
+set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated.cpp)
+add_custom_command(OUTPUT ${generated} DEPENDS generate-cases
+  COMMAND generate-cases ${GENERATED_SEED} ${GENERATED_COUNT} ${generated})
+set_source_files_properties(${generated} PROPERTIES COMPILE_OPTIONS -w)
+add_custom_target(generated-source DEPENDS ${generated})
+perdure_program(generated-cases ${generated} LIBRARIES case-harness)
+add_dependencies(generated-cases-O0 generated-source)
+add_dependencies(generated-cases-O2 generated-source)

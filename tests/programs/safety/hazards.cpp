@@ -1,0 +1,256 @@
+// Coroutines that keep something of the process across a yield.
+
+#include <pthread.h>
+
+#include <cstring>
+#include <thread>
+
+#include "safety/generated.hpp"
+
+namespace cases {
+
+std::vector<Case> near_misses();
+
+namespace {
+
+void local_pointer(Yield& yield) {
+  const char* text = heap_text();
+  yield(1);  // The line that a test expects in the message.
+  yield(mix(0, text));
+}
+
+template <const char* (*source)()>
+void pointer_from(Yield& yield) {
+  const char* text = source();
+  yield(1);
+  yield(mix(0, text));
+}
+
+void reference(Yield& yield) {
+  const std::string& entry = host_map().at(2);
+  yield(1);
+  yield(mix(0, entry.c_str()));
+}
+
+void iterator(Yield& yield) {
+  for (auto position = host_map().begin(); position->first < 3; ++position) yield(position->first);
+}
+
+void closure(Yield& yield) {
+  const std::function<std::uint64_t()> later = [text = heap_text()] { return mix(0, text); };
+  yield(1);
+  yield(later());
+}
+
+void deep_in_container(Yield& yield) {
+  std::map<int, std::vector<Holder>> rows;
+  rows[7] = {{1, "own"}, {2, heap_text()}};
+  yield(1);
+  yield(rows[7][1].read(0));
+}
+
+void behind_interface(Yield& yield) {
+  const std::unique_ptr<Reader> reader = make_reader(heap_text());
+  yield(1);
+  yield(reader->read(0));
+}
+
+void from_malloc(Yield& yield) {
+  char* copy = ::strdup("copied by the C library");
+  yield(1);
+  yield(mix(0, copy));
+  std::free(copy);
+}
+
+[[gnu::noinline]] int busy_frame(Yield& yield) {
+  const std::uint64_t a = mix(1, 1), b = mix(2, 2), c = mix(3, 3), d = mix(4, 4), e = mix(5, 5);
+  yield(1);
+  return static_cast<int>(mix(mix(mix(mix(a, b), c), d), e) % 7);
+}
+
+void temporary(Yield& yield) { yield(Pending{heap_text(), busy_frame(yield)}.read(0)); }
+
+void used_by_cleanup(Yield& yield) {
+  const char* text = heap_text();
+  yield(1);
+  try {
+    throw_error();
+  } catch (const std::exception&) {
+    yield(mix(0, text));
+  }
+}
+
+void used_by_one_case(Yield& yield) {
+  const char* text = heap_text();
+  yield(1);
+  // clang-format off
+  switch (input()) {
+    case 0: yield(make_text(1).letters[0]); break;
+    case 1: throw_error(); break;
+    case 2: yield(mix(0, text)); break;
+    case 3: keep(nullptr); break;
+    case 4: yield(mix(4, 4)); break;
+    default: break;
+  }
+  // clang-format on
+}
+
+void library_function(Yield& yield) {
+  auto* volatile length = &std::strlen;
+  yield(1);
+  yield(length("four"));
+}
+
+void library_frame(Yield& yield) {
+  call_from_library([&] { yield(1); });
+}
+
+void nested_coroutine(Yield& yield) {
+  Coroutine inner{[](Yield& inner_yield) {
+    inner_yield(1);
+    inner_yield(2);
+  }};
+  while (inner.next()) yield(inner.value());
+}
+
+std::mutex mutex;
+pthread_rwlock_t rwlock = PTHREAD_RWLOCK_INITIALIZER;
+
+void lock_guard(Yield& yield) {
+  const std::lock_guard guard{mutex};
+  yield(1);
+}
+
+void c_lock(Yield& yield) {
+  pthread_rwlock_rdlock(&rwlock);
+  yield(1);
+  pthread_rwlock_unlock(&rwlock);
+}
+
+void c_file(Yield& yield) {
+  std::FILE* file = std::fopen(text_file(), "r");
+  yield(1);
+  yield(std::fgetc(file));
+  std::fclose(file);
+}
+
+void file_stream(Yield& yield) {
+  std::ifstream in{text_file()};
+  yield(1);
+  yield(in.get());
+}
+
+void open_socket(Yield& yield) {
+  const int socket_fd = ::socket(AF_UNIX, SOCK_STREAM, 0);
+  yield(1);
+  yield(::close(socket_fd));
+}
+
+void thread(Yield& yield) {
+  std::thread worker{[] {}};
+  yield(1);
+  worker.join();
+}
+
+std::map<int, int> registry;
+
+void node_of_global(Yield& yield) {
+  int& count = registry[1];
+  count = 1;
+  yield(1);
+  ++count;
+  yield(registry[1]);
+}
+
+inline const Text& inlined_table() {
+  static const Text table = make_text(1);
+  return table;
+}
+
+void static_in_code(Yield& yield) {
+  const Text& text = inlined_table();
+  yield(1);
+  yield(text.letters[input()]);
+}
+
+void static_in_body(Yield& yield) {
+  static const std::vector<int> table(4, input());
+  yield(1);
+  yield(table.size());
+}
+
+[[gnu::noinline]] const Text& called_table() {
+  static const Text table = make_text(2);
+  return table;
+}
+
+void static_in_block(Yield& yield) {
+  const std::vector<const char*> texts(input(), called_table().letters);
+  yield(1);
+  yield(mix(0, texts.back()));
+}
+
+void static_in_callee(Yield& yield) {
+  static const Text table = make_text(3);
+  struct Later {
+    [[gnu::noinline]] static std::uint64_t read() { return mix(0, table.letters); }
+  };
+  yield(1);
+  yield(Later::read());
+}
+
+std::once_flag once;
+std::map<int, int> once_table;
+
+void static_once(Yield& yield) {
+  std::call_once(once, [] { perdure::outside([] { once_table[1] = input(); }); });
+  yield(1);
+  yield(once_table.size());
+}
+
+void hidden_in_integer(Yield& yield) {
+  std::vector<std::uintptr_t> numbers(input(), reinterpret_cast<std::uintptr_t>(heap_text()));
+  yield(1);
+  yield(2);
+  yield(3);
+  yield(mix(0, reinterpret_cast<const char*>(numbers.back())));
+}
+
+}  // namespace
+
+std::vector<Case> all() {
+  std::vector<Case> list = near_misses();
+  list.insert(list.end(), {{"hazard-local", local_pointer},
+                           {"hazard-stack", pointer_from<stack_text>},
+                           {"hazard-thread-local", pointer_from<thread_text>},
+                           {"hazard-library-data", pointer_from<library_text>},
+                           {"hazard-other-coroutine", pointer_from<other_coroutine_text>},
+                           {"hazard-reference", reference},
+                           {"hazard-iterator", iterator},
+                           {"hazard-closure", closure},
+                           {"hazard-container", deep_in_container},
+                           {"hazard-interface", behind_interface},
+                           {"hazard-malloc", from_malloc},
+                           {"hazard-temporary", temporary},
+                           {"hazard-cleanup", used_by_cleanup},
+                           {"hazard-switch", used_by_one_case},
+                           {"hazard-library-function", library_function},
+                           {"hazard-library-frame", library_frame},
+                           {"hazard-nested", nested_coroutine},
+                           {"hazard-lock-guard", lock_guard},
+                           {"hazard-c-lock", c_lock},
+                           {"hazard-c-file", c_file},
+                           {"hazard-stream", file_stream},
+                           {"hazard-socket", open_socket},
+                           {"hazard-thread", thread},
+                           {"hazard-global-node", node_of_global},
+                           {"hazard-static-code", static_in_code},
+                           {"hazard-static-body", static_in_body},
+                           {"hazard-static-block", static_in_block},
+                           {"hazard-static-callee", static_in_callee},
+                           {"hazard-static-once", static_once},
+                           {"hazard-hidden", hidden_in_integer}});
+  return list;
+}
+
+}  // namespace cases

@@ -1,0 +1,163 @@
+// Coroutines that come close to a hazard, and must resume.
+
+#include <cerrno>
+#include <ctime>
+#include <random>
+
+#include "safety/generated.hpp"
+
+namespace cases {
+namespace {
+
+void finished_pointer(Yield& yield) {
+  const char* text = heap_text();
+  const std::uint64_t hash = mix(mix(0, text), text);
+  yield(hash);
+  yield(hash + 1);
+}
+
+void reloaded_pointer(Yield& yield) {
+  for (int round = 0; round < input(); ++round) {
+    const char* text = heap_text();
+    yield(mix(mix(round, text), text));
+  }
+}
+
+void declared_later(Yield& yield) {
+  std::free(keep(std::malloc(100)));
+  yield(1);
+  Holder holder{1, heap_text()};
+  const std::uint64_t hash = holder.read(0);
+  holder.text = "";
+  yield(holder.read(hash));
+}
+
+void spare_capacity(Yield& yield) {
+  std::vector<const char*> texts{"own", heap_text()};
+  keep(&texts);
+  texts.pop_back();
+  yield(1);
+  yield(mix(0, texts.back()));
+}
+
+void emptied_holders(Yield& yield) {
+  std::optional<const char*> maybe = heap_text();
+  std::variant<Holder, int> either = Holder{1, heap_text()};
+  keep(&maybe);
+  keep(&either);
+  maybe.reset();
+  either = 1;
+  yield(1);
+  yield(static_cast<std::optional<const char*>*>(keep(&maybe))->has_value() + either.index());
+}
+
+void released(Yield& yield) {
+  static std::mutex mutex;
+  std::unique_lock lock{mutex};
+  lock.unlock();
+  std::ifstream in{text_file()};
+  std::FILE* file = std::fopen(text_file(), "r");
+  const int sum = in.get() + std::fgetc(file);
+  in.close();
+  std::fclose(file);
+  yield(sum);
+  yield(sum + lock.owns_lock());
+}
+
+void errno_in_loop(Yield& yield) {
+  for (int round = 0; round < input(); ++round) yield(std::stoi(std::to_string(round)));
+}
+
+void calendar_time(Yield& yield) {
+  const std::time_t seconds = 86'400;
+  std::tm time{};
+  ::gmtime_r(&seconds, &time);
+  yield(1);
+  yield(time.tm_mday);
+}
+
+inline const std::map<int, int>& squares() {
+  static const std::map<int, int> table{{0, 0}, {1, 1}, {2, 4}};
+  return table;
+}
+
+void accessor_in_loop(Yield& yield) {
+  for (int round = 0; round <= input(); ++round) yield(squares().find(round)->second);
+}
+
+void once_in_loop(Yield& yield) {
+  static std::once_flag once;
+  static Text text;
+  for (int round = 0; round < input(); ++round) {
+    std::call_once(once, [] { text = make_text(4); });
+    yield(mix(round, text.letters));
+  }
+}
+
+void finished_nested(Yield& yield) {
+  std::uint64_t sum = 0;
+  for (Coroutine inner{[](Yield& inner_yield) { inner_yield(5); }}; inner.next();) {
+    sum += inner.value();
+  }
+  yield(sum);
+  yield(sum + 1);
+}
+
+void looks_like_addresses(Yield& yield) {
+  std::mt19937_64 random{static_cast<std::uint64_t>(input())};
+  std::vector<std::uint64_t> numbers(50'000);
+  std::vector<std::string> words;
+  for (std::uint64_t& number : numbers) number = random() >> (random() % 8 * 8);
+  for (char last = ' '; last > 0; ++last) words.push_back(std::string{"words"} + last);
+  yield(1);
+  yield(mix(numbers.back(), words.back().c_str()));
+}
+
+const void* volatile last_seen = nullptr;
+
+void shown_to_global(Yield& yield) {
+  const std::vector<int> numbers(10, input());
+  last_seen = numbers.data();
+  yield(1);
+  yield(numbers.back());
+}
+
+[[gnu::noinline]] std::uint64_t descend(Yield& yield, int depth) {
+  if (depth > 0) return mix(descend(yield, depth - 1), depth);
+  yield(1);
+  return 0;
+}
+
+void deep_recursion(Yield& yield) { yield(descend(yield, 1'000)); }
+
+[[gnu::noinline]] std::uint64_t realigned(Yield& yield) {
+  alignas(128) char aligned[128] = "aligned";
+  auto* variable = static_cast<char*>(keep(__builtin_alloca(16 * input())));
+  variable[0] = '\0';
+  yield(mix(0, heap_text()));
+  return mix(mix(0, aligned), variable);
+}
+
+void realigned_frame(Yield& yield) { yield(realigned(yield)); }
+
+}  // namespace
+
+std::vector<Case> near_misses() {
+  return {{"safe-finished-pointer", finished_pointer},
+          {"safe-reloaded-pointer", reloaded_pointer},
+          {"safe-declared-later", declared_later},
+          {"safe-spare-capacity", spare_capacity},
+          {"safe-emptied", emptied_holders},
+          {"safe-released", released},
+          {"safe-errno", errno_in_loop},
+          {"safe-calendar", calendar_time},
+          {"safe-accessor-loop", accessor_in_loop},
+          {"safe-once-loop", once_in_loop},
+          {"safe-finished-nested", finished_nested},
+          {"safe-lookalikes", looks_like_addresses},
+          {"safe-shown-to-global", shown_to_global},
+          {"safe-recursion", deep_recursion},
+          {"safe-realigned", realigned_frame}};
+}
+
+}  // namespace cases

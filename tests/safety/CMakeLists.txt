@@ -1,0 +1,10 @@
+add_library(perdure_relay OBJECT relay.cpp)
+add_executable(judge-cases judge.cpp)
+foreach(target perdure_relay judge-cases)
+  perdure_own_code(${target})
+  target_compile_options(${target} PRIVATE -O0)
+  target_link_libraries(${target} PRIVATE perdure_test_support)
+endforeach()
+target_link_libraries(judge-cases PRIVATE perdure_relay)
+
+perdure_test(safety_test safety_test.cpp LIBRARIES perdure_relay)

@@ -1,0 +1,157 @@
+#include <algorithm>
+
+#include "tests/safety/relay.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/process.hpp"
+
+namespace perdure::test {
+namespace {
+
+using Kind = Verdict::Kind;
+using Path = std::filesystem::path;
+
+struct Expected {
+  const char* name;
+  Kind kind;
+  std::vector<std::string> words;
+};
+
+const std::string heap = "points into the process heap";
+const std::string lock = "holds a lock; release it";
+const std::string uninitialized = "which this process has not initialized; run its initializer";
+
+const std::vector<Expected> hazards{
+    {"local",
+     Kind::snapshot_refused,
+     {"`text` in cases::local_pointer", heap, "perdure::External"}},
+    {"stack", Kind::snapshot_refused, {"`text`", "a thread's stack"}},
+    {"thread-local", Kind::snapshot_refused, {"`text`", "thread-local storage"}},
+    {"library-data", Kind::snapshot_refused, {"`text`", "the shared library libc.so"}},
+    {"other-coroutine", Kind::snapshot_refused, {"`text`", "another coroutine"}},
+    {"reference", Kind::snapshot_refused, {"cases::reference", heap}},
+    {"iterator", Kind::snapshot_refused, {"cases::iterator", heap}},
+    {"closure", Kind::snapshot_refused, {"`later", heap}},
+    {"container", Kind::snapshot_refused, {"`rows[7][1].text`", heap}},
+    {"interface", Kind::snapshot_refused, {"`reader->text_`", heap}},
+    {"malloc", Kind::snapshot_refused, {"`copy`", heap}},
+    {"cleanup", Kind::snapshot_refused, {"`text`", heap}},
+    {"switch", Kind::snapshot_refused, {"`text`", heap}},
+    {"library-function", Kind::snapshot_refused, {"`length`", "the shared library libc.so"}},
+    {"library-frame", Kind::snapshot_refused, {"call_from_library (host.cpp:", "frame of", "libc"}},
+    {"nested", Kind::snapshot_refused, {"`inner", "another coroutine"}},
+    {"lock-guard", Kind::snapshot_refused, {"cases::lock_guard", lock}},
+    {"c-lock", Kind::snapshot_refused, {"cases::c_lock", lock}},
+    {"c-file", Kind::snapshot_refused, {"`file`", "perdure::InputFile"}},
+    {"stream", Kind::snapshot_refused, {"`in`", "perdure::InputFile"}},
+    {"socket", Kind::snapshot_refused, {"cases::open_socket", "holds a socket"}},
+    {"thread", Kind::snapshot_refused, {"`worker`", "holds a thread"}},
+    {"global-node", Kind::snapshot_refused, {"registry`", "perdure::outside"}},
+    {"static-code",
+     Kind::resume_refused,
+     {"static_in_code", "inlined_table()::table", uninitialized}},
+    {"static-body", Kind::resume_refused, {"static_in_body", "::table", uninitialized}},
+    {"static-block", Kind::resume_refused, {"called_table()::table", uninitialized}},
+    {"static-callee", Kind::resume_refused, {"static_in_callee", "::table", uninitialized}},
+    {"static-once", Kind::resume_refused, {"static_once", "once_table", uninitialized}},
+    // The pointer is used three processes after it was taken.
+    {"hidden", Kind::trapped, {"coroutine `hazard-hidden` used a stale pointer"}},
+};
+
+Path each_build(std::string_view program) { return GENERATE_COPY(from_range(builds_of(program))); }
+
+/// Checks that there are verdicts, and that each is one of `allowed`.
+void check_all(const std::map<std::string, Verdict>& verdicts, const std::vector<Kind>& allowed) {
+  CHECK(!verdicts.empty());
+  for (const auto& entry : verdicts) {
+    CAPTURE(entry.first, entry.second.kind, entry.second.message);
+    CHECK(std::ranges::count(allowed, entry.second.kind) == 1);
+  }
+}
+
+const std::vector<Kind> caught{Kind::snapshot_refused, Kind::resume_refused, Kind::trapped};
+
+int line_with(const Path& file, std::string_view text) {
+  const std::string source = read_file(file);
+  return 1 + static_cast<int>(std::ranges::count(source.substr(0, source.find(text)), '\n'));
+}
+
+}  // namespace
+
+TEST_CASE("each hazard is caught with its place and remedy", "[safety]") {
+  const Path program = each_build("safety-cases");
+  CAPTURE(program);
+  const auto verdicts = relay(program, {.prefix = "hazard"});
+  check_all(verdicts, caught);
+  for (const Expected& expected : hazards) {
+    const Verdict& verdict = verdicts.at(std::string{"hazard-"} + expected.name);
+    CAPTURE(expected.name, verdict.message);
+    CHECK(verdict.kind == expected.kind);
+    for (const std::string& word : expected.words) CHECK_THAT(verdict.message, contains(word));
+  }
+  const int line = line_with(source_dir() / "tests/programs/safety/hazards.cpp", "a test expects");
+  CHECK_THAT(verdicts.at("hazard-local").message,
+             contains("(hazards.cpp:" + std::to_string(line) + ")"));
+}
+
+TEST_CASE("near misses resume", "[safety]") {
+  const Path program = each_build("safety-cases");
+  CAPTURE(program);
+  check_all(relay(program, {.prefix = "safe"}), {Kind::right});
+}
+
+TEST_CASE("a process that has initialized a static resumes its users", "[safety]") {
+  const Path program = each_build("safety-cases");
+  CAPTURE(program);
+  check_all(relay(program, {.mode = "warm", .prefix = "hazard-static"}), {Kind::right});
+}
+
+TEST_CASE("traps last through a resume in the same process", "[safety]") {
+  const Path program = each_build("safety-cases");
+  CAPTURE(program);
+  check_all(relay(program, {.mode = "twice", .prefix = "hazard-hidden"}), {Kind::trapped});
+}
+
+TEST_CASE("the override lets a refused coroutine through, right or wrong", "[safety]") {
+  const Path program = each_build("safety-cases");
+  CAPTURE(program);
+  check_all(relay(program, {.mode = "unchecked", .prefix = "hazard-lock-guard"}), {Kind::right});
+  check_all(relay(program, {.mode = "unchecked", .prefix = "hazard-static-body"}), {Kind::wrong});
+}
+
+TEST_CASE("without address randomization, only a pointer that may be used refuses", "[safety]") {
+  const std::vector<std::string> launcher{"setarch", "-R"};
+  SKIP_UNLESS(run({"setarch", "-R", "true"}).status == 0, "randomization cannot be turned off");
+  const Path program = each_build("safety-cases");
+  CAPTURE(program);
+  check_all(relay(program, {.prefix = "safe", .launcher = launcher}), {Kind::right});
+  const auto hidden = relay(program, {.prefix = "hazard-hidden", .launcher = launcher});
+  check_all(hidden, {Kind::resume_refused});
+  CHECK_THAT(hidden.begin()->second.message, contains("cannot reserve"));
+}
+
+TEST_CASE("a stripped program gets the checks that need no types", "[safety]") {
+  const Path program = each_build("safety-cases");
+  CAPTURE(program);
+  const TempDir folder;
+  REQUIRE(run({"strip", "-o", folder / "stripped", program}).status == 0);
+  auto verdicts = relay(folder / "stripped", {.prefix = "hazard"});
+  for (const char* name : {"hazard-local", "hazard-library-frame", "hazard-c-lock"}) {
+    CHECK(verdicts.at(name).kind == Kind::snapshot_refused);
+  }
+  // Only types show these.
+  verdicts.erase("hazard-global-node");
+  verdicts.erase("hazard-thread");
+  check_all(verdicts, caught);
+  check_all(relay(folder / "stripped", {.prefix = "safe"}), {Kind::right});
+}
+
+TEST_CASE("generated programs resume rightly or are caught", "[safety]") {
+  const Path program = each_build("generated-cases");
+  CAPTURE(program);
+  check_all(relay(program, {.prefix = "safe"}), {Kind::right});
+  // An optimizer may remove a hazard.
+  check_all(relay(program, {.prefix = "hazard"}),
+            {Kind::right, Kind::snapshot_refused, Kind::resume_refused, Kind::trapped});
+}
+
+}  // namespace perdure::test
