@@ -78,6 +78,7 @@ Json variable_json(const ShownVariable& variable) {
   Json json = value_json(variable.value);
   if (variable.is_parameter) json["parameter"] = true;
   if (variable.may_be_uninitialized) json["may_be_uninitialized"] = true;
+  if (variable.outer_frame) json["outer_frame"] = *variable.outer_frame;
   return json;
 }
 
@@ -189,7 +190,7 @@ std::string as_json(const SnapshotReport& report) {
   json["frames"] = array_of(report.frames, frame_json);
   json["body"] = array_of(report.body, variable_json);
   json["externals"] = array_of(report.externals, [](const ShownExternal& external) {
-    Json entry{{"id", external.id}};
+    Json entry{{"id", fmt::format("{:#x}", external.id)}};
     entry.update(value_json(external.data));
     return entry;
   });

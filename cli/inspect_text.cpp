@@ -55,7 +55,11 @@ std::string facts(const SnapshotReport& report) {
 void append_variable(std::string& out, const ShownVariable& variable, std::size_t indent) {
   out += fmt::format("{:{}}{}: {} = ", "", indent, variable.value.name, variable.value.type);
   append_text(out, variable.value, indent);
-  out += variable.may_be_uninitialized ? "  (may be uninitialized)\n" : "\n";
+  if (variable.may_be_uninitialized) out += "  (may be uninitialized)";
+  if (variable.outer_frame) {
+    out += fmt::format("  (in frame #{}; an inner one is optimized out)", *variable.outer_frame);
+  }
+  out += '\n';
 }
 
 std::string heading(const ShownFrame& frame) {
@@ -112,7 +116,7 @@ std::string as_text(const SnapshotReport& report) {
 
   if (!report.externals.empty() || report.other_externals != 0) out += "\nExternals\n";
   for (const auto& [id, data] : report.externals) {
-    out += fmt::format("    {}: {}, saved as {}\n", id, data.type, data.text);
+    out += fmt::format("    {:#x}: {}, saved as {}\n", id, data.type, data.text);
   }
   if (report.other_externals != 0) out += "    ... " + grouped(report.other_externals) + " more\n";
 

@@ -1,6 +1,7 @@
 #include "snapshot/inspect/backtrace.hpp"
 
 #include <algorithm>
+#include <filesystem>
 #include <span>
 
 #include "schema/text.hpp"
@@ -101,29 +102,48 @@ ShownFrame show(SnapshotView& view, const Call& call, std::uint64_t number,
   const SourcePlace& place = call.activation->place;
   return {.number = number,
           .function = tidy(place.function),
-          .file = tidy(place.file),
+          .file = std::filesystem::path{tidy(place.file)}.lexically_normal(),
           .line = place.line,
           .return_address = call.return_address,
           .is_inlined = call.is_inlined,
           .variables = show(view, variables_of(view, *call.activation), limits)};
 }
 
+struct Candidate {
+  Variable variable;
+  /// Absent for one of the body's.
+  std::optional<std::uint64_t> frame;
+};
+
 /// Of two variables with one name, the one that hides the other comes first.
-std::vector<Variable> variables_in_reach(SnapshotView& view, const BacktraceOptions& options) {
+std::vector<Candidate> variables_in_reach(SnapshotView& view, std::optional<std::uint64_t> only) {
   const std::vector<Call> calls = calls_in(view);
-  std::vector<Variable> variables;
-  const auto add = [&](const std::vector<Variable>& more) {
-    variables.insert(variables.end(), more.rbegin(), more.rend());
+  std::vector<Candidate> candidates;
+  const auto add = [&](const std::vector<Variable>& more, std::optional<std::uint64_t> frame) {
+    for (auto each = more.rbegin(); each != more.rend(); ++each)
+      candidates.push_back({*each, frame});
   };
-  if (options.frame) {
-    add(variables_of(view, *numbered(calls, *options.frame).activation));
-    return variables;
+  if (only) {
+    add(variables_of(view, *numbered(calls, *only).activation), only);
+    return candidates;
   }
-  for (const Call& call : calls) {
-    if (!call.is_library()) add(variables_of(view, *call.activation));
+  for (std::uint64_t number = 0; number < calls.size(); ++number) {
+    if (!calls[number].is_library()) add(variables_of(view, *calls[number].activation), number);
   }
-  add(body_variables(view));
-  return variables;
+  add(body_variables(view), std::nullopt);
+  return candidates;
+}
+
+[[noreturn]] void refuse_name(const SnapshotView& view, const std::string& name,
+                              const std::vector<Candidate>& candidates) {
+  std::vector<std::string> names;
+  names.reserve(candidates.size());
+  for (const Candidate& each : candidates) names.push_back(each.variable.object.name);
+  std::ranges::sort(names);
+  fail(Errc::invalid_argument, "there is no variable `", name, "`",
+       !view.types().has_debug_info() ? ", because the program had no debug info"
+       : names.empty()                ? ", nor any other"
+                                      : "; there are " + list_of(names));
 }
 
 }  // namespace
@@ -163,20 +183,23 @@ ShownVariable show_path(SnapshotView& view, std::string_view path,
   if (steps.front().kind != PathStep::Kind::member) {
     fail(Errc::invalid_argument, "the path `", path, "` must start with a variable");
   }
-  std::vector<std::string> names;
-  for (const Variable& variable : variables_in_reach(view, options)) {
-    names.push_back(variable.object.name);
-    if (variable.object.name != steps.front().text) continue;
-    Variable part = follow(view, variable, std::span{steps}.subspan(1));
-    part.object.name = tidy(path);
-    return show(view, part, options.values);
-  }
-  std::ranges::sort(names);
-  fail(Errc::invalid_argument, "there is no variable `", steps.front().text, "`",
-       options.frame ? concat(" in frame ", *options.frame) : "",
-       !view.types().has_debug_info() ? ", because the program had no debug info"
-       : names.empty()                ? "; there are none"
-                                      : "; there are " + list_of(names));
+  const std::vector<Candidate> candidates = variables_in_reach(view, options.frame);
+  const auto is_named = [&](const Candidate& each) {
+    return each.variable.object.name == steps.front().text;
+  };
+  const auto innermost = std::ranges::find_if(candidates, is_named);
+  if (innermost == candidates.end()) refuse_name(view, steps.front().text, candidates);
+  // An inlined lambda's captures are often optimized out, while what they refer to is not.
+  auto chosen = std::find_if(innermost, candidates.end(), [&](const Candidate& each) {
+    return is_named(each) && each.frame && each.variable.object.value;
+  });
+  if (chosen == candidates.end()) chosen = innermost;
+
+  Variable part = follow(view, chosen->variable, std::span{steps}.subspan(1));
+  part.object.name = tidy(path);
+  ShownVariable shown = show(view, part, options.values);
+  if (chosen != innermost) shown.outer_frame = chosen->frame;
+  return shown;
 }
 
 }  // namespace perdure::detail::inspect

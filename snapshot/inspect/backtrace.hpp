@@ -25,6 +25,8 @@ struct ShownVariable {
   Shown value;
   bool is_parameter = false;
   bool may_be_uninitialized = false;
+  /// Where `show_path` found it, if it passed over one of the same name that is optimized out.
+  std::optional<std::uint64_t> outer_frame = {};
 };
 
 /// One call, inlined or not, or some adjacent ones that are folded. Its texts are safe to print.
@@ -52,8 +54,8 @@ std::vector<ShownFrame> backtrace(SnapshotView& view, const BacktraceOptions& op
 std::vector<ShownVariable> show_body(SnapshotView& view, const ValueLimits& limits);
 
 /// The part of a variable that `path` leads to. Unless `options.frame` says where, the variable is
-/// the innermost of that name, in the program's own frames or else the body. Throws
-/// `Errc::invalid_argument` with what there is instead.
+/// the innermost of that name that has a value, in the program's own frames or else the body.
+/// Throws `Errc::invalid_argument` with what there is instead.
 ShownVariable show_path(SnapshotView& view, std::string_view path, const BacktraceOptions& options);
 
 }  // namespace perdure::detail::inspect

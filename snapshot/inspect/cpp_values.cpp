@@ -112,8 +112,10 @@ class CppPrinter {
   Shown members(Value object) {
     std::vector<Object> all = members_of(view_, object);
     const bool is_library = is_standard(*object.type);
-    // An atomic, a duration or an iterator is shown as what it wraps.
-    if (is_library && all.size() == 1 && all.front().name.starts_with('_')) {
+    // An atomic, a duration, an iterator or a path is shown as what it wraps.
+    if (is_library && !all.empty() &&
+        (all.front().name == "_M_pathname" ||
+         (all.size() == 1 && all.front().name.starts_with('_')))) {
       all.front().name.clear();
       return tree_.holder("", [&] { return show(all.front()); });
     }
@@ -265,7 +267,7 @@ class CppPrinter {
   static Shown external(Value handle) {
     if (handle.type->size < 16) return leaf(invalid);
     const std::uint64_t id = handle.word(8);
-    return id == 0 ? leaf("<empty>") : leaf(fmt::format("<external {}>", id), id);
+    return id == 0 ? leaf("<empty>") : leaf(fmt::format("<external {:#x}>", id), hex(id));
   }
 
   SnapshotView& view_;

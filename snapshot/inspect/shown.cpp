@@ -99,6 +99,8 @@ Shown string_leaf(std::string_view text, std::uint64_t most) {
     return length < text.size() && (text[length] & 0xC0) == 0x80;
   };
   for (int step = 0; step < 3 && length > 0 && splits_character(); ++step) --length;
+  // The unused end of a buffer is not worth four characters a byte.
+  if (length < text.size()) length = text.substr(0, length).find_last_not_of('\0') + 1;
 
   Shown shown = leaf(quoted(text.substr(0, length)), std::string{text.substr(0, length)});
   shown.size = text.size();

@@ -1,12 +1,23 @@
 #include "snapshot/inspect/variables.hpp"
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "snapshot/inspect/names.hpp"
 
 namespace perdure::detail::inspect {
 namespace {
+
+/// A vtable pointer, or the dozens of flags and facets that every stream inherits.
+bool is_machinery(const Field& field) {
+  constexpr std::array stream_bases{"basic_ios<", "basic_iostream<", "basic_istream<",
+                                    "basic_ostream<", "basic_streambuf<"};
+  if (field.kind == Field::Kind::member) return false;
+  const auto is_named = [&](const char* base) { return field.type->name.starts_with(base); };
+  return field.kind == Field::Kind::vtable_pointer ||
+         (field.type->package == "std" && std::ranges::any_of(stream_bases, is_named));
+}
 
 class MemberLister {
  public:
@@ -22,7 +33,7 @@ class MemberLister {
     for (const Field& field : object.type->fields) {
       if (fields_left_ == 0) return;
       --fields_left_;
-      if (field.kind != Field::Kind::vtable_pointer) add(object, field);
+      if (!is_machinery(field)) add(object, field);
     }
   }
 

@@ -129,7 +129,9 @@ class GoPrinter {
   GoPrinter(const GoState& state, const ValueLimits& limits) : resolver_(state), tree_(limits) {}
 
   Shown show(const GoValue& value) {
-    Shown shown = content(value);
+    const auto show_content = [&] { return content(value); };
+    Shown shown =
+        value.parts == nullptr ? show_content() : tree_.once({0, value.parts}, show_content);
     shown.type = value.type->spelling;
     return shown;
   }
@@ -194,10 +196,7 @@ class GoPrinter {
     if (!found) return leaf(held + (held.empty() ? "" : " ") + to_text(value.ref));
 
     const GoValue& target = *found;
-    const auto show_target = [&] {
-      if (target.parts == nullptr) return show(target);
-      return tree_.once({0, target.parts}, [&] { return show(target); });
-    };
+    const auto show_target = [&] { return show(target); };
     if (Resolver::is_map_reference(value)) return tree_.holder("", show_target);
     return tree_.holder(held.empty() ? to_text(value.ref) + " ->" : held, show_target);
   }
