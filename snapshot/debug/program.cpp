@@ -38,7 +38,8 @@ template <class Entry>
 void sort_by_address(std::vector<Entry>& entries) {
   const auto begin = [](const Entry& entry) { return entry.range.begin; };
   std::ranges::stable_sort(entries, {}, begin);
-  entries.erase(std::ranges::unique(entries, {}, begin).begin(), entries.end());
+  const auto is_same = [&](const Entry& a, const Entry& b) { return begin(a) == begin(b); };
+  entries.erase(std::unique(entries.begin(), entries.end(), is_same), entries.end());
 }
 
 template <class Entry>

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <ranges>
 
 #include "schema/text.hpp"
 #include "snapshot/debug/library_types.hpp"
@@ -179,8 +178,9 @@ const Type* TypeReader::begin_array(const Die& die) {
   if (element == nullptr) return nullptr;
   const std::string base = element->qualified_name();
   std::string bounds;
-  const std::vector<Die> dimensions = die.children();
-  for (const Die& dimension : std::ranges::subrange{dimensions.rbegin(), dimensions.rend()}) {
+  std::vector<Die> dimensions = die.children();
+  std::ranges::reverse(dimensions);
+  for (const Die& dimension : dimensions) {
     const std::uint64_t length = element->size == 0 ? 0 : length_of(dimension);
     bounds.insert(0, concat('[', length, ']'));
     const auto [type, is_new] = intern(concat(element, bounds));

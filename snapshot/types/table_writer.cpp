@@ -1,11 +1,11 @@
 #include "snapshot/types/table_writer.hpp"
 
-#include <algorithm>
 #include <bit>
 #include <map>
 
 #include "coroutine/v1/coroutine.pb.h"
 #include "perdure/v1/types.pb.h"
+#include "schema/printable.hpp"
 #include "snapshot/types/made_types.hpp"
 #include "snapshot/types/tables.hpp"
 
@@ -18,32 +18,6 @@ static_assert(static_cast<int>(Form::external) == v1::Form_MAX);
 static_assert(static_cast<int>(Role::file) == v1::Role_MAX);
 static_assert(static_cast<int>(Field::Kind::inlined_call) == v1::FieldKind_MAX);
 static_assert(static_cast<int>(Local::Place::computed) == v1::Place_MAX);
-
-/// The length of the well-formed UTF-8 character that `text` starts with, or 0.
-std::size_t character_length(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  const auto length = static_cast<std::size_t>(std::countl_one(lead));
-  if (length == 0) return 1;
-  if (length == 1 || length > 4 || length > text.size()) return 0;
-  char32_t code = lead & (0x7FU >> length);
-  for (const char c : text.substr(1, length - 1)) {
-    if ((c & 0xC0) != 0x80) return 0;
-    code = code << 6 | (c & 0x3F);
-  }
-  constexpr char32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-  return code >= least[length] && code <= 0x10FFFF && (code < 0xD800 || code > 0xDFFF) ? length : 0;
-}
-
-/// Protobuf refuses any other string, and a source file's path may be in any encoding.
-std::string as_utf8(std::string_view text) {
-  std::string valid{text};
-  for (std::size_t at = 0; at < text.size();) {
-    const std::size_t length = character_length(text.substr(at));
-    if (length == 0) valid[at] = '?';
-    at += std::max<std::size_t>(length, 1);
-  }
-  return valid;
-}
 
 /// What no kind is wide enough for is an array of bytes.
 schema::Kind number_kind(const Type& type) {
@@ -140,7 +114,8 @@ class TableWriter::Encoder {
   std::uint32_t string(std::string_view text) {
     if (text.empty()) return 0;
     const auto [entry, is_new] = strings_.try_emplace(text, state_.strings_size() + 1);
-    if (is_new) state_.add_strings(as_utf8(text));
+    // Protobuf takes only UTF-8, and a source file's path may be in any encoding.
+    if (is_new) state_.add_strings(printable(text));
     return entry->second;
   }
 

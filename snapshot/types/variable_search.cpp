@@ -68,8 +68,8 @@ std::vector<Origin> search(std::span<const Activations> frames, const Finder& fi
       for (std::string& path : paths) origins.push_back({activation.place, std::move(path)});
     }
   }
-  std::ranges::stable_partition(
-      origins, [](const Origin& origin) { return !origin.path.starts_with("__"); });
+  std::stable_partition(origins.begin(), origins.end(),
+                        [](const Origin& origin) { return !origin.path.starts_with("__"); });
   return origins;
 }
 

@@ -70,7 +70,7 @@ void TypedWalk::list_variables(const std::vector<Activations>& frames, std::opti
     variables_.push_back(of_root);
   }
   // What is reached in several ways is best named by the user's own variables.
-  std::ranges::stable_partition(variables_, [](const Variable& variable) {
+  std::stable_partition(variables_.begin(), variables_.end(), [](const Variable& variable) {
     return variable.local == nullptr || !variable.local->name.starts_with("__");
   });
 
