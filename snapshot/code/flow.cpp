@@ -122,10 +122,15 @@ std::vector<Address> MachineCode::successors(FlowGraph::Node& node, const Functi
   return next;
 }
 
-bool MachineCode::is_tail_call(const Instruction& jump, const Function& function) {
+bool MachineCode::is_tail_call(const Instruction& jump, const Function& function) const {
   if (function.table.code.contains(jump.target)) return false;
   const auto rule = rule_at(jump.address);
   return !rule || rule->is_frameless();
+}
+
+bool MachineCode::is_cold_part(const Function& function) const {
+  const auto rule = rule_at(function.table.code.begin);
+  return rule && !rule->is_frameless();
 }
 
 std::vector<Address> MachineCode::switch_targets(const Instruction& jump,
@@ -139,7 +144,7 @@ std::vector<Address> MachineCode::switch_targets(const Instruction& jump,
       const Function* owner = function_at(target);
       const Instruction* first = owner == nullptr ? nullptr : owner->at(target);
       if (first == nullptr || first->address != target) break;
-      if (owner != &function && rule_at(target).value_or(FrameRule{}).is_frameless()) break;
+      if (owner != &function && !is_cold_part(*owner)) break;
       targets.push_back(target);
     }
   };

@@ -84,7 +84,8 @@ class MachineCode {
   /// Sets `node.exits`, and returns the addresses that may run next.
   std::vector<Address> successors(FlowGraph::Node& node, const Function& function);
   std::vector<Address> switch_targets(const Instruction& jump, const Function& function);
-  bool is_tail_call(const Instruction& jump, const Function& function);
+  [[nodiscard]] bool is_tail_call(const Instruction& jump, const Function& function) const;
+  [[nodiscard]] bool is_cold_part(const Function& function) const;
   bool may_return(const Instruction& call);
   bool function_may_return(Address entry);
 

@@ -26,6 +26,10 @@ struct StackOperand {
     return operand.size == 0 || operand.index != Register::none;
   }
 
+  [[nodiscard]] bool computes(const Frame& frame, Address address) const {
+    return takes_address() && address_in(frame) == address;
+  }
+
   [[nodiscard]] bool covers(const Frame& frame, Address slot) const {
     const Address begin = address_in(frame);
     return !takes_address() &&
@@ -108,27 +112,38 @@ class SlotUses {
     for (const auto& use : later_) {
       if (use) note(*use);
     }
-    if (object != 0) result.object_distance = slot - object;
 
-    const auto names_object = [&](const StackOperand& use) {
-      return use.takes_address() && use.address_in(frame) == object;
-    };
-    result.object_is_used_earlier = std::ranges::any_of(earlier_, names_object);
+    result.is_read_later = reaches_read(frame, slot, UINT8_MAX, true);
+    result.is_read_as_it_is = reaches_read(frame, slot, sizeof(Address), object == 0);
+    if (object == 0) return result;
+    result.object_distance = slot - object;
+    result.object_is_used_earlier = std::ranges::any_of(
+        earlier_, [&](const StackOperand& use) { return use.computes(frame, object); });
+    result.object_is_used_later = reaches_object(frame, slot, object);
+    return result;
+  }
+
+  [[nodiscard]] bool reaches_read(const Frame& frame, Address slot, std::size_t widest_bytes,
+                                  bool past_calls) const {
+    bool is_reached = false;
     graph_.walk([&](FlowGraph::NodeId id) {
       const auto& use = later_[id];
-      if (!use) return true;
-      result.object_is_used_later |= names_object(*use);
-      const bool starts_anew = !use->operand.is_read && use->address_in(frame) == object;
-      return !starts_anew && (use->operand.is_read || !use->covers(frame, slot));
-    });
-    graph_.walk([&](FlowGraph::NodeId id) {
-      const auto& use = later_[id];
-      if (!use || !use->covers(frame, slot)) return true;
-      result.is_read_later |= use->operand.is_read;
-      result.is_copied_in_bulk |= use->operand.is_read && use->operand.size > sizeof(Address);
+      if (!use || !use->covers(frame, slot)) return past_calls || !graph_.nodes[id].calls();
+      is_reached |= use->operand.is_read && use->operand.size <= widest_bytes;
       return false;
     });
-    return result;
+    return is_reached;
+  }
+
+  [[nodiscard]] bool reaches_object(const Frame& frame, Address slot, Address object) const {
+    bool is_reached = false;
+    graph_.walk([&](FlowGraph::NodeId id) {
+      const auto& use = later_[id];
+      if (!use || use->operand.is_read) return true;
+      is_reached |= use->computes(frame, object);
+      return use->address_in(frame) != object && !use->covers(frame, slot);
+    });
+    return is_reached;
   }
 
   [[nodiscard]] bool is_spilled_register(const Frame& frame, Address slot) const {

@@ -22,8 +22,8 @@ struct SlotUse {
   bool is_written_earlier = false;
   /// One may read the whole word after the call, before it is overwritten.
   bool is_read_later = false;
-  /// Such a read takes its neighbours too.
-  bool is_copied_in_bulk = false;
+  /// One reads that word alone, and no call on the way can have filled it through a pointer.
+  bool is_read_as_it_is = false;
   /// How far below the word the nearest address lies that the function computes. The word may be
   /// part of an object there, which other code can reach.
   std::optional<std::uint64_t> object_distance;

@@ -64,11 +64,8 @@ WordUse use_of_stack_word(std::span<const Frame> frames, std::size_t index, Addr
   }
   const auto use = slot_use(frame, slot);
   if (!use) return WordUse::possible;
-  if (use->is_read_later) {
-    // The copy of an object reads its padding too.
-    const bool is_scalar = use->is_written && !use->is_copied_in_bulk;
-    return is_scalar ? WordUse::certain : WordUse::possible;
-  }
+  if (use->is_read_as_it_is && use->is_written) return WordUse::certain;
+  if (use->is_read_later) return WordUse::possible;
   const bool is_reachable = typing.has_debug_info ? is_in_temporary(*use, typing, index, slot)
                                                   : use->object_distance.has_value();
   return is_reachable ? WordUse::possible : WordUse::leftover;
@@ -77,7 +74,7 @@ WordUse use_of_stack_word(std::span<const Frame> frames, std::size_t index, Addr
 WordUse use_if_initialized(const Frame& frame, const Local& local, Address slot) {
   const SlotUse use = slot_use(frame, slot).value_or(SlotUse{});
   const bool is_passed_on = use.object_is_used_later && takes_address_of(local, use, slot);
-  if (use.is_read_later ? use.is_written : is_passed_on && use.is_written_earlier) {
+  if ((use.is_read_as_it_is && use.is_written) || (is_passed_on && use.is_written_earlier)) {
     return WordUse::certain;
   }
   const bool may_be_set = use.is_written || use.object_is_used_earlier;

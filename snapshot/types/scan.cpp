@@ -79,10 +79,15 @@ void TypedWalk::scan_partly_known(Value value, const Step& from) {
         if (part) scan_partly_known(*part, from);
       }
       return;
+    case Form::shared_pointer:
+    case Form::weak_pointer:
+      // The control block knows whether the object is alive, and what it is.
+      if (value.anchored(1) != 0) return scan_pointer(value, from);
+      if (type.form == Form::weak_pointer) return;
+      [[fallthrough]];
     case Form::string_view:
     case Form::span:
-    case Form::vector:
-    case Form::shared_pointer: {
+    case Form::vector: {
       // Without the length no element is known to be alive, but their type is known.
       const std::uint64_t word = type.form == Form::string_view ? 8 : 0;
       const Address target = value.word(type.anchor + word);
