@@ -104,7 +104,7 @@ void SafetyCheck::check_holdings(const Typing& typing) const {
   if (image_.holdings.empty()) return;
   const Holding& holding = image_.holdings.front();
   if (holding.kind == Holding::Kind::lock) {
-    const auto variable = variable_with_address(typing, holding.handle);
+    const auto variable = variable_with_lock(typing, holding.handle);
     refuse_resource(subject_of(variable, "a call", holding.site), Resource::lock);
   }
   const int descriptor = static_cast<int>(holding.handle);
