@@ -60,13 +60,13 @@ Lifetimes::Stage Lifetimes::stage_of(Position declared, const Die& block, bool i
   return is_finished ? Stage::alive : Stage::maybe_initializing;
 }
 
-// If the call began an initializer that is on a later line than its variable, the only code from
-// the lines before it would be the store of the result, which comes after the call.
+// If the call began an initializer that is on a later line than its variable, the lines before it
+// would have only the mark of the statement's start, and the store of the result after the call.
 bool Lifetimes::has_finished_line(Position declared) {
   return std::ranges::any_of(marks(), [&](const Mark& mark) {
-    const std::uint64_t line = mark.position.line;
-    return line < call_.line &&
-           (line > declared.line || (line == declared.line && mark.address <= pc_));
+    const Position& at = mark.position;
+    if (at.line != declared.line) return at.line > declared.line && at.line < call_.line;
+    return mark.address <= pc_ && at.column >= declared.column;
   });
 }
 

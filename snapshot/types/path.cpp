@@ -154,13 +154,20 @@ class PathWriter {
 
 }  // namespace
 
+std::string_view name_in_source(std::string_view variable) {
+  constexpr std::string_view hidden[] = {"__for_", "__range", "__begin", "__end"};
+  const bool is_hidden =
+      std::ranges::any_of(hidden, [&](auto prefix) { return variable.starts_with(prefix); });
+  return is_hidden ? "<for loop's range>" : variable;
+}
+
 std::string path_to(Memory& memory, std::string_view variable, const Step& last, Address address) {
   constexpr std::size_t kept_at_each_end = 5;
   std::vector<const Step*> steps;
   for (const Step* step = &last; step != nullptr; step = step->parent) steps.push_back(step);
   std::ranges::reverse(steps);
 
-  PathWriter writer{memory, variable};
+  PathWriter writer{memory, name_in_source(variable)};
   for (std::size_t i = 0; i < steps.size(); ++i) {
     if (i == kept_at_each_end && steps.size() > 2 * kept_at_each_end) {
       writer.leave_out();

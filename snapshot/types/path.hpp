@@ -20,6 +20,9 @@ struct Step {
   [[nodiscard]] Value value() const { return {type, address, pointer_to(address)}; }
 };
 
+/// A variable's name, or one for all the hidden variables of a range-based `for`.
+std::string_view name_in_source(std::string_view variable);
+
 /// An expression such as `rows[3].name` for the innermost part at `address` of what `last` is or
 /// leads to. `variable` names the first step. The middle of a long way is left out.
 std::string path_to(Memory& memory, std::string_view variable, const Step& last, Address address);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
+#include <cstdio>
 #include <limits>
 
 #include "snapshot/debug/debug_info.hpp"
@@ -10,6 +12,15 @@
 
 namespace perdure::detail {
 namespace {
+
+void warn_once_of_missing_debug_info() {
+  static constinit std::atomic_flag has_warned;
+  if (has_warned.test_and_set()) return;
+  std::fputs(
+      "perdure: this program has no debug info, so what it saves is untyped and is checked less "
+      "closely; do not strip it, or set PERDURE_DEBUG_DIR to where its debug file is\n",
+      stderr);
+}
 
 Local read_local(const debug::VariablePlan& plan, const Frame& frame, Memory& memory) {
   Local local;
@@ -74,6 +85,7 @@ Typing type_image(const Image& image, const BlockIndex& index, std::span<const F
                   HazardObserver& observer) {
   Typing typing;
   typing.has_debug_info = debug::has_debug_info();
+  if (!typing.has_debug_info) warn_once_of_missing_debug_info();
   LiveMemory memory{image, index, typing.description};
   std::vector<Activations>& activations = typing.description.frames;
   for (const Frame& frame : frames) activations.push_back(read_frame(frame, memory));

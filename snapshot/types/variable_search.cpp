@@ -68,8 +68,9 @@ std::vector<Origin> search(std::span<const Activations> frames, const Finder& fi
       for (std::string& path : paths) origins.push_back({activation.place, std::move(path)});
     }
   }
-  std::stable_partition(origins.begin(), origins.end(),
-                        [](const Origin& origin) { return !origin.path.starts_with("__"); });
+  std::stable_partition(origins.begin(), origins.end(), [](const Origin& origin) {
+    return !origin.path.starts_with("__") && !origin.path.starts_with('<');
+  });
   return origins;
 }
 
@@ -139,7 +140,8 @@ std::optional<Origin> variable_with_lock(const Typing& typing, Address address) 
 std::optional<Origin> variable_in_register(const Typing& typing, std::size_t frame,
                                            SavedRegister saved) {
   const auto uses = [&](const Local& local, std::vector<std::string>& paths) {
-    if ((local.registers >> static_cast<unsigned>(saved) & 1U) != 0) paths.emplace_back(local.name);
+    if ((local.registers >> static_cast<unsigned>(saved) & 1U) != 0)
+      paths.emplace_back(name_in_source(local.name));
   };
   return first_found({&typing.description.frames.at(frame), 1}, {uses});
 }
