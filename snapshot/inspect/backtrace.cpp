@@ -119,9 +119,9 @@ struct Candidate {
 std::vector<Candidate> variables_in_reach(SnapshotView& view, std::optional<std::uint64_t> only) {
   const std::vector<Call> calls = calls_in(view);
   std::vector<Candidate> candidates;
-  const auto add = [&](const std::vector<Variable>& more, std::optional<std::uint64_t> frame) {
-    for (auto each = more.rbegin(); each != more.rend(); ++each)
-      candidates.push_back({*each, frame});
+  const auto add = [&](std::vector<Variable> more, std::optional<std::uint64_t> frame) {
+    std::ranges::reverse(more);
+    for (Variable& each : more) candidates.push_back({std::move(each), frame});
   };
   if (only) {
     add(variables_of(view, *numbered(calls, *only).activation), only);

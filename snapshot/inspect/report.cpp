@@ -21,7 +21,7 @@ UsageTable<Key> first_of(std::vector<std::pair<Key, Usage>> rows, std::uint64_t 
 
 std::string name_of_region(const TypeTables& types, std::uint32_t region_type) {
   const Type& type = types.type(region_type / 2);
-  const std::string name = tidy(type.qualified_name());
+  std::string name = tidy(type.qualified_name());
   if (region_type % 2 == 0) return name;
   return name == "byte" ? "<untyped>" : name + "[]";
 }
