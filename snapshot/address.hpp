@@ -57,4 +57,15 @@ inline std::uint64_t load_word(Address address) {
   return word;
 }
 
+/// Calls `visit(address, value)` for each aligned word in `memory` whose value `wanted` contains.
+template <class Values = Range, class Visit>
+void for_each_word(Range memory, Values wanted, Visit visit) {
+  for (Address at = align_up(memory.begin, sizeof at); at + sizeof at <= memory.end;
+       at += sizeof at) {
+    const std::uint64_t value = load_word(at);
+    if (wanted.contains(value)) [[unlikely]]
+      visit(at, value);
+  }
+}
+
 }  // namespace perdure::detail

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <tuple>
 
 #include "snapshot/code/flow.hpp"
 
@@ -98,6 +99,19 @@ class SlotUses {
     return answer->second;
   }
 
+  bool is_object_used_later(const Frame& frame, Address object, Address slot) {
+    RegisterSet holders = 0;
+    for (std::size_t n = 0; n < saved_register_count; ++n) {
+      if (frame.registers.saved[n] == object) holders |= only(saved_registers[n]);
+    }
+    std::size_t copies = 0;
+    for_each_word(frame.memory, {object, object + 1}, [&](Address, Address) { ++copies; });
+    const auto [answer, is_new] =
+        objects_.try_emplace({slot - frame.cfa, frame.memory.size(), holders, copies});
+    if (is_new) answer->second = reaches_object(frame, object, slot, holders);
+    return answer->second;
+  }
+
  private:
   [[nodiscard]] SlotUse analyze(const Frame& frame, Address slot) const {
     SlotUse result;
@@ -119,7 +133,6 @@ class SlotUses {
     result.object_distance = slot - object;
     result.object_is_used_earlier = std::ranges::any_of(
         earlier_, [&](const StackOperand& use) { return use.computes(frame, object); });
-    result.object_is_used_later = reaches_object(frame, slot, object);
     return result;
   }
 
@@ -135,13 +148,20 @@ class SlotUses {
     return is_reached;
   }
 
-  [[nodiscard]] bool reaches_object(const Frame& frame, Address slot, Address object) const {
+  [[nodiscard]] bool reaches_object(const Frame& frame, Address object, Address slot,
+                                    RegisterSet holders) const {
     bool is_reached = false;
     graph_.walk([&](FlowGraph::NodeId id) {
       const auto& use = later_[id];
-      if (!use || use->operand.is_read) return true;
-      is_reached |= use->computes(frame, object);
-      return use->address_in(frame) != object && !use->covers(frame, slot);
+      if (!use) {
+        is_reached |= (graph_.nodes[id].instruction->reads & holders) != 0;
+        return true;
+      }
+      const Address address = use->address_in(frame);
+      const bool loads_object = use->operand.is_read && use->covers(frame, address) &&
+                                frame.memory.contains(address) && load_word(address) == object;
+      is_reached |= loads_object || use->computes(frame, object);
+      return use->operand.is_read || (address != object && !use->covers(frame, slot));
     });
     return is_reached;
   }
@@ -160,7 +180,14 @@ class SlotUses {
   std::vector<StackOperand> earlier_;
   /// By the slot's offset and the frame's size, which alignment and `alloca` make vary.
   std::map<std::pair<std::uint64_t, std::uint64_t>, SlotUse> answers_;
+  /// Also by the registers and the number of slots that hold the object's address.
+  std::map<std::tuple<std::uint64_t, std::uint64_t, RegisterSet, std::size_t>, bool> objects_;
 };
+
+SlotUses& slot_uses(const MachineCode::Lock& code, Address return_address) {
+  static auto& cache = *new std::unordered_map<Address, SlotUses>;
+  return cache.try_emplace(return_address, *code, return_address).first->second;
+}
 
 }  // namespace
 
@@ -174,9 +201,12 @@ std::optional<std::uint8_t> live_registers(Address return_address) {
 
 std::optional<SlotUse> slot_use(const Frame& frame, Address slot) {
   const MachineCode::Lock code;
-  static auto& cache = *new std::unordered_map<Address, SlotUses>;
-  const Address pc = frame.registers.pc;
-  return cache.try_emplace(pc, *code, pc).first->second.of(frame, slot);
+  return slot_uses(code, frame.registers.pc).of(frame, slot);
+}
+
+bool is_object_used_later(const Frame& frame, Address object, Address slot) {
+  const MachineCode::Lock code;
+  return slot_uses(code, frame.registers.pc).is_object_used_later(frame, object, slot);
 }
 
 }  // namespace perdure::detail

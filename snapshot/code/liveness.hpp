@@ -29,13 +29,14 @@ struct SlotUse {
   std::optional<std::uint64_t> object_distance;
   /// The function computes that address on a path that the call does not lead to.
   bool object_is_used_earlier = false;
-  /// It may compute that address after the call, before it overwrites the word or the object's
-  /// start.
-  bool object_is_used_later = false;
 };
 
 /// Nothing uses a slot where the function keeps a register for its caller. Empty if the code cannot
 /// be read.
 std::optional<SlotUse> slot_use(const Frame& frame, Address slot);
+
+/// Whether, after the call, the function may compute the address `object` or take it from where it
+/// has kept it, before it overwrites the object's start or its word at `slot`.
+bool is_object_used_later(const Frame& frame, Address object, Address slot);
 
 }  // namespace perdure::detail

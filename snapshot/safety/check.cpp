@@ -84,9 +84,10 @@ ResumeConditions SafetyCheck::finish(const Typing& typing, const std::vector<boo
     check_holdings(typing);
     check_shared_blocks(typing);
   }
+  const StackWords words{frames_, typing};
   for (std::size_t index = 0; index < frames_.size(); ++index) {
     check_registers(typing, index);
-    check_frame_words(typing, index);
+    check_frame_words(typing, words, index);
     findings_.add_code(frames_[index].registers);
   }
   check_untyped_blocks(typing, is_saved);
@@ -141,7 +142,8 @@ void SafetyCheck::check_registers(const Typing& typing, std::size_t index) {
   }
 }
 
-void SafetyCheck::check_frame_words(const Typing& typing, std::size_t index) {
+void SafetyCheck::check_frame_words(const Typing& typing, const StackWords& words,
+                                    std::size_t index) {
   const Frame& frame = frames_[index];
   for_each_word(frame.memory, all_addresses, [&](Address slot, std::uint64_t value) {
     // Where unwinding stopped short, any address of code may be a frame's.
@@ -149,7 +151,7 @@ void SafetyCheck::check_frame_words(const Typing& typing, std::size_t index) {
     const auto block = unreached_block(value);
     if (!block && (value == image_.errno_address || !findings_.matters_as_word(value))) return;
 
-    const WordUse use = use_of_stack_word(frames_, index, slot, typing);
+    const WordUse use = words.use_of(index, slot);
     if (block) {
       if (use != WordUse::leftover) reach_untyped(*block);
       return;
@@ -164,8 +166,8 @@ void SafetyCheck::check_frame_words(const Typing& typing, std::size_t index) {
 
 // The typed walk has reported the live pointers, so any other address is hidden or left over.
 void SafetyCheck::check_integers(Range bytes, const Type* type, const Findings::Subject& subject) {
-  for_each_word(bytes, plausible_addresses, [&](Address at, std::uint64_t value) {
-    if (image_.coroutine_area.contains(value) || !findings_.matters_as_word(value)) return;
+  for_each_word(bytes, findings_.candidates(), [&](Address at, std::uint64_t value) {
+    if (!plausible_addresses.contains(value) || !findings_.matters_as_word(value)) return;
     const bool is_integer = type != nullptr && may_hide_pointer(*type, at - bytes.begin);
     findings_.add(value, is_integer ? WordUse::possible : WordUse::leftover, subject);
   });

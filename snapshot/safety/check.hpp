@@ -34,7 +34,7 @@ class SafetyCheck final : public HazardObserver {
   void check_holdings(const Typing& typing) const;
   void check_shared_blocks(const Typing& typing) const;
   void check_registers(const Typing& typing, std::size_t index);
-  void check_frame_words(const Typing& typing, std::size_t index);
+  void check_frame_words(const Typing& typing, const StackWords& words, std::size_t index);
   void check_integers(Range bytes, const Type* type, const Findings::Subject& subject);
   void check_untyped_blocks(const Typing& typing, const std::vector<bool>& is_saved);
 

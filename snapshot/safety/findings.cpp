@@ -22,7 +22,7 @@ void Findings::add(Address value, WordUse use, const Subject& subject) {
 }
 
 void Findings::add_words(Range bytes, WordUse use, const Subject& subject) {
-  for_each_word(bytes, all_addresses, [&](Address, std::uint64_t value) {
+  for_each_word(bytes, candidates(), [&](Address, std::uint64_t value) {
     if (matters_as_word(value)) add(value, use, subject);
   });
 }

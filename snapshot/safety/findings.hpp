@@ -17,11 +17,26 @@ class Findings {
   /// Names what holds an address. It is called only if the name is needed.
   using Subject = std::function<std::string()>;
 
+  /// Every word that may matter, and few others. The test has no branch to mispredict.
+  struct Candidates {
+    Range variables;
+    Range coroutine_area;
+
+    [[nodiscard]] bool contains(std::uint64_t value) const {
+      return int{zones.contains(value)} + int{variables.contains(value)} +
+                 int{coroutine_area.contains(value)} !=
+             0;
+    }
+  };
+
   /// Without `refuses`, what would be refused becomes a trap.
   Findings(const Image& image, bool refuses)
       : image_(image), memory_(image), statics_(image), refuses_(refuses) {}
 
   [[nodiscard]] bool refuses() const { return refuses_; }
+  [[nodiscard]] Candidates candidates() const {
+    return {own_module().variables, image_.coroutine_area};
+  }
 
   /// Whether `add` could make anything of a value that a type says is a pointer.
   bool matters_as_pointer(Address value) {

@@ -63,13 +63,14 @@ bool ProcessMemory::is_mapped(Address address) {
     const auto known = probed_.find(page);
     if (known != probed_.end()) return known->second;
     unsigned char is_resident = 0;
-    if (::mincore(pointer_to<void>(page), page_bytes, &is_resident) != 0)
-      return probed_[page] = false;
-    if ((is_resident & 1) != 0 || is_trapped(page)) return probed_[page] = true;
+    const bool exists = ::mincore(pointer_to<void>(page), page_bytes, &is_resident) == 0;
+    if (exists && (is_resident & 1) != 0) return probed_[page] = true;
+    if (is_trapped(page)) return probed_[page] = true;
+    if (!exists) return probed_[page] = false;
   }
   // Allocators reserve vast ranges that nothing can point into yet.
   const Mapping* mapping = mapping_at(address);
-  return mapping != nullptr && (mapping->is_accessible || is_trapped(page));
+  return (mapping != nullptr && mapping->is_accessible) || is_trapped(page);
 }
 
 void ProcessMemory::read_mappings() {

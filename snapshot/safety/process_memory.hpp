@@ -9,17 +9,6 @@
 
 namespace perdure::detail {
 
-/// Calls `visit(address, value)` for each aligned word in `memory` whose value is in `wanted`.
-template <class Visit>
-void for_each_word(Range memory, Range wanted, Visit visit) {
-  for (Address at = align_up(memory.begin, sizeof at); at + sizeof at <= memory.end;
-       at += sizeof at) {
-    const std::uint64_t value = load_word(at);
-    if (wanted.contains(value)) [[unlikely]]
-      visit(at, value);
-  }
-}
-
 /// Memory that a snapshot does not hold, and that another process does not have.
 struct ForeignMemory {
   enum class Kind : std::uint8_t {

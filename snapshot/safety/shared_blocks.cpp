@@ -4,7 +4,6 @@
 
 #include "snapshot/code/module.hpp"
 #include "snapshot/code/symbols.hpp"
-#include "snapshot/safety/process_memory.hpp"
 
 namespace perdure::detail {
 namespace {

@@ -50,9 +50,11 @@ class Reservations {
     return reservations;
   }
 
-  bool acquire(Address page) {
+  bool acquire(const TrapPage& trap) {
+    const Address page = trap.address;
     const std::lock_guard lock{mutex_};
-    if (!users_.contains(page) && (stack_room_.contains(page) || !map_inaccessible(page))) {
+    if (!trap.is_of_coroutine && !users_.contains(page) &&
+        (stack_room_.contains(page) || !map_inaccessible(page))) {
       return false;
     }
     ++users_[page];
@@ -60,11 +62,11 @@ class Reservations {
     return true;
   }
 
-  void release(Address page) {
+  void release(const TrapPage& trap) {
     const std::lock_guard lock{mutex_};
-    if (--users_[page] != 0) return;
-    users_.erase(page);
-    ::munmap(pointer_to<void>(page), page_bytes);
+    if (--users_[trap.address] != 0) return;
+    users_.erase(trap.address);
+    if (!trap.is_of_coroutine) ::munmap(pointer_to<void>(trap.address), page_bytes);
   }
 
   bool contains(Address page) {
@@ -85,7 +87,7 @@ void Traps::reserve(const ResumeConditions& conditions) {
   pages_.reserve(conditions.traps.size());
   for (TrapPage trap : conditions.traps) {
     if (is_writer && !trap.is_inherited) continue;
-    if (trap.is_of_coroutine || Reservations::instance().acquire(trap.address)) {
+    if (Reservations::instance().acquire(trap)) {
       pages_.push_back(std::move(trap));
     } else if (!trap.cause.empty()) {
       fail(
@@ -97,9 +99,7 @@ void Traps::reserve(const ResumeConditions& conditions) {
 }
 
 Traps::~Traps() {
-  for (const TrapPage& trap : pages_) {
-    if (!trap.is_of_coroutine) Reservations::instance().release(trap.address);
-  }
+  for (const TrapPage& trap : pages_) Reservations::instance().release(trap);
 }
 
 std::string_view Traps::explain(Address address) const noexcept {

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "snapshot/code/liveness.hpp"
-
 namespace perdure::detail {
 namespace {
 
@@ -11,19 +9,6 @@ namespace {
 constexpr std::uint64_t largest_temporary_bytes = 128;
 /// The trampoline's part of the stack. A larger last frame hides callers that cannot be unwound.
 constexpr std::uint64_t largest_trampoline_bytes = 64;
-
-const Local* local_at(const Typing& typing, std::size_t frame, Address address) {
-  if (frame >= typing.description.frames.size()) return nullptr;
-  for (const Activation& activation : typing.description.frames[frame]) {
-    for (const Local& local : activation.locals) {
-      if (local.place == Local::Place::memory && local.type != nullptr &&
-          Range{local.address, local.address + local.type->size}.contains(address)) {
-        return &local;
-      }
-    }
-  }
-  return nullptr;
-}
 
 /// Whether the function computes an address in `local`, at or below its word at `slot`.
 bool takes_address_of(const Local& local, const SlotUse& use, Address slot) {
@@ -37,23 +22,69 @@ WordUse use_in_local(const Frame& frame, const Local& local, Address slot) {
   return is_used ? WordUse::possible : WordUse::leftover;
 }
 
-/// Whether the word looks like part of an object that was made before the call, and is used after.
-bool is_in_temporary(const SlotUse& use, const Typing& typing, std::size_t frame, Address slot) {
-  return use.object_distance && *use.object_distance < largest_temporary_bytes &&
-         use.object_is_used_later && (use.is_written || use.object_is_used_earlier) &&
-         local_at(typing, frame, slot - *use.object_distance) == nullptr;
-}
-
 }  // namespace
 
-WordUse use_of_stack_word(std::span<const Frame> frames, std::size_t index, Address slot,
-                          const Typing& typing) {
-  const Frame& frame = frames[index];
-  if (const Local* local = local_at(typing, index, slot)) return use_in_local(frame, *local, slot);
+StackWords::StackWords(std::span<const Frame> frames, const Typing& typing)
+    : frames_(frames), typing_(typing) {
+  for (const Frame& frame : frames) {
+    const Range callers{frame.memory.end, frames.back().memory.end};
+    for (std::size_t n = 0; n < saved_register_count; ++n) {
+      const Address value = frame.registers.saved[n];
+      if (callers.contains(value) &&
+          (live_registers(frame.registers.pc).value_or(0) >> n & 1) != 0) {
+        lent_.insert(value);
+      }
+    }
+  }
+}
+
+const Local* StackWords::local_at(std::size_t index, Address address) const {
+  for (const Activation& activation : typing_.description.frames[index]) {
+    for (const Local& local : activation.locals) {
+      if (local.place == Local::Place::memory && local.type != nullptr &&
+          Range{local.address, local.address + local.type->size}.contains(address)) {
+        return &local;
+      }
+    }
+  }
+  return nullptr;
+}
+
+const Type* StackWords::type_given_by_callee(std::size_t index, Address object) const {
+  if (index == 0) return nullptr;
+  for (const Activation& activation : typing_.description.frames[index - 1]) {
+    for (const Local& local : activation.locals) {
+      const Form form = local.type->form;
+      if (local.is_parameter && local.place == Local::Place::memory &&
+          (form == Form::pointer || form == Form::reference) &&
+          load_word(local.address) == object) {
+        return local.type->element;
+      }
+    }
+  }
+  return nullptr;
+}
+
+// A temporary was made before the call, and is used by it or after it.
+bool StackWords::is_in_temporary(std::size_t index, Address slot, const SlotUse& use) const {
+  if (!use.object_distance || *use.object_distance >= largest_temporary_bytes) return false;
+  const Address object = slot - *use.object_distance;
+  if (local_at(index, object) != nullptr) return false;
+  // Then the typed walk has been through it.
+  const Type* type = type_given_by_callee(index, object);
+  if (type != nullptr && slot - object < type->size) return may_hide_pointer(*type, slot - object);
+  if (use.is_written && lent_.contains(object)) return true;
+  return (use.is_written || use.object_is_used_earlier) &&
+         is_object_used_later(frames_[index], object, slot);
+}
+
+WordUse StackWords::use_of(std::size_t index, Address slot) const {
+  const Frame& frame = frames_[index];
+  if (const Local* local = local_at(index, slot)) return use_in_local(frame, *local, slot);
   // Arguments that are passed in memory lie in the caller's frame.
   if (index > 0) {
-    const Frame& callee = frames[index - 1];
-    if (const Local* local = local_at(typing, index - 1, slot)) {
+    const Frame& callee = frames_[index - 1];
+    if (const Local* local = local_at(index - 1, slot)) {
       return use_in_local(callee, *local, slot);
     }
     if (slot_use(callee, slot).value_or(SlotUse{}).is_read_later) return WordUse::possible;
@@ -66,14 +97,16 @@ WordUse use_of_stack_word(std::span<const Frame> frames, std::size_t index, Addr
   if (!use) return WordUse::possible;
   if (use->is_read_as_it_is && use->is_written) return WordUse::certain;
   if (use->is_read_later) return WordUse::possible;
-  const bool is_reachable = typing.has_debug_info ? is_in_temporary(*use, typing, index, slot)
-                                                  : use->object_distance.has_value();
+  const bool is_reachable = typing_.has_debug_info ? is_in_temporary(index, slot, *use)
+                                                   : use->object_distance.has_value();
   return is_reachable ? WordUse::possible : WordUse::leftover;
 }
 
 WordUse use_if_initialized(const Frame& frame, const Local& local, Address slot) {
   const SlotUse use = slot_use(frame, slot).value_or(SlotUse{});
-  const bool is_passed_on = use.object_is_used_later && takes_address_of(local, use, slot);
+  const bool is_passed_on =
+      takes_address_of(local, use, slot) &&
+      is_object_used_later(frame, slot - use.object_distance.value_or(0), slot);
   if ((use.is_read_as_it_is && use.is_written) || (is_passed_on && use.is_written_earlier)) {
     return WordUse::certain;
   }

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <span>
+#include <unordered_set>
 
+#include "snapshot/code/liveness.hpp"
 #include "snapshot/types/typing.hpp"
 
 // Whether a coroutine will use a saved word that the typed walk does not report as a pointer.
@@ -17,9 +19,24 @@ enum class WordUse : std::uint8_t {
   certain,
 };
 
-/// For a word in the memory of `frames[index]`.
-WordUse use_of_stack_word(std::span<const Frame> frames, std::size_t index, Address slot,
-                          const Typing& typing);
+/// Judges the words of one stack.
+class StackWords {
+ public:
+  StackWords(std::span<const Frame> frames, const Typing& typing);
+
+  /// For a word in the memory of the frame at `index`.
+  [[nodiscard]] WordUse use_of(std::size_t index, Address slot) const;
+
+ private:
+  [[nodiscard]] const Local* local_at(std::size_t index, Address address) const;
+  [[nodiscard]] const Type* type_given_by_callee(std::size_t index, Address object) const;
+  [[nodiscard]] bool is_in_temporary(std::size_t index, Address slot, const SlotUse& use) const;
+
+  std::span<const Frame> frames_;
+  const Typing& typing_;
+  /// What live registers point to in the frames of their functions' callers.
+  std::unordered_set<Address> lent_;
+};
 
 /// For a pointer in a variable whose initializer, as far as debug info tells, may still be running.
 WordUse use_if_initialized(const Frame& frame, const Local& local, Address slot);

@@ -19,13 +19,12 @@ constexpr Range plausible_addresses{0x1000'8000'0000, all_addresses.end};
 class Zones {
  public:
   [[nodiscard]] bool contains(Address address) const {
-    return plausible_addresses.contains(address) &&
-           used_[address >> size_log2].load(std::memory_order_relaxed);
+    return used_[std::min(address >> size_log2, zone_count)].load(std::memory_order_relaxed);
   }
 
   void add(Range mapping) {
     const std::size_t first = mapping.begin >> size_log2;
-    const std::size_t end = std::min(used_.size(), (mapping.end >> size_log2) + 2);
+    const std::size_t end = std::min(zone_count, (mapping.end >> size_log2) + 2);
     for (std::size_t zone = first - std::min(first, growth_zones); zone < end; ++zone) {
       used_[zone].store(true, std::memory_order_relaxed);
     }
@@ -33,10 +32,12 @@ class Zones {
 
  private:
   static constexpr unsigned size_log2 = 36;
+  static constexpr std::uint64_t zone_count = all_addresses.end >> size_log2;
   /// New mappings go below the old ones.
   static constexpr std::size_t growth_zones = 8;
 
-  std::array<std::atomic<bool>, (plausible_addresses.end >> size_log2)> used_{};
+  /// The last entry stands for every value that is too large, and stays false.
+  std::array<std::atomic<bool>, zone_count + 1> used_{};
 };
 
 inline constinit Zones zones;

@@ -52,6 +52,7 @@ const std::vector<Expected> hazards{
     {"static-body", Kind::resume_refused, {"static_in_body", "::table", uninitialized}},
     {"static-block", Kind::resume_refused, {"called_table()::table", uninitialized}},
     {"static-callee", Kind::resume_refused, {"static_in_callee", "::table", uninitialized}},
+    {"static-temporary", Kind::resume_refused, {"a temporary in", "::table", uninitialized}},
     {"static-once", Kind::resume_refused, {"static_once", "once_table", uninitialized}},
     // The pointer is used three processes after it was taken.
     {"hidden", Kind::trapped, {"coroutine `hazard-hidden` used a stale pointer"}},

@@ -199,6 +199,13 @@ void static_in_callee(Yield& yield) {
   yield(Later::read());
 }
 
+void static_in_temporary(Yield& yield) {
+  // The loop makes compilers keep the temporary's address in a register.
+  for (int round = 0; round < input(); ++round) {
+    yield(Pending{called_table().letters, busy_frame(yield)}.read(0));
+  }
+}
+
 std::once_flag once;
 std::map<int, int> once_table;
 
@@ -248,6 +255,7 @@ std::vector<Case> all() {
                            {"hazard-static-body", static_in_body},
                            {"hazard-static-block", static_in_block},
                            {"hazard-static-callee", static_in_callee},
+                           {"hazard-static-temporary", static_in_temporary},
                            {"hazard-static-once", static_once},
                            {"hazard-hidden", hidden_in_integer}});
   return list;
