@@ -16,6 +16,7 @@ namespace {
 constexpr std::uint64_t min_stack_bytes = 16 * 1024;
 constexpr std::uint64_t max_stack_bytes = std::uint64_t{16} << 30;
 constexpr std::uint64_t stack_alignment = 16;
+constexpr std::uint64_t cache_line_bytes = 64;
 
 /// A body that swallows this many stops is looping, and is dropped without being unwound.
 constexpr std::uint32_t max_stops_met = 100'000;
@@ -36,7 +37,6 @@ Fiber::Fiber(Stack stack, Range root, std::string name, Owner owner, std::uint64
 }
 
 Address Fiber::location(Range mapping) {
-  constexpr std::uint64_t cache_line_bytes = 64;
   return align_down(mapping.end - sizeof(Fiber), cache_line_bytes);
 }
 
@@ -55,7 +55,7 @@ FiberPtr Fiber::create(const CoroutineOptions& options, std::size_t body_bytes,
   const std::uint64_t alignment = std::max<std::uint64_t>(body_alignment, stack_alignment);
   auto mapping =
       Mapping::anywhere(Mapping::Use::stack, Stack::guard_bytes + options.stack_bytes + alignment +
-                                                 body_bytes + align_up(sizeof(Fiber), page_bytes));
+                                                 body_bytes + sizeof(Fiber) + cache_line_bytes);
   if (!mapping) {
     fail(Errc::limit_exceeded, "the system has no room for a stack of ", options.stack_bytes,
          " bytes; it may be short of memory, or at vm.max_map_count");

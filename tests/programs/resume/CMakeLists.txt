@@ -1,1 +1,19 @@
 perdure_program(resume main.cpp control.cpp data.cpp protobuf.cpp)
+
+# Declares resume-<name>, pinned, from the sources that follow: ... [OPTIONS ...] [LIBRARIES ...].
+function(resume_configuration name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "OPTIONS;LIBRARIES")
+  perdure_plain_program(resume-${name} ${arg_UNPARSED_ARGUMENTS})
+  perdure_pin(resume-${name})
+  set_target_properties(resume-${name} PROPERTIES LINKER_LANGUAGE CXX)
+  target_compile_options(resume-${name} PRIVATE -O1 ${arg_OPTIONS})
+  target_link_options(resume-${name} PRIVATE ${arg_OPTIONS})
+  target_link_libraries(resume-${name} PRIVATE ${arg_LIBRARIES})
+endfunction()
+
+resume_configuration(asan main.cpp control.cpp OPTIONS -fsanitize=address)
+resume_configuration(tsan main.cpp control.cpp OPTIONS -fsanitize=thread)
+resume_configuration(lld $<TARGET_OBJECTS:resume-O2> OPTIONS -fuse-ld=lld)
+# Another malloc, and shared C++ libraries that bring a second libstdc++ and a second Protobuf.
+resume_configuration(neighbours $<TARGET_OBJECTS:resume-O2>
+  LIBRARIES protobuf -Wl,--push-state,--no-as-needed jemalloc spdlog -Wl,--pop-state)

@@ -1,0 +1,52 @@
+// usage: faulting_program recursion|one-frame|thread|own-handler|null|double-delete
+// Runs a coroutine that ends the process in the named way.
+
+#include <unistd.h>
+
+#include <perdure/coroutine.hpp>
+
+#include <array>
+#include <csignal>
+#include <string>
+#include <thread>
+
+namespace {
+
+int recurse(int depth) { return depth < 0 ? 0 : recurse(depth + 1) + 1; }
+
+/// Larger than the stack and its guard together.
+int one_large_frame() {
+  std::array<volatile char, 200'000> bytes;
+  bytes[0] = 1;
+  return bytes[0];
+}
+
+void body(perdure::Yield<int>& yield, const std::string& how) {
+  int* volatile pointer = nullptr;
+  if (how == "one-frame") {
+    yield(one_large_frame());
+  } else if (how == "null") {
+    yield(*pointer + 1);
+  } else if (how == "double-delete") {
+    pointer = new int;
+    for (int i = 0; i < 2; ++i) delete pointer;
+  } else {
+    yield(recurse(0));
+  }
+}
+
+}  // namespace
+
+int main(int, char** argv) {
+  const std::string how = argv[1];
+  if (how == "own-handler") std::signal(SIGSEGV, [](int) { ::_exit(42); });
+  const perdure::Coroutine<int> neighbour{body, how};
+  const auto run = [&] {
+    perdure::Coroutine<int>{{.name = "too-deep", .stack_bytes = 64 * 1024}, body, how}.next();
+  };
+  if (how == "thread") {
+    std::thread{run}.join();
+  } else {
+    run();
+  }
+}

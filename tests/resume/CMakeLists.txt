@@ -1,0 +1,1 @@
+perdure_test(resume_test resume_test.cpp)

@@ -1,0 +1,3 @@
+perdure_test(snapshot_test external_test.cpp format_test.cpp snapshot_test.cpp
+  LIBRARIES perdure::perdure)
+perdure_pin(snapshot_test)

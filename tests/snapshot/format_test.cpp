@@ -1,0 +1,156 @@
+// The snapshot file, as other tools and damaged copies meet it.
+
+#include <coroutine/v1/coroutine.pb.h>
+#include <perdure/v1/snapshot.pb.h>
+
+#include <random>
+
+#include "snapshot/format/lz4_frame.hpp"
+#include "tests/snapshot/words.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/process.hpp"
+
+namespace perdure::test {
+namespace {
+
+using detail::bytes_of;
+
+std::string framed(const std::string& content) {
+  std::string file;
+  detail::write_lz4_frame([&](const detail::ByteSink& sink) { sink(bytes_of(content)); },
+                          [&](detail::Bytes bytes) { file += detail::text_of(bytes); });
+  return file;
+}
+
+Error error_loading(const std::string& file) {
+  return error_from([&] { return Snapshot::from_bytes(bytes_of(file)); });
+}
+
+/// A snapshot as the `lz4` command and the Protobuf library read it.
+struct Parsed {
+  explicit Parsed(const Snapshot& snapshot) {
+    const TempDir folder;
+    snapshot.save(folder / "snap");
+    REQUIRE(state.ParseFromString(run({"lz4", "-dc", folder / "snap"}).out));
+    REQUIRE(header.ParseFromString(state.state()));
+  }
+
+  std::string file() {
+    state.set_state(header.SerializeAsString());
+    return framed(state.SerializeAsString());
+  }
+
+  coroutine::v1::State state;
+  v1::Snapshot header;
+};
+
+TEST_CASE("a snapshot is a coroutine.v1.State in an LZ4 frame") {
+  const Snapshot snapshot = after_first_word();
+  Parsed parsed{snapshot};
+  CHECK_THAT(run({"readelf", "--notes", std::filesystem::read_symlink("/proc/self/exe")}).out,
+             contains("Build ID: " + parsed.state.build().id() + "\n"));
+  CHECK(parsed.state.build().os() == "linux");
+  CHECK(parsed.state.build().arch() == "amd64");
+  CHECK(parsed.header.format_version() == 1);
+  CHECK(parsed.header.owner_cookie() == snapshot.info().owner.cookie);
+  CHECK(parsed.header.generation() == 1);
+  CHECK(static_cast<std::uint64_t>(parsed.state.regions_size()) ==
+        parsed.header.frame_count() + snapshot.info().blocks);
+  CHECK_THAT(parsed.state.regions().rbegin()->data(), contains("one     two     three"));
+
+  // Protobuf orders the fields differently, which must not matter.
+  CHECK(rest_of(Words::resume(Snapshot::from_bytes(bytes_of(parsed.file())))) == "two three");
+}
+
+TEST_CASE("what is not a snapshot is named for what it is") {
+  const TempDir folder;
+  CHECK_THAT(error_from([&] { return Snapshot::load(folder / "none"); }).what(),
+             contains("none: opening failed: No such file or directory"));
+  CHECK_THAT(error_from([&] { return Snapshot::load(folder.path()); }).what(),
+             contains("Is a directory"));
+  CHECK_THAT(error_loading("").what(), contains("it is empty"));
+  CHECK(error_loading("\nsome text\n").code() == Errc::unrecognized);
+  CHECK_THAT(error_loading(framed("some text")).what(),
+             contains("an LZ4 file, but not a perdure snapshot"));
+
+  coroutine::v1::State from_go;
+  from_go.mutable_build()->set_os("linux");
+  for (const std::string& file :
+       {from_go.SerializeAsString(), framed(from_go.SerializeAsString())}) {
+    CHECK(error_loading(file).code() == Errc::unsupported);
+    CHECK_THAT(error_loading(file).what(), contains("Go writer"));
+  }
+}
+
+TEST_CASE("a truncated or damaged snapshot is refused") {
+  const std::string file{detail::text_of(after_first_word().to_bytes())};
+  CHECK(error_loading(file + "x").code() == Errc::corrupt);
+
+  std::mt19937 random{1};
+  for (std::size_t i = 1; i < 300; ++i) {
+    const std::size_t at = i < 20   ? i
+                           : i < 40 ? file.size() - (i - 19)
+                                    : 1 + random() % (file.size() - 1);
+    CAPTURE(at);
+    CHECK(error_loading(file.substr(0, at)).code() == Errc::truncated);
+
+    std::string flipped = file;
+    flipped[at] = static_cast<char>(flipped[at] ^ 1 << random() % 8);
+    try {
+      // A changed match may copy the same bytes from elsewhere.
+      const bool is_harmless =
+          detail::text_of(Snapshot::from_bytes(bytes_of(flipped)).to_bytes()) == file;
+      CHECK(is_harmless);
+    } catch (const Error& error) {
+      CHECK_THAT(error.what(), contains("cannot load snapshot: it is "));
+    }
+  }
+}
+
+TEST_CASE("a newer format is refused by its version") {
+  Parsed parsed{after_first_word()};
+  parsed.header.set_format_version(99);
+  const Error error = error_loading(parsed.file());
+  CHECK(error.code() == Errc::unsupported);
+  CHECK_THAT(error.what(), contains("format version 99"));
+}
+
+TEST_CASE("a snapshot that contradicts itself is refused, whatever its checksum") {
+  using Change = void (*)(Parsed&);
+  const std::vector<Change> changes{
+      [](Parsed& p) { p.header.set_frame_count(UINT64_MAX); },
+      [](Parsed& p) { p.header.mutable_stack()->set_begin(p.header.stack().begin() - 8); },
+      [](Parsed& p) { p.header.mutable_stack_mapping()->set_end(UINT64_MAX); },
+      [](Parsed& p) { p.header.mutable_stack_mapping()->set_begin(4096); },
+      [](Parsed& p) { p.header.mutable_extents(0)->set_end(0); },
+      [](Parsed& p) {
+        p.header.mutable_extents(0)->set_end(p.header.extents(0).begin() + (64 << 20));
+      },
+      [](Parsed& p) { p.header.clear_extents(); },
+      [](Parsed& p) { p.header.clear_sites(); },
+      [](Parsed& p) { p.header.mutable_blocks()->pop_back(); },
+      [](Parsed& p) { p.header.set_owner_cookie(0); },
+      [](Parsed& p) { p.state.clear_root(); },
+      [](Parsed& p) { p.state.add_regions(); },
+      [](Parsed& p) { p.state.mutable_regions()->rbegin()->mutable_data()->resize(100'000); },
+  };
+  const Snapshot snapshot = after_first_word();
+  const Parsed original{snapshot};
+  for (std::size_t i = 0; i < changes.size(); ++i) {
+    CAPTURE(i);
+    Parsed changed = original;
+    changes[i](changed);
+    const std::string file = changed.file();
+    CHECK(error_from([&] { return Words::resume(Snapshot::from_bytes(bytes_of(file))); }).code() ==
+          Errc::corrupt);
+  }
+
+  // A region that claims a terabyte.
+  const std::string claim = "\x2a\x80\x80\x80\x80\x80\x20";
+  CHECK_THAT(error_loading(framed(original.state.SerializeAsString() + claim)).what(),
+             contains("claims 1099511627776 bytes where 0 remain"));
+  CHECK(rest_of(Words::resume(snapshot)) == "two three");
+}
+
+}  // namespace
+}  // namespace perdure::test
