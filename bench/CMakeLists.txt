@@ -10,3 +10,11 @@ endfunction()
 if(PERDURE_TOOLS)
   perdure_benchmark(kernel perdure_gpu_reference)
 endif()
+
+perdure_benchmark(runtime perdure::perdure perdure::boost_context perdure::lz4)
+perdure_pin(bench-runtime)
+
+add_executable(large-state large_state.cpp)
+perdure_own_code(large-state)
+target_link_libraries(large-state PRIVATE perdure::perdure)
+perdure_pin(large-state)

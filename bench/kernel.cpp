@@ -5,12 +5,11 @@
 #include <perdure/feature_kernel.hpp>
 
 #include <algorithm>
-#include <chrono>
 #include <limits>
 #include <stdexcept>
 #include <string>
-#include <utility>
 
+#include "bench/stopwatch.hpp"
 #include "gpu/check/reference.hpp"
 #include "gpu/sample.hpp"
 
@@ -20,18 +19,6 @@ using namespace perdure;
 using namespace perdure::detail;
 
 constexpr unsigned threads = 2;
-
-class Stopwatch {
- public:
-  /// The seconds since the last call, or since construction.
-  double lap() {
-    const auto start = std::exchange(last_, std::chrono::steady_clock::now());
-    return std::chrono::duration<double>{last_ - start}.count();
-  }
-
- private:
-  std::chrono::steady_clock::time_point last_ = std::chrono::steady_clock::now();
-};
 
 /// The counters are the kernel's rate as a percentage of reading's, from the best run of each.
 /// `whole_%` includes making the cells and merging into them, and `add_%` is `add` alone.
@@ -43,7 +30,7 @@ void cpu_kernel(benchmark::State& state, Shape shape) {
   auto best_whole = best_read;
 
   while (state.KeepRunning()) {
-    Stopwatch watch;
+    bench::Stopwatch watch;
     benchmark::DoNotOptimize(read_memory(events, threads));
     const auto read = watch.lap();
     FeatureKernel kernel{benchmark_grid, {.backend = Backend::cpu, .max_threads = threads}};
