@@ -4,12 +4,29 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(PERDURE_SOURCE_DIR ${PROJECT_SOURCE_DIR})
 
+option(PERDURE_UNITY_BUILD "Compile the files of each folder together" ON)
+
+# Most of the time that a file takes to compile or lint goes to its headers, so a folder's files
+# share one translation unit.
+function(_perdure_group_by_folder target)
+  set_target_properties(${target} PROPERTIES
+    UNITY_BUILD ${PERDURE_UNITY_BUILD} UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
 # Gives `target` the project's warnings, and its private headers as "folder/name.hpp".
 function(perdure_own_code target)
   set(warnings -Wall -Wextra -Wpedantic -Wshadow $<$<BOOL:${PERDURE_WERROR}>:-Werror>)
   target_compile_features(${target} PRIVATE cxx_std_20)
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
   target_include_directories(${target} PRIVATE ${PERDURE_SOURCE_DIR})
+  cmake_language(EVAL CODE "cmake_language(DEFER CALL _perdure_group_by_folder ${target})")
 endfunction()
 
 # Declares and installs the static library perdure::<name> from the sources that follow. Its public

@@ -1,9 +1,19 @@
 #!/usr/bin/env bash
-# usage: tidy.sh BUILD_DIR FILE
-# Runs clang-tidy on one file, quietly unless it finds something.
+# usage: tidy.sh BUILD_DIR FILES...
+# Runs clang-tidy on the translation units that hold FILES, quietly unless it finds something.
 set -euo pipefail
 
-if ! findings=$(clang-tidy -p "$1" --quiet "$2" 2>&1); then
-  echo "$findings"
-  exit 1
-fi
+export build=$1
+shift
+cmake -DBUILD_DIR="$build" -P "$(dirname "$0")/TidyDatabase.cmake"
+
+tidy() {
+  local findings
+  findings=$(clang-tidy -p "$build/tidy" --quiet "$1" 2>&1) || { echo "$findings" && return 1; }
+}
+export -f tidy
+
+mapfile -t unity_files < <(find "$build" -name 'unity_*.cxx')
+for file; do
+  grep -lF "/${file#./}\"" /dev/null "${unity_files[@]}" || echo "$file"
+done | sort -u | xargs -P "$(nproc)" -I {} bash -c 'tidy "$@"' tidy {}

@@ -69,7 +69,7 @@ void build_index(perdure::Yield<Progress>& yield, const std::vector<fs::path>& f
   for (const fs::path& file : files) total_bytes += fs::file_size(file);
 
   Index index;
-  perdure::AppendFile out{output};
+  perdure::AppendFile out{output, perdure::AppendFile::Start::empty};
   std::size_t bytes_before_line = 0;
   std::size_t slice = 0;
   for (std::size_t file = 0; file < files.size(); ++file) {
@@ -103,7 +103,6 @@ void build_index(perdure::Yield<Progress>& yield, const std::vector<fs::path>& f
 Indexer start_or_resume(const fs::path& snapshot, const fs::path& output,
                         const std::vector<fs::path>& files) {
   if (!fs::exists(snapshot)) {
-    fs::remove(output);
     std::cout << "started" << std::endl;
     return Indexer{{.name = "word-index"}, build_index, files, output};
   }

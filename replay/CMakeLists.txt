@@ -17,6 +17,4 @@ target_link_libraries(perdure_replay
   PUBLIC perdure::perdure perdure::gpu
   PRIVATE fmt::fmt OpenSSL::Crypto $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/trace/CMakeLists.txt)
-  add_subdirectory(trace)
-endif()
+add_subdirectory(trace)

@@ -1,9 +1,7 @@
 perdure_library(perdure)
 set_target_properties(perdure_perdure PROPERTIES OUTPUT_NAME perdure)
 foreach(part coroutine external memory spans trace)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt)
-    add_subdirectory(${part})
-  endif()
+  add_subdirectory(${part})
 endforeach()
 target_link_libraries(perdure_perdure PUBLIC perdure::snapshot PRIVATE perdure::boost_context)
 # A frame larger than the guard would otherwise step over it, into a neighbouring stack.

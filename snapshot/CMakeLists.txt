@@ -1,8 +1,6 @@
 perdure_library(snapshot block_index.cpp executable.cpp plan.cpp reachability.cpp snapshot.cpp)
 foreach(part code debug format inspect safety types)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt)
-    add_subdirectory(${part})
-  endif()
+  add_subdirectory(${part})
 endforeach()
 target_link_libraries(perdure_snapshot
   PUBLIC perdure::schema

@@ -1,6 +1,5 @@
 #include "snapshot/block_index.hpp"
 
-#include <algorithm>
 #include <bit>
 #include <limits>
 
@@ -27,20 +26,6 @@ BlockIndex::BlockIndex(std::span<const Range> extents, std::span<const Block> bl
     next = end;
   }
   first_block_.push_back(next);
-}
-
-std::optional<BlockId> BlockIndex::find(Address address) const {
-  const auto extent = std::partition_point(extents_.begin(), extents_.end(),
-                                           [&](Range range) { return range.end <= address; });
-  if (extent == extents_.end() || address < extent->begin) return std::nullopt;
-
-  const Granules& granules = granules_[static_cast<std::size_t>(extent - extents_.begin())];
-  const std::size_t granule = granules.first + ((address - extent->begin) >> granules.size_log2);
-  const auto block = std::partition_point(
-      blocks_.begin() + first_block_[granule], blocks_.begin() + first_block_[granule + 1],
-      [&](const Block& candidate) { return candidate.range().end < address; });
-  if (block == blocks_.end() || address < block->address) return std::nullopt;
-  return static_cast<BlockId>(block - blocks_.begin());
 }
 
 }  // namespace perdure::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -34,5 +35,19 @@ class BlockIndex {
   /// For each granule, the first block that does not end before it.
   std::vector<BlockId> first_block_;
 };
+
+inline std::optional<BlockId> BlockIndex::find(Address address) const {
+  const auto extent = std::partition_point(extents_.begin(), extents_.end(),
+                                           [&](Range range) { return range.end <= address; });
+  if (extent == extents_.end() || address < extent->begin) return std::nullopt;
+
+  const Granules& granules = granules_[static_cast<std::size_t>(extent - extents_.begin())];
+  const std::size_t granule = granules.first + ((address - extent->begin) >> granules.size_log2);
+  const auto block = std::partition_point(
+      blocks_.begin() + first_block_[granule], blocks_.begin() + first_block_[granule + 1],
+      [&](const Block& candidate) { return candidate.range().end < address; });
+  if (block == blocks_.end() || address < block->address) return std::nullopt;
+  return static_cast<BlockId>(block - blocks_.begin());
+}
 
 }  // namespace perdure::detail

@@ -49,10 +49,10 @@ struct Frame {
 
 /// Something of the process that a coroutine acquired and has not given back.
 struct Holding {
-  enum class Kind : std::uint8_t { lock, descriptor };
+  enum class Kind : std::uint8_t { lock, descriptor, coroutine };
 
   Kind kind = Kind::lock;
-  /// The lock's address, or the descriptor's number.
+  /// The lock's address, the descriptor's number, or what a nested coroutine's handle points to.
   std::uint64_t handle = 0;
   /// The return address of the call that acquired it.
   Address site = 0;

@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::size_t read_piece_bytes = 1024 * 1024;
 
-Snapshot decode(const ByteSource& source) {
+Snapshot decode_snapshot(const ByteSource& source) {
   const Bytes start = source();
   if (start.empty()) fail(Errc::unrecognized, "it is empty");
   if (starts_like_bare_state(start)) {
@@ -66,14 +66,14 @@ Snapshot Snapshot::load(const std::filesystem::path& path) {
         const detail::File file{path, O_RDONLY};
         detail::ByteBuffer buffer;
         const auto room = buffer.room(detail::read_piece_bytes);
-        return detail::decode([&] { return file.read(room); });
+        return detail::decode_snapshot([&] { return file.read(room); });
       },
       "cannot load snapshot ", path.native());
 }
 
 Snapshot Snapshot::from_bytes(std::span<const std::byte> bytes) {
   return detail::explaining(
-      [&] { return detail::decode([&] { return std::exchange(bytes, {}); }); },
+      [&] { return detail::decode_snapshot([&] { return std::exchange(bytes, {}); }); },
       "cannot load snapshot");
 }
 

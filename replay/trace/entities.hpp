@@ -54,7 +54,7 @@ class EntityTable {
 class EntityReader {
  public:
   /// With no field, every event is the one entity `fallback_name`.
-  EntityReader(EntityTable& table, std::optional<Field> field, std::string fallback_name)
+  EntityReader(EntityTable& table, std::optional<EventField> field, std::string fallback_name)
       : table_(&table), field_(std::move(field)), fallback_name_(std::move(fallback_name)) {}
 
   EntityTable::Id read(const char* fields) {
@@ -92,7 +92,7 @@ class EntityReader {
   [[nodiscard]] EntityTable::Id look_up(const char* fields) const;
 
   EntityTable* table_;
-  std::optional<Field> field_;
+  std::optional<EventField> field_;
   std::string fallback_name_;
   std::array<EntityTable::Id, std::size_t{1} << cache_bits> cache_{};
 };

@@ -44,7 +44,7 @@ class EventCursor {
   [[nodiscard]] std::uint64_t cycles() const { return cycles_; }
   [[nodiscard]] std::uint16_t cpu() const { return header().cpu; }
   [[nodiscard]] std::uint64_t thread_id() const { return packet_->header.thread_id; }
-  /// For the `Field`s of `layout()`. Valid until the cursor moves.
+  /// For the `EventField`s of `layout()`. Valid until the cursor moves.
   [[nodiscard]] const char* fields() const { return event_ + sizeof(EventHeader); }
 
   [[nodiscard]] std::uint64_t unix_ns() const {

@@ -19,7 +19,7 @@ void pass_over(const FieldType& type, FieldPosition& position) {
 
 }  // namespace
 
-std::string Field::text(const char* fields) const {
+std::string EventField::text(const char* fields) const {
   if (is_string()) return std::string{string(fields)};
   const std::uint64_t value = integer(fields);
   if (is_signed()) return std::to_string(static_cast<std::int64_t>(value));
@@ -31,7 +31,7 @@ EventLayout::EventLayout(const EventDescription& description) : description_(&de
   for (const FieldDescription& field : description.fields) pass_over(field.type, end_);
 }
 
-Field EventLayout::field(std::string_view name) const {
+EventField EventLayout::field(std::string_view name) const {
   FieldPosition position;
   std::string names;
   for (const FieldDescription& field : description_->fields) {

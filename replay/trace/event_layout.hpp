@@ -22,9 +22,9 @@ struct FieldPosition {
 
 /// One field of one event type, resolved once. Each reader takes the start of an event's fields,
 /// which `EventLayout::end_of` has accepted.
-class Field {
+class EventField {
  public:
-  Field(const FieldDescription& description, FieldPosition position)
+  EventField(const FieldDescription& description, FieldPosition position)
       : description_(&description),
         position_(std::move(position)),
         unused_bits_(64 - 8 * description.type.bytes) {}
@@ -70,7 +70,7 @@ class EventLayout {
   [[nodiscard]] const EventDescription& description() const { return *description_; }
 
   /// Throws `Errc::invalid_argument`, listing the fields, if there is none of that name.
-  [[nodiscard]] Field field(std::string_view name) const;
+  [[nodiscard]] EventField field(std::string_view name) const;
 
   /// The end of the fields that start at `at`, or null if it would be past `limit`.
   [[nodiscard]] const char* end_of(const char* at, const char* limit) const {

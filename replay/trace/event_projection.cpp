@@ -29,14 +29,14 @@ ProjectionRule default_rule(const std::string& event) {
   return {.event = event, .event_kind = event + " events"};
 }
 
-std::optional<Field> any_field(const EventLayout& layout, const std::string& name) {
+std::optional<EventField> any_field(const EventLayout& layout, const std::string& name) {
   if (name.empty()) return std::nullopt;
   return layout.field(name);
 }
 
-std::optional<Field> integer_field(const EventLayout& layout, const std::string& name,
-                                   std::string_view role) {
-  std::optional<Field> field = any_field(layout, name);
+std::optional<EventField> integer_field(const EventLayout& layout, const std::string& name,
+                                        std::string_view role) {
+  std::optional<EventField> field = any_field(layout, name);
   if (field && field->is_string()) {
     fail(Errc::invalid_argument, "the field `", name, "` of ", layout.description().name,
          " is a string, and ", role, " needs an integer");

@@ -65,8 +65,8 @@ class EventProjection {
   }
 
   EntityReader entity_;
-  std::optional<Field> latency_;
-  std::optional<Field> error_;
+  std::optional<EventField> latency_;
+  std::optional<EventField> error_;
   bool latency_in_ns_;
   bool error_when_zero_;
 };

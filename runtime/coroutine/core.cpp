@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "runtime/coroutine/fiber.hpp"
+#include "runtime/memory/allocate.hpp"
 #include "schema/assert.hpp"
 
 namespace perdure::detail {
@@ -27,7 +28,9 @@ Core::Core(const CoroutineOptions& options, std::size_t body_bytes, std::size_t 
     : fiber_(explaining([&] { return Fiber::create(options, body_bytes, body_alignment); },
                         "cannot create coroutine `", options.name, "`")),
       name_(options.name),
-      owner_(fiber_->owner()) {}
+      owner_(fiber_->owner()) {
+  fiber_->note_holder(PERDURE_CALL_SITE);
+}
 
 Core& Core::operator=(Core&& other) noexcept {
   if (this != &other) {
@@ -105,7 +108,9 @@ void Core::fail_for_lack_of_result() const {
 }
 
 void Core::fail_for_lack_of_value() const {
-  fail(Errc::invalid_state, "coroutine `", name_, "` has no value; call next() first");
+  fail(Errc::invalid_state, "coroutine `", name_,
+       "` has no value: it has not yielded yet, or it was resumed after yielding an object outside "
+       "itself");
 }
 
 }  // namespace perdure::detail

@@ -8,6 +8,7 @@
 
 #include "runtime/coroutine/fiber.hpp"
 #include "runtime/external/registry.hpp"
+#include "runtime/memory/allocate.hpp"
 #include "runtime/trace/events.hpp"
 #include "schema/text.hpp"
 #include "snapshot/capture.hpp"
@@ -92,6 +93,7 @@ Core::Core(const Snapshot& snapshot, const CoroutineTypes& types, const ResumeOp
   fiber_ = resume(SnapshotAccess::state(snapshot), types, options);
   body_ = fiber_->body();
   owner_ = fiber_->owner();
+  fiber_->note_holder(PERDURE_CALL_SITE);
 }
 
 bool Core::holds(const Snapshot& snapshot, const void* object) {

@@ -81,6 +81,11 @@ void Fiber::destroy(Fiber* fiber) noexcept {
 
 void FiberDeleter::operator()(Fiber* fiber) const noexcept { Fiber::destroy(fiber); }
 
+void Fiber::note_holder(Address site) {
+  if (this_thread.running == nullptr || memory_context.heap == nullptr) return;
+  this_thread.running->holdings_.nested(holdings_, address_of(this), site);
+}
+
 void Fiber::start(BodyBase& body) {
   PERDURE_ASSERT(address_of(&body) == root_.begin,
                  "the body is not where a resume will look for it");

@@ -43,6 +43,8 @@ class Fiber {
   [[nodiscard]] Holdings& holdings() { return holdings_; }
   [[nodiscard]] const Traps& traps() const { return traps_; }
 
+  /// If a coroutine is making this one on its own heap, notes that it holds this one.
+  void note_holder(Address site);
   void start(BodyBase& body);
 
   [[nodiscard]] bool is_on_this_thread() const { return thread_id_ == this_thread.id; }

@@ -83,6 +83,12 @@ FiberPtr Fiber::restore(const SavedState& saved, const ResumeOptions& options) {
   fiber->traps_.reserve(conditions);
   load_externals(description);
   fiber->heap_.restore(saved);
+  try {
+    confirm_externals(description.owner.cookie);
+  } catch (...) {
+    fiber->heap_.free_restored(saved, saved.info().blocks);
+    throw;
+  }
   copy_stack(saved);
   fiber->stack_.announce_frames(saved.frames().size());
   fiber->other_side_ = pointer_to(description.stack.begin);
@@ -90,7 +96,6 @@ FiberPtr Fiber::restore(const SavedState& saved, const ResumeOptions& options) {
   fiber->body_ = pointer_to<BodyBase>(description.root.begin);
   fiber->memory_.enclosing_operation = fiber->body_->enclosing_operation;
   announce_blocks(saved);
-  confirm_externals(description.owner.cookie);
   return fiber;
 }
 

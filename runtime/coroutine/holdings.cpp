@@ -28,6 +28,16 @@ void Holdings::opened(int descriptor, Address site) noexcept {
 
 void Holdings::closed(int descriptor) noexcept { descriptors_.erase(descriptor); }
 
+void Holdings::nested(Holdings& holdings, Address fiber, Address site) {
+  const ProcessHeapScope process_heap;
+  if (nested_.size() == nested_.capacity()) {
+    std::erase_if(nested_, [](const auto& held) { return held.expired(); });
+    nested_.reserve(2 * nested_.size());
+  }
+  holdings.as_nested_ = std::make_shared<Holding>(Holding{Holding::Kind::coroutine, fiber, site});
+  nested_.push_back(holdings.as_nested_);
+}
+
 std::vector<Holding> Holdings::list() const {
   std::vector<Holding> held{locks_.begin(),
                             locks_.begin() + static_cast<std::ptrdiff_t>(lock_count_)};
@@ -39,6 +49,9 @@ std::vector<Holding> Holdings::list() const {
       held.push_back(
           {Holding::Kind::descriptor, static_cast<std::uint64_t>(number), descriptor.site});
     }
+  }
+  for (const auto& nested : nested_) {
+    if (const auto holding = nested.lock()) held.push_back(*holding);
   }
   return held;
 }

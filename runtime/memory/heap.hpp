@@ -75,6 +75,8 @@ class Heap {
 
   /// Puts a snapshot's blocks back at their addresses, in a new heap. On failure none is placed.
   void restore(const SavedState& saved);
+  /// Frees the first `count` blocks that `restore` placed, for a resume that fails.
+  void free_restored(const SavedState& saved, std::uint64_t count) noexcept;
 
  private:
   static void push(Slot& slot, Slot*& list) {

@@ -57,8 +57,8 @@ class Placer {
     const Range hole = around->range();
     if (around->live || !hole.contains(range)) {
       fail(Errc::address_in_use, "its address range ", Hex{range.begin}, "-", Hex{range.end},
-           " is in use by a block that escaped from it earlier in this process; "
-           "perdure::escaped_blocks() lists those, and perdure::outside avoids them");
+           " is in use by a block that outlived it in this process; if it threw, leave the `catch` "
+           "and destroy it first, and otherwise see perdure::escaped_blocks()");
     }
     if (hole.begin < range.begin) Slot::place({hole.begin, range.begin}, *extent_);
     if (range.end < hole.end) Slot::place({range.end, hole.end}, *extent_);
@@ -115,6 +115,10 @@ Extent& Heap::claim(Range range) {
   return extent;
 }
 
+void Heap::free_restored(const SavedState& saved, std::uint64_t count) noexcept {
+  for (SavedBlocks blocks = saved.blocks(); count-- != 0;) free(Slot::of(blocks.next()->address));
+}
+
 void Heap::restore(const SavedState& saved) {
   std::vector<Placer> placers;
   placers.reserve(saved.description().extents.size());
@@ -128,8 +132,7 @@ void Heap::restore(const SavedState& saved) {
       count_as_used(placer->place(*block));
     }
   } catch (...) {
-    for (SavedBlocks blocks = saved.blocks(); placed-- != 0;)
-      free(Slot::of(blocks.next()->address));
+    free_restored(saved, placed);
     throw;
   }
 

@@ -1,9 +1,6 @@
 // One-time initialization: the C++ ABI's guards for function-local statics, and `pthread_once`,
 // which is behind `std::call_once`. What they build belongs to the process, whichever coroutine
 // gets there first, so these run the initializer on the process heap.
-//
-// `pthread_once` does not forward to glibc's, which aborts when an exception from a statically
-// linked unwinder passes through it.
 
 #include "runtime/memory/statics.hpp"
 

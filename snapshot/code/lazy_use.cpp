@@ -12,23 +12,6 @@ constexpr int callee_depth = 3;
 /// Stands among the passed flags for a call that was too deep to search.
 constexpr Address unsearched_call = 1;
 
-/// What holds on reaching an instruction.
-struct State {
-  /// The variable that each register may point to, or 0. The last entry is `Register::none`'s.
-  std::array<Address, register_count + 1> pointers{};
-  /// The flags that every path so far has passed.
-  std::set<Address> passed;
-
-  Address& operator[](Register which) { return pointers[static_cast<std::size_t>(which)]; }
-
-  template <class Visit>
-  void for_each(RegisterSet registers, Visit visit) {
-    for (std::size_t n = 0; n < register_count; ++n) {
-      if ((registers & only(static_cast<Register>(n))) != 0) visit(pointers[n]);
-    }
-  }
-};
-
 /// Returns whether `flags` changed.
 bool keep_common(std::set<Address>& flags, const std::set<Address>& others) {
   return std::erase_if(flags, [&](Address flag) { return !others.contains(flag); }) != 0;
@@ -39,6 +22,23 @@ bool keep_common(std::set<Address>& flags, const std::set<Address>& others) {
 /// A forward data-flow analysis of one graph.
 class LazyUses::Analysis {
  public:
+  /// What holds on reaching an instruction.
+  struct State {
+    /// The variable that each register may point to, or 0. The last entry is `Register::none`'s.
+    std::array<Address, register_count + 1> pointers{};
+    /// The flags that every path so far has passed.
+    std::set<Address> passed;
+
+    Address& operator[](Register which) { return pointers[static_cast<std::size_t>(which)]; }
+
+    template <class Visit>
+    void for_each(RegisterSet registers, Visit visit) {
+      for (std::size_t n = 0; n < register_count; ++n) {
+        if ((registers & only(static_cast<Register>(n))) != 0) visit(pointers[n]);
+      }
+    }
+  };
+
   Analysis(LazyUses& owner, MachineCode& code, Address start, int depth)
       : owner_(owner),
         code_(code),
@@ -190,7 +190,7 @@ std::shared_ptr<LazyUses> LazyUses::given(std::span<const Initialization> comple
 
 const LazyUses::Objects& LazyUses::after_call(const Registers& registers) {
   auto saved = registers.saved;
-  State state;
+  Analysis::State state;
   for (std::size_t n = 0; n < saved_register_count; ++n) {
     if (data_.object_at(saved[n]) == nullptr && !data_.is_flag(saved[n])) saved[n] = 0;
     state[saved_registers[n]] = saved[n];

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -82,8 +83,11 @@ void replace_file(const fs::path& path, const std::function<void(const ByteSink&
                   unsigned mode) {
   // A symbolic link stays, and the file that it names is replaced.
   std::error_code failure;
-  const fs::path target = fs::weakly_canonical(path, failure);
-  if (failure) fail(Errc::io, failure.message());
+  fs::path target = path;
+  for (int links = 0; fs::is_symlink(target, failure); ++links) {
+    if (links == MAXSYMLINKS) fail(Errc::io, "its symbolic links form a loop");
+    target = target.parent_path() / fs::read_symlink(target, failure);
+  }
   const auto status = fs::status(target, failure);
   if (!target.has_filename() || (fs::exists(status) && !fs::is_regular_file(status))) {
     fail(Errc::io, "it is not a regular file");

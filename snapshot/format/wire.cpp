@@ -26,15 +26,15 @@ std::byte* put_varint(std::byte* out, std::uint64_t value) {
   return out;
 }
 
-struct Field {
+struct WireField {
   std::uint64_t tag = 0;
   /// A varint's value, or the length of `content`.
   std::uint64_t value = 0;
   Bytes content;
 };
 
-Field take_field(Bytes& bytes) {
-  Field field;
+WireField take_field(Bytes& bytes) {
+  WireField field;
   field.tag = take_varint(bytes);
   switch (field.tag & 7) {
     case varint:
@@ -64,7 +64,7 @@ Field take_field(Bytes& bytes) {
 RegionView parse_region(Bytes bytes) {
   RegionView region;
   while (!bytes.empty()) {
-    const Field field = take_field(bytes);
+    const WireField field = take_field(bytes);
     if (field.tag == tag(region_type, varint)) {
       region.type = static_cast<std::uint32_t>(field.value);
     } else if (field.tag == tag(region_array_length, varint)) {
@@ -140,7 +140,7 @@ void RegionWriter::flush() {
 
 std::optional<RegionView> RegionReader::next() {
   while (!rest_.empty()) {
-    const Field field = take_field(rest_);
+    const WireField field = take_field(rest_);
     if (field.tag == tag(state_regions, delimited)) return parse_region(field.content);
   }
   return std::nullopt;
@@ -150,7 +150,7 @@ StateParts split_state(Bytes state) {
   StateParts parts;
   while (!state.empty()) {
     const std::byte* start = state.data();
-    const Field field = take_field(state);
+    const WireField field = take_field(state);
     if (field.tag == tag(state_root, delimited)) {
       parts.root = parse_region(field.content);
     } else if (field.tag != tag(state_regions, delimited)) {

@@ -104,7 +104,7 @@ class Stepper {
 
   Object bit(Value vector) {
     require_present(vector);
-    const Extent extent = read_extent(vector).value_or(Extent{});
+    const AdjacentElements extent = read_extent(vector).value_or(AdjacentElements{});
     const auto position = step_.position(false);
     if (!position || *position >= extent.count) step_.refuse_subscript(extent.count);
     return bit_of(view_, extent, *position);

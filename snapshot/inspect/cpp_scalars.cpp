@@ -24,7 +24,7 @@ Number load(const std::byte* bytes) {
 std::string escape_wide(std::uint32_t unit, char mark) {
   if (unit > 0xFFFF) return fmt::format("\\U{:08x}", unit);
   if (unit > 0x7F) return fmt::format("\\u{:04x}", unit);
-  const std::string text = quoted(std::string{static_cast<char>(unit)}, mark);
+  const std::string text = in_quotes(std::string{static_cast<char>(unit)}, mark);
   return text.substr(1, text.size() - 2);
 }
 
@@ -73,7 +73,7 @@ Shown show_integer(const Type& type, std::uint64_t bits) {
   Shown shown = type.form == Form::signed_integer ? leaf(fmt::to_string(as_signed), as_signed)
                                                   : leaf(fmt::to_string(bits), bits);
   if (is_text_unit(type)) {
-    shown.text = type.size == 1 ? quoted(std::string{static_cast<char>(bits)}, '\'')
+    shown.text = type.size == 1 ? in_quotes(std::string{static_cast<char>(bits)}, '\'')
                                 : '\'' + escape_wide(static_cast<std::uint32_t>(bits), '\'') + '\'';
   } else if (std::string names = enumerators_of(type, bits); !names.empty()) {
     shown.text = std::move(names);

@@ -212,7 +212,7 @@ class CppPrinter {
     const auto found = owned_array(view_, pointer);
     if (!found) return leaf(pointer.anchored(0) == 0 ? "nullptr" : not_saved(pointer.anchored(0)));
     const Type& element = *pointer.type->element;
-    const Extent extent = *found;
+    const AdjacentElements extent = *found;
     const Run run{{&element, extent.address, view_.find(extent.address, 0)}, extent.count};
     return tree_.holder(hex(extent.address) + " ->", [&] {
       return tree_.group(Shape::elements, run.count, indexes_below(run.count),

@@ -79,7 +79,7 @@ Shown leaf(std::string text, Shown::Scalar value) {
   return {.text = std::move(text), .value = std::move(value)};
 }
 
-std::string quoted(std::string_view text, char mark) {
+std::string in_quotes(std::string_view text, char mark) {
   std::string escaped{mark};
   for (const char c : text) {
     if (const auto known = std::string_view{"\n\r\t\\"}.find(c); known != std::string_view::npos) {
@@ -102,7 +102,7 @@ Shown string_leaf(std::string_view text, std::uint64_t most) {
   // The unused end of a buffer is not worth four characters a byte.
   if (length < text.size()) length = text.substr(0, length).find_last_not_of('\0') + 1;
 
-  Shown shown = leaf(quoted(text.substr(0, length)), std::string{text.substr(0, length)});
+  Shown shown = leaf(in_quotes(text.substr(0, length)), std::string{text.substr(0, length)});
   shown.size = text.size();
   shown.is_cut = length < text.size();
   if (shown.is_cut) shown.text += fmt::format("... {} more", text.size() - length);

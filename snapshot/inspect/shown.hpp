@@ -53,7 +53,7 @@ struct Shown {
 Shown leaf(std::string text, Shown::Scalar value = {});
 
 /// `text` between `mark`s, with C's escapes.
-std::string quoted(std::string_view text, char mark = '"');
+std::string in_quotes(std::string_view text, char mark = '"');
 
 /// The string that is or begins with `text`, in at most `most` bytes.
 Shown string_leaf(std::string_view text, std::uint64_t most);

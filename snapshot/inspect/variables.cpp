@@ -107,7 +107,7 @@ bool is_missing(const Local* local, const std::byte* bytes, std::uint64_t size) 
          });
 }
 
-Object bit_of(SnapshotView& view, Extent extent, std::uint64_t index) {
+Object bit_of(SnapshotView& view, AdjacentElements extent, std::uint64_t index) {
   static const Type boolean = [] {
     Type type;
     type.form = Form::boolean;
@@ -120,11 +120,11 @@ Object bit_of(SnapshotView& view, Extent extent, std::uint64_t index) {
   return {"", &boolean, {}, std::to_integer<std::uint64_t>(*byte) >> index % 8 & 1};
 }
 
-std::optional<Extent> owned_array(const SnapshotView& view, Value pointer) {
+std::optional<AdjacentElements> owned_array(const SnapshotView& view, Value pointer) {
   const Type* element = pointer.type->element;
   const auto bytes = view.bytes_from(pointer.anchored(0));
   if (!bytes || element == nullptr || element->size == 0) return std::nullopt;
-  return Extent{pointer.anchored(0), bytes->size() / element->size};
+  return AdjacentElements{pointer.anchored(0), bytes->size() / element->size};
 }
 
 }  // namespace perdure::detail::inspect

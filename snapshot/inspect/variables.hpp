@@ -39,9 +39,9 @@ std::vector<Variable> body_variables(SnapshotView& view);
 bool is_missing(const Local* local, const std::byte* bytes, std::uint64_t size);
 
 /// Bit `index` of a `std::vector<bool>` whose bits are `extent`.
-Object bit_of(SnapshotView& view, Extent extent, std::uint64_t index);
+Object bit_of(SnapshotView& view, AdjacentElements extent, std::uint64_t index);
 
 /// The elements that a `std::unique_ptr<T[]>` owns.
-std::optional<Extent> owned_array(const SnapshotView& view, Value pointer);
+std::optional<AdjacentElements> owned_array(const SnapshotView& view, Value pointer);
 
 }  // namespace perdure::detail::inspect

@@ -108,6 +108,10 @@ void SafetyCheck::check_holdings(const Typing& typing) const {
     const auto variable = variable_with_lock(typing, holding.handle);
     refuse_resource(subject_of(variable, "a call", holding.site), Resource::lock);
   }
+  if (holding.kind == Holding::Kind::coroutine) {
+    refuse_nested_coroutine(
+        subject_of(variable_with_address(typing, holding.handle), "a call", holding.site));
+  }
   const int descriptor = static_cast<int>(holding.handle);
   const auto variable = variable_with_descriptor(typing, descriptor);
   refuse_descriptor(subject_of(variable, "a call", holding.site), descriptor);

@@ -110,6 +110,11 @@ void refuse_descriptor(const std::string& subject, int descriptor) {
          "hold it in a perdure::External, or close it before the yield");
 }
 
+void refuse_nested_coroutine(const std::string& subject) {
+  refuse(subject + " holds another coroutine, which has not finished",
+         "run that to its end or stop it before the yield");
+}
+
 void refuse_library_frame(Address pc, Address caller) {
   Dl_info library{};
   const bool is_known = ::dladdr(pointer_to(pc), &library) != 0;

@@ -28,6 +28,7 @@ std::string name_of(const ForeignMemory& memory);
 [[noreturn]] void refuse_pointer(const std::string& subject, const ForeignMemory& target);
 [[noreturn]] void refuse_resource(const std::string& subject, HazardObserver::Resource kind);
 [[noreturn]] void refuse_descriptor(const std::string& subject, int descriptor);
+[[noreturn]] void refuse_nested_coroutine(const std::string& subject);
 /// `caller` is the return address of the call into the library, or 0 if that is not known.
 [[noreturn]] void refuse_library_frame(Address pc, Address caller);
 [[noreturn]] void refuse_shared_block(const std::string& subject, Address global);

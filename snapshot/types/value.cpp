@@ -27,13 +27,13 @@ std::uint64_t extend(std::uint64_t bits, unsigned count, const Type& type) {
 }
 
 /// The elements from `begin` to `end`, in storage that ends at `limit`.
-std::optional<Extent> extent_between(Address begin, Address end, Address limit,
-                                     std::uint64_t element_size) {
+std::optional<AdjacentElements> extent_between(Address begin, Address end, Address limit,
+                                               std::uint64_t element_size) {
   if (end < begin || limit < end || (end - begin) % element_size != 0) return std::nullopt;
-  return Extent{begin, (end - begin) / element_size, (limit - begin) / element_size};
+  return AdjacentElements{begin, (end - begin) / element_size, (limit - begin) / element_size};
 }
 
-std::optional<Extent> string_extent(Value string) {
+std::optional<AdjacentElements> string_extent(Value string) {
   constexpr std::uint64_t buffer_offset = 16;
   constexpr std::uint64_t buffer_bytes = 16;
   const Address data = string.anchored(0);
@@ -42,19 +42,19 @@ std::optional<Extent> string_extent(Value string) {
   const std::uint64_t capacity =
       is_short ? buffer_bytes / string.type->element->size : string.anchored(2) + 1;
   if (string.anchored(1) >= capacity) return std::nullopt;
-  return Extent{data, string.anchored(1), capacity};
+  return AdjacentElements{data, string.anchored(1), capacity};
 }
 
-std::optional<Extent> bits_extent(Value bits) {
+std::optional<AdjacentElements> bits_extent(Value bits) {
   const auto words = extent_between(bits.anchored(0), bits.anchored(2), bits.anchored(4), 8);
   if (!words) return std::nullopt;
   const std::uint64_t count = words->count * 64 + static_cast<std::uint32_t>(bits.anchored(3));
   if (count > words->capacity * 64) return std::nullopt;
-  return Extent{words->address, count, words->capacity * 64};
+  return AdjacentElements{words->address, count, words->capacity * 64};
 }
 
 /// A stream buffer has a begin, a position and an end for reading, and the same for writing.
-std::optional<Extent> stream_extent(Value stream) {
+std::optional<AdjacentElements> stream_extent(Value stream) {
   const bool writes = stream.anchored(3) != 0;
   const Address end = std::max(stream.anchored(2), stream.anchored(4));
   auto text = extent_between(stream.anchored(writes ? 3 : 0), end, end, stream.type->element->size);
@@ -190,18 +190,19 @@ Held read_held(Memory& memory, Value holder) {
   }
 }
 
-std::optional<Extent> read_extent(Value container) {
+std::optional<AdjacentElements> read_extent(Value container) {
   const Type& type = *container.type;
   switch (type.form) {
     case Form::string:
       return string_extent(container);
     case Form::string_view:
-      return Extent{container.anchored(1), container.anchored(0)};
+      return AdjacentElements{container.anchored(1), container.anchored(0)};
     case Form::vector:
       return extent_between(container.anchored(0), container.anchored(1), container.anchored(2),
                             type.element->size);
     case Form::span:
-      return Extent{container.anchored(0), type.size == 8 ? type.length : container.anchored(1)};
+      return AdjacentElements{container.anchored(0),
+                              type.size == 8 ? type.length : container.anchored(1)};
     case Form::bit_vector:
       return bits_extent(container);
     default:

@@ -90,7 +90,7 @@ struct Held {
 Held read_held(Memory& memory, Value holder);
 
 /// Adjacent elements, which need not be readable.
-struct Extent {
+struct AdjacentElements {
   Address address = 0;
   std::uint64_t count = 0;
   /// How many fit in the storage that the container owns. Zero for a view.
@@ -99,6 +99,6 @@ struct Extent {
 
 /// The elements of a string, string view, vector, span or string stream, or the bits of a bit
 /// vector, from the lowest of each byte. Nothing if its words contradict each other.
-std::optional<Extent> read_extent(Value container);
+std::optional<AdjacentElements> read_extent(Value container);
 
 }  // namespace perdure::detail

@@ -119,7 +119,7 @@ std::optional<Origin> variable_with_address(const Typing& typing, Address addres
       case Form::shared_pointer:
         return value.anchored(0) == address;
       default:
-        return read_extent(value).value_or(Extent{}).address == address;
+        return read_extent(value).value_or(AdjacentElements{}).address == address;
     }
   };
   return first_found(typing.description.frames, {contains, parts_that(points)});

@@ -309,5 +309,9 @@ TEST_CASE("a stack overflow names its coroutine, and other faults are left alone
   CHECK_THAT(run({program, "double-delete"}).err, contains("was it freed twice?"));
 }
 
+TEST_CASE("a coroutine can catch bad_alloc when the system has no memory left") {
+  CHECK(run({build_dir() / "bin/faulting_program", "no-memory"}).status == 43);
+}
+
 }  // namespace
 }  // namespace perdure::test

@@ -1,6 +1,7 @@
-// usage: faulting_program recursion|one-frame|thread|own-handler|null|double-delete
+// usage: faulting_program recursion|one-frame|thread|own-handler|null|no-memory|double-delete
 // Runs a coroutine that ends the process in the named way.
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <perdure/coroutine.hpp>
@@ -27,6 +28,14 @@ void body(perdure::Yield<int>& yield, const std::string& how) {
     yield(one_large_frame());
   } else if (how == "null") {
     yield(*pointer + 1);
+  } else if (how == "no-memory") {
+    const rlimit limit{256 << 20, 256 << 20};
+    ::setrlimit(RLIMIT_AS, &limit);
+    try {
+      for (;;) pointer = new int[32];
+    } catch (const std::bad_alloc&) {
+      ::_exit(43);
+    }
   } else if (how == "double-delete") {
     pointer = new int;
     for (int i = 0; i < 2; ++i) delete pointer;

@@ -142,10 +142,41 @@ TEST_CASE("InputFile and AppendFile are standard streams") {
   CHECK(in.eof());
   in.seekg(1) >> whole;
   CHECK(whole == 2);
+  in.seekg(6).peek();
+  CHECK(in.unget().get() == '5');
+
+  AppendFile{folder / "file", AppendFile::Start::empty} << "anew";
+  CHECK(read_file(folder / "file") == "anew");
 
   CHECK_THAT(error_from([&] { InputFile{folder / "none"}; }).what(),
              contains("none: opening failed: No such file"));
   CHECK_THAT(error_from([&] { InputFile{folder.path()}; }).what(), contains("not a regular file"));
+}
+
+TEST_CASE("a resume that fails at its last step can be tried again") {
+  int failures = 1;
+  register_serializer<long>({.save = [](long& number) { return std::to_string(number); },
+                             .load =
+                                 [](std::string_view text) {
+                                   return std::make_unique<long>(std::stol(std::string{text}));
+                                 },
+                             .resumed =
+                                 [&](long&) {
+                                   if (failures-- > 0) throw std::runtime_error{"not yet"};
+                                 }});
+  Coroutine<long> holder{[](Yield<long>& yield) {
+    const std::vector<long> own(100, 1);
+    const External<long> number{41};
+    yield(0);
+    yield(*number + own.back());
+  }};
+  holder.next();
+  const Snapshot snapshot = holder.snapshot();
+  holder.stop();
+  CHECK_THROWS_WITH(Coroutine<long>::resume(snapshot), "not yet");
+  holder = Coroutine<long>::resume(snapshot);
+  holder.next();
+  CHECK(holder.value() == 42);
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 // What snapshots hold, and how they fail. tests/resume moves them between processes.
 
+#include <dirent.h>
 #include <sys/resource.h>
 
 #include <perdure/heap.hpp>
@@ -166,7 +167,7 @@ TEST_CASE("only a coroutine that is suspended on its own heap has a snapshot") {
 TEST_CASE("save writes one private file, through a symbolic link too") {
   const Snapshot snapshot = after_first_word();
   const TempDir folder;
-  write_file(folder / "snap", "old");
+  if (GENERATE(false, true)) write_file(folder / "snap", "old");
   write_file(folder / ".snap.draft", "left by a killed writer");
   fs::create_symlink("snap", folder / "link");
 
@@ -238,6 +239,45 @@ TEST_CASE("a save to a full disk says so, and keeps the old snapshot") {
   CHECK_THAT(outcome.err,
              contains("cannot save snapshot snap: writing failed: No space left on device"));
   CHECK(outcome.out == "snap\n");
+}
+
+TEST_CASE("a pinned executable unwinds through glibc's frames") {
+  static Yield<int>* current = nullptr;
+  bool is_unwound = false;
+  Coroutine<int> scanner{[&](Yield<int>& yield) {
+    current = &yield;
+    dirent** entries = nullptr;
+    try {
+      ::scandir(
+          "/", &entries, [](const dirent*) { return (*current)(1), 0; }, nullptr);
+    } catch (const Stopped&) {
+      is_unwound = true;
+    }
+  }};
+  scanner.next();
+  scanner.stop();
+  CHECK(is_unwound);
+
+  const auto shared = std::make_shared<int>();
+  std::thread{[&] {
+    const std::shared_ptr<int> held{shared, shared.get()};
+    ::pthread_exit(nullptr);
+  }}.join();
+  CHECK(shared.use_count() == 1);
+}
+
+TEST_CASE("a coroutine that holds an unfinished one is refused, however it holds it") {
+  Coroutine<int> outer{[](Yield<int>& yield) {
+    const auto hidden = ~reinterpret_cast<std::uintptr_t>(new Words{words, "one"});
+    yield(1);
+    delete reinterpret_cast<Words*>(~hidden);
+    yield(2);
+  }};
+  outer.next();
+  CHECK_THAT(error_from([&] { return outer.snapshot(); }).what(),
+             contains("holds another coroutine"));
+  outer.next();
+  CHECK_NOTHROW(outer.snapshot());
 }
 
 }  // namespace

@@ -20,7 +20,7 @@ Outcome babeltrace(const fs::path& path) {
   return outcome;
 }
 
-void print_like_babeltrace(std::ostream& out, const Field& field, const char* fields) {
+void print_like_babeltrace(std::ostream& out, const EventField& field, const char* fields) {
   out << field.name() << " = ";
   if (field.is_string()) {
     out << std::quoted(field.text(fields));

@@ -140,7 +140,7 @@ std::string SavedScene::show_fields(Value object, int pointers_left) {
 std::string SavedScene::show_elements(Value container, int pointers_left) {
   std::string text;
   if (container.type->form == Form::bit_vector) {
-    const Extent bits = read_extent(container).value_or(Extent{});
+    const AdjacentElements bits = read_extent(container).value_or(AdjacentElements{});
     for (std::uint64_t i = 0; i < bits.count; ++i) {
       text += concat(std::to_integer<int>(*memory_.find(bits.address + i / 8, 1) >> i % 8) & 1);
     }

@@ -106,7 +106,8 @@ class Coroutine {
   }
 
   /// Unwinds the body now, by throwing `Stopped` from its pending yield, and leaves the coroutine
-  /// done. If the body throws something else instead, so does this.
+  /// done. If the body throws something else instead, so does this. As with any exception, a yield
+  /// inside a `noexcept` function then ends the process.
   void stop() {
     if (done()) return;
     core_.unwind();

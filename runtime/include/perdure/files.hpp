@@ -24,6 +24,7 @@ class InputBuffer final : public std::streambuf {
 
  private:
   int_type underflow() override;
+  int_type pbackfail(int_type expected) override;
   pos_type seekoff(off_type offset, std::ios::seekdir from, std::ios::openmode) override;
   pos_type seekpos(pos_type position, std::ios::openmode mode) override;
 
@@ -35,7 +36,7 @@ class InputBuffer final : public std::streambuf {
 
 class AppendBuffer final : public std::streambuf {
  public:
-  explicit AppendBuffer(const std::filesystem::path& path);
+  AppendBuffer(const std::filesystem::path& path, bool starts_empty);
   ~AppendBuffer() override;
 
  private:
@@ -57,6 +58,7 @@ class AppendBuffer final : public std::streambuf {
 class InputFile : public std::istream {
  public:
   explicit InputFile(const std::filesystem::path& path);
+  ~InputFile() override;
 
  private:
   detail::InputBuffer buffer_;
@@ -71,7 +73,12 @@ class InputFile : public std::istream {
 /// `flush()` first to catch one.
 class AppendFile : public std::ostream {
  public:
-  explicit AppendFile(const std::filesystem::path& path);
+  /// Only a file that is open at the snapshot is cut back. One that is opened after it is opened
+  /// again after a resume, so its output appears once only with `Start::empty`.
+  enum class Start { at_end, empty };
+
+  explicit AppendFile(const std::filesystem::path& path, Start start = Start::at_end);
+  ~AppendFile() override;
 
  private:
   detail::AppendBuffer buffer_;
