@@ -87,6 +87,7 @@ FlowGraph MachineCode::flow_from(Address pc) {
   };
 
   node_at(pc);
+  // NOLINTNEXTLINE(modernize-loop-convert): the loop adds nodes.
   for (std::size_t id = 0; id < graph.nodes.size(); ++id) {
     const Function& function = *function_at(graph.nodes[id].instruction->address);
     for (const Address next : successors(graph.nodes[id], function)) {

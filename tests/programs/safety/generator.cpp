@@ -35,10 +35,10 @@ class Generator {
       const bool has_hazard = chance(40);
       const std::string function = "case" + std::to_string(n);
       const std::string body = statements(2 + static_cast<int>(below(3)), has_hazard);
-      definitions_ += "void " + function + "(Yield& yield) {\nstd::uint64_t h = input();\n" + body +
-                      "yield(h);\n}\n\n";
-      table += std::string{"{\""} + (has_hazard ? "hazard-" : "safe-") + std::to_string(n) +
-               "\", " + function + "},\n";
+      definitions_ += "void " + function + "(Yield& yield) {\nstd::uint64_t h = input();\n";
+      definitions_ += body + "yield(h);\n}\n\n";
+      table += has_hazard ? "{\"hazard-" : "{\"safe-";
+      table += std::to_string(n) + "\", " + function + "},\n";
     }
     return "#include \"safety/generated.hpp\"\n\nnamespace {\nusing namespace cases;\n\n" +
            definitions_ + "}\n\nstd::vector<cases::Case> cases::all() {\nreturn {\n" + table +
