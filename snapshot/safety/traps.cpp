@@ -29,10 +29,13 @@ bool map_inaccessible(Address page) {
 
 // The break follows the executable closely, so a pinned program's heap would often lie where an
 // earlier run had its own, and leave no room for traps. With the break blocked, malloc uses mmap,
-// whose addresses vary far more.
-[[gnu::constructor(101)]] void block_the_break() {
+// whose addresses vary far more, and cannot be mistaken for small integers.
+void block_the_break() {
   if (__ehdr_start.e_type == ET_EXEC) map_inaccessible(align_up(address_of(::sbrk(0)), page_bytes));
 }
+
+// Before any constructor can call malloc, those of shared libraries too.
+[[gnu::used, gnu::section(".preinit_array")]] void (*const at_start)() = block_the_break;
 
 /// Where the main thread's stack may grow, which a trap would stop.
 Range main_stack_room() {

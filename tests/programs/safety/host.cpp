@@ -1,6 +1,7 @@
 #include "safety/host.hpp"
 
 #include <gnu/libc-version.h>
+#include <unistd.h>
 
 #include <cstdio>
 #include <cstdlib>
@@ -28,6 +29,9 @@ class TextReader final : public Reader {
 }  // namespace
 
 Host::Host(const char* file) : text_file(file), other(lend_text) {
+  if (std::less<const void*>{}(heap.data(), ::sbrk(0))) {
+    throw std::logic_error{"malloc has used the program break, which pinning must block"};
+  }
   other.next();
   host = this;
 }
