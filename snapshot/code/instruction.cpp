@@ -45,18 +45,19 @@ bool ignores_its_input(ZydisMnemonic mnemonic, Operands operands) {
          operands[0].reg.value == operands[1].reg.value;
 }
 
-/// The moves and additions that do what a `lea` could.
+/// The moves, additions and subtractions that do what a `lea` could.
 std::optional<Operand> as_address_computation(ZydisMnemonic mnemonic, Operands operands) {
-  if (mnemonic != ZYDIS_MNEMONIC_MOV && mnemonic != ZYDIS_MNEMONIC_ADD) return std::nullopt;
+  const bool moves = mnemonic == ZYDIS_MNEMONIC_MOV;
+  const bool subtracts = mnemonic == ZYDIS_MNEMONIC_SUB;
+  if (!moves && !subtracts && mnemonic != ZYDIS_MNEMONIC_ADD) return std::nullopt;
   const ZydisDecodedOperand& to = operands[0];
   const ZydisDecodedOperand& from = operands[1];
   if (to.type != ZYDIS_OPERAND_TYPE_REGISTER) return std::nullopt;
-  const bool adds = mnemonic == ZYDIS_MNEMONIC_ADD;
-  if (from.type == ZYDIS_OPERAND_TYPE_IMMEDIATE && to.size >= (adds ? 64 : 32)) {
-    return Operand{.base = adds ? enclosing(to.reg.value) : Register::none,
-                   .displacement = from.imm.value.u};
+  if (from.type == ZYDIS_OPERAND_TYPE_IMMEDIATE && to.size >= (moves ? 32 : 64)) {
+    return Operand{.base = moves ? Register::none : enclosing(to.reg.value),
+                   .displacement = subtracts ? -from.imm.value.u : from.imm.value.u};
   }
-  if (from.type == ZYDIS_OPERAND_TYPE_REGISTER && !adds && to.size == 64) {
+  if (from.type == ZYDIS_OPERAND_TYPE_REGISTER && moves && to.size == 64) {
     return Operand{.base = enclosing(from.reg.value)};
   }
   return std::nullopt;
@@ -82,10 +83,15 @@ void add_memory(Instruction& instruction, const ZydisDecodedOperand& operand, bo
       .displacement = static_cast<std::uint64_t>(memory.disp.value)};
   if (memory.base == ZYDIS_REGISTER_RIP) result.displacement += instruction.end();
   if (is_access || is_whole) instruction.reads |= only(result.base) | only(result.index);
+  if (memory.segment == ZYDIS_REGISTER_FS) {
+    // The word at the thread pointer holds its own address.
+    if (result.displacement == 0 && result.base == Register::none) result = {};
+    result.displacement += any_thread;
+  }
 
   const bool is_push_or_pop =
       operand.visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN && result.base == Register::rsp;
-  if (!is_push_or_pop && memory.segment != ZYDIS_REGISTER_FS) instruction.operand = result;
+  if (!is_push_or_pop) instruction.operand = result;
 }
 
 Instruction summarize(Address address, const ZydisDecodedInstruction& decoded, Operands operands) {

@@ -29,16 +29,20 @@ constexpr RegisterSet only(Register which) {
   return static_cast<RegisterSet>(1U << static_cast<unsigned>(which));
 }
 
+/// Stands for the thread pointer in operands and symbols, so that a `thread_local` has one address
+/// for all threads and processes. No memory is there.
+constexpr Address any_thread = Address{1} << 63;
+
 /// The address `base + index * scale + displacement`, and what an instruction does with it.
 struct Operand {
   Register base = Register::none;
   Register index = Register::none;
   /// How many bytes are read or written there. With 0, the address is only computed: that is a
-  /// `lea`, and also a move or addition of a constant, or a copy of a register.
+  /// `lea`, and also a move, addition or subtraction of a constant, or a copy of a register.
   std::uint8_t size = 0;
   bool is_read = false;
   bool is_written = false;
-  /// Already absolute where the instruction has it relative to itself.
+  /// Already absolute where the instruction has it relative to itself or to the thread pointer.
   std::uint64_t displacement = 0;
 };
 

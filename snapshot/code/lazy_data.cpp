@@ -26,7 +26,7 @@ class LocalStatics {
  public:
   LocalStatics() {
     for (const Symbol& symbol : symbols()) {
-      if (!own_module().variables.contains(symbol.memory)) continue;
+      if (!is_among_variables(symbol.memory.begin)) continue;
       const std::string_view name = symbol.name.substr(0, symbol.name.find('.'));
       if (name.starts_with("_ZGVZ")) guards_.emplace(name.substr(4), &symbol);
       if (name.starts_with("_ZZ")) data_.emplace(name.substr(2), &symbol);
@@ -170,10 +170,23 @@ bool is_language_support(Address function) {
   return std::ranges::find(functions, function) != functions.end();
 }
 
+bool is_among_variables(Address address) {
+  const auto reaches = [&](Range range) { return address - range.begin <= range.size(); };
+  return reaches(own_module().variables) || reaches(thread_variables());
+}
+
 LazyData::LazyData(MachineCode& code, std::span<const Initialization> completed) {
   static const LocalStatics& statics = *new LocalStatics;
   for (const Initialization& initialization : completed) {
     flags_.emplace(initialization.flag, initialization.kind);
+  }
+
+  // A thread's guards are set without a call, so only their symbols tell of them.
+  for (const Symbol& symbol : symbols()) {
+    if (!thread_variables().contains(symbol.memory) || !symbol.name.starts_with("_ZGVZ")) continue;
+    const Initialization initialization{Initialization::Kind::guard, symbol.memory.begin};
+    flags_.emplace(initialization.flag, initialization.kind);
+    for (const Range part : statics.guarded_by(symbol)) add({part, initialization, false});
   }
 
   // Names are exact, so they claim their variables first. Then guards do, whose code is short.
@@ -223,6 +236,14 @@ const LazyObject* LazyData::object_at(Address address) const {
   const auto found = objects_.upper_bound(address);
   const bool hit = found != objects_.end() && found->second.memory.contains(address);
   return hit ? &found->second : nullptr;
+}
+
+const LazyObject* LazyData::target_of(Address pointer) const {
+  if (const LazyObject* object = object_at(pointer)) return object;
+  const auto ending = objects_.find(pointer);
+  if (ending == objects_.end() || symbol_at(pointer - 1) == nullptr) return nullptr;
+  const Symbol* next = symbol_at(pointer);
+  return next == nullptr || next->name.starts_with("_ZGV") ? &ending->second : nullptr;
 }
 
 bool LazyData::is_once(Address flag) const {

@@ -19,13 +19,19 @@ struct LazyObject {
 /// They look after their own state.
 bool is_language_support(Address function);
 
-/// The variables that this process has initialized on first use.
+/// Whether `address` is in the executable's writable or thread-local data, or just past it.
+bool is_among_variables(Address address);
+
+/// The variables that this process has initialized on first use, and the function-local
+/// `thread_local`s that have a guard.
 class LazyData {
  public:
   LazyData(MachineCode& code, std::span<const Initialization> completed);
 
   /// Null if `address` is in none.
   [[nodiscard]] const LazyObject* object_at(Address address) const;
+  /// The same for a pointer, which may be one past the end, unless another variable starts there.
+  [[nodiscard]] const LazyObject* target_of(Address pointer) const;
   [[nodiscard]] bool is_flag(Address address) const { return flags_.contains(address); }
   [[nodiscard]] bool is_once(Address flag) const;
 

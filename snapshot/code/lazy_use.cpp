@@ -2,11 +2,15 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
+
+#include "snapshot/code/symbols.hpp"
 
 namespace perdure::detail {
 namespace {
 
-/// How many levels of callees are searched below a live frame.
+/// How many levels of callees are searched below a live frame. A function that involves a local
+/// name does not count as one, so a lambda is found however deep in an algorithm it is called.
 constexpr int callee_depth = 3;
 
 /// Stands among the passed flags for a call that was too deep to search.
@@ -15,6 +19,14 @@ constexpr Address unsearched_call = 1;
 /// Returns whether `flags` changed.
 bool keep_common(std::set<Address>& flags, const std::set<Address>& others) {
   return std::erase_if(flags, [&](Address flag) { return !others.contains(flag); }) != 0;
+}
+
+/// The function or constant that contains `address`, if it may involve a local name.
+const Symbol* local_symbol_at(Address address) {
+  const Module& module = own_module();
+  if (!Range{module.memory.begin, module.variables.begin}.contains(address)) return nullptr;
+  const Symbol* symbol = symbol_at(address);
+  return symbol != nullptr && may_involve_local_name(*symbol) ? symbol : nullptr;
 }
 
 }  // namespace
@@ -102,7 +114,7 @@ class LazyUses::Analysis {
 
   void step(const FlowGraph::Node& node, State& state) {
     const Instruction& instruction = *node.instruction;
-    state.for_each(instruction.stores, [&](Address to) { use(data().object_at(to), state); });
+    state.for_each(instruction.stores, [&](Address to) { use(data().target_of(to), state); });
     const Address result = apply_operand(instruction, state);
     if (node.calls()) call(instruction.target, state);
     state.for_each(instruction.writes & ~only(Register::rsp),
@@ -117,10 +129,18 @@ class LazyUses::Analysis {
       return pointer;
     }
     const Operand& operand = *instruction.operand;
-    pointer = std::max(state[operand.base], state[operand.index]) + operand.displacement;
-    if (!own_module().variables.contains(pointer)) return 0;
+    const Address start = std::max(state[operand.base], state[operand.index]);
+    pointer = start + operand.displacement;
+    // An index may bring the address back from just outside the variable.
+    const bool is_indexed = operand.index != Register::none;
+    if (is_indexed && data().object_at(pointer) == nullptr) use(data().target_of(start), state);
+    if (!is_among_variables(pointer)) {
+      // A function whose address is taken may be called through it.
+      for (const LazyObject* object : owner_.behind(code_, pointer, depth_)) use(object, state);
+      return 0;
+    }
     if (operand.size == 0) return pointer;
-    if (data().is_flag(pointer)) {
+    if (data().is_flag(pointer) && !is_indexed) {
       pass(pointer, state);
     } else {
       use(data().object_at(pointer), state);
@@ -130,18 +150,23 @@ class LazyUses::Analysis {
 
   void call(Address callee, State& state) {
     for (const Register argument : argument_registers) {
-      if (data().is_flag(state[argument])) pass(state[argument], state);
+      // For any other callee, a guard's address is the end of the variable before it.
+      const Address flag = state[argument];
+      if (data().is_once(flag) || (data().is_flag(flag) && is_language_support(callee))) {
+        pass(std::exchange(state[argument], 0), state);
+      }
     }
     const bool is_searchable = callee != 0 && !is_language_support(callee);
-    if (is_searchable && depth_ > 0) {
-      const Summary& summary = owner_.summary_of(code_, callee, depth_ - 1);
+    const int depth = local_symbol_at(callee) == nullptr ? depth_ - 1 : depth_;
+    if (is_searchable && depth >= 0) {
+      const Summary& summary = owner_.summary_of(code_, callee, depth);
       for (const LazyObject* object : summary.unguarded) use(object, state);
       for (const Address flag : summary.passed) pass(flag, state);
     }
     for (const Register argument : argument_registers) {
-      use(data().object_at(state[argument]), state);
+      use(data().target_of(state[argument]), state);
     }
-    if (is_searchable && depth_ == 0) state.passed.insert(unsearched_call);
+    if (is_searchable && depth < 0) state.passed.insert(unsearched_call);
   }
 
   void pass(Address flag, State& state) {
@@ -192,7 +217,9 @@ const LazyUses::Objects& LazyUses::after_call(const Registers& registers) {
   auto saved = registers.saved;
   Analysis::State state;
   for (std::size_t n = 0; n < saved_register_count; ++n) {
-    if (data_.object_at(saved[n]) == nullptr && !data_.is_flag(saved[n])) saved[n] = 0;
+    const bool is_near = data_.object_at(saved[n]) != nullptr ||
+                         data_.object_at(saved[n] - 1) != nullptr || data_.is_flag(saved[n]);
+    if (!is_near) saved[n] = 0;
     state[saved_registers[n]] = saved[n];
   }
   const MachineCode::Lock code;
@@ -204,10 +231,50 @@ const LazyUses::Objects& LazyUses::after_call(const Registers& registers) {
 }
 
 const LazyUses::Summary& LazyUses::summary_of(MachineCode& code, Address function, int depth) {
-  const auto known = functions_.find({function, depth});
+  const Search search{function, depth};
+  const auto known = functions_.find(search);
   if (known != functions_.end()) return known->second;
+  const auto [running, is_new] = running_.try_emplace(search, false);
+  if (!is_new) {
+    static const Summary& nothing_yet = *new Summary;
+    running->second = true;
+    return nothing_yet;
+  }
+
+  const std::size_t earlier = finished_.size();
   Summary summary = Analysis{*this, code, function, depth}.from_entry();
-  return functions_[{function, depth}] = std::move(summary);
+  // The functions that call back into this one were summarized without what it uses.
+  if (running_.extract(running).mapped() && !summary.unguarded.empty()) {
+    for (; finished_.size() > earlier; finished_.pop_back()) functions_.erase(finished_.back());
+  }
+  finished_.push_back(search);
+  return functions_[search] = std::move(summary);
+}
+
+LazyUses::Objects LazyUses::behind(Address pointer) {
+  if (local_symbol_at(pointer) == nullptr) return {};
+  const MachineCode::Lock code;
+  return behind(*code, pointer, callee_depth);
+}
+
+LazyUses::Objects LazyUses::behind(MachineCode& code, Address pointer, int depth) {
+  Objects objects;
+  const Symbol* symbol = local_symbol_at(pointer);
+  if (symbol == nullptr) return objects;
+  const auto add = [&](Address entry) {
+    const Function* function = code.function_at(entry);
+    if (function == nullptr || function->table.code.begin != entry) return;
+    // Once-initialized data is left out: the function may be the very one that sets it up.
+    for (const LazyObject* object : summary_of(code, entry, depth).unguarded) {
+      if (!object->is_inferred) objects.insert(object);
+    }
+  };
+  if (code.function_at(pointer) != nullptr) {
+    add(pointer);
+  } else {
+    for_each_word(symbol->memory, own_module().memory, [&](Address, Address entry) { add(entry); });
+  }
+  return objects;
 }
 
 }  // namespace perdure::detail

@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "snapshot/code/instruction.hpp"
 #include "snapshot/code/module.hpp"
 
 namespace perdure::detail {
@@ -17,8 +18,10 @@ class Tables {
  public:
   std::vector<Symbol> symbols;
   std::unordered_map<Address, std::string_view> imports;
+  Range thread_variables{any_thread, any_thread};
 
   Tables() {
+    read_thread_segment();
     Elf_Scn* section = nullptr;
     while ((section = elf_nextscn(file_.get(), section)) != nullptr) {
       if (elf64_getshdr(section)->sh_type == SHT_SYMTAB) read_symbols(section);
@@ -40,11 +43,21 @@ class Tables {
     return name == nullptr ? "" : name;
   }
 
+  void read_thread_segment() {
+    std::size_t count = 0;
+    if (elf_getphdrnum(file_.get(), &count) != 0) return;
+    for (const Elf64_Phdr& header : std::span{elf64_getphdr(file_.get()), count}) {
+      if (header.p_type != PT_TLS) continue;
+      thread_variables.begin -= align_up(header.p_memsz, std::max(header.p_align, Address{1}));
+    }
+  }
+
   void read_symbols(Elf_Scn* table) {
     for (const Elf64_Sym& symbol : entries<Elf64_Sym>(table)) {
       const unsigned type = ELF64_ST_TYPE(symbol.st_info);
-      if (symbol.st_size == 0 || (type != STT_FUNC && type != STT_OBJECT)) continue;
-      const Address begin = bias_ + symbol.st_value;
+      if (symbol.st_size == 0 || (type != STT_FUNC && type != STT_OBJECT && type != STT_TLS))
+        continue;
+      const Address begin = (type == STT_TLS ? thread_variables.begin : bias_) + symbol.st_value;
       symbols.push_back({{begin, begin + symbol.st_size}, name_of(symbol, table)});
     }
   }
@@ -74,6 +87,8 @@ const Tables& tables() {
 
 std::span<const Symbol> symbols() { return tables().symbols; }
 
+Range thread_variables() { return tables().thread_variables; }
+
 const Symbol* symbol_at(Address address) {
   const auto all = symbols();
   const auto after = std::ranges::partition_point(
@@ -84,6 +99,11 @@ const Symbol* symbol_at(Address address) {
 std::string_view import_at(Address slot) {
   const auto found = tables().imports.find(slot);
   return found == tables().imports.end() ? "" : found->second;
+}
+
+// After the `_Z` of every mangled name, a `Z` opens a local name, or is a letter of an identifier.
+bool may_involve_local_name(const Symbol& symbol) {
+  return symbol.name.starts_with("_Z") && symbol.name.find('Z', 2) != std::string_view::npos;
 }
 
 std::string readable_name(const Symbol& symbol) {

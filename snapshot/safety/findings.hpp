@@ -19,11 +19,11 @@ class Findings {
 
   /// Every word that may matter, and few others. The test has no branch to mispredict.
   struct Candidates {
-    Range variables;
+    Range executable;
     Range coroutine_area;
 
     [[nodiscard]] bool contains(std::uint64_t value) const {
-      return int{zones.contains(value)} + int{variables.contains(value)} +
+      return int{zones.contains(value)} + int{executable.contains(value)} +
                  int{coroutine_area.contains(value)} !=
              0;
     }
@@ -35,7 +35,7 @@ class Findings {
 
   [[nodiscard]] bool refuses() const { return refuses_; }
   [[nodiscard]] Candidates candidates() const {
-    return {own_module().variables, image_.coroutine_area};
+    return {own_module().memory, image_.coroutine_area};
   }
 
   /// Whether `add` could make anything of a value that a type says is a pointer.

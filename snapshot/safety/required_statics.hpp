@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "snapshot/code/lazy_use.hpp"
@@ -17,21 +18,25 @@ class RequiredStatics {
  public:
   explicit RequiredStatics(const Image& image) : uses_(LazyUses::given(image.initializations)) {}
 
-  /// Whether `address` is in such a variable that has not been collected yet.
-  [[nodiscard]] bool lacks(Address address) const {
-    return variables_.contains(address) && lacks_variable(address);
+  /// Whether `address` leads to such a variable that has not been collected yet: it points to
+  /// one, or to code that uses one.
+  [[nodiscard]] bool lacks(Address address) {
+    return executable_.contains(address) && lacks_variable(address);
   }
-  /// Collects it, given that it is lacking. `user` holds the pointer.
-  void add_pointer(Address address, std::string user);
+  /// Collects what it leads to. `user` holds the pointer.
+  void add_pointer(Address address, const std::string& user);
   /// Collects those that a frame's code reaches.
   void add_code(const Registers& registers);
 
   std::vector<RequiredStatic> take();
 
  private:
-  [[nodiscard]] bool lacks_variable(Address address) const;
+  [[nodiscard]] bool lacks_variable(Address address);
 
-  Range variables_ = own_module().variables;
+  /// With room for a pointer past its last variable.
+  Range executable_{own_module().memory.begin, own_module().memory.end + 1};
+  /// Addresses of code and constants that lead to nothing more.
+  std::unordered_set<Address> settled_;
   std::shared_ptr<LazyUses> uses_;
   std::map<const LazyObject*, std::string> users_;
 };

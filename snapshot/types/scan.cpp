@@ -126,6 +126,10 @@ void TypedWalk::scan_erased(Value holder, const Step& from) {
   const Held held = read_held(memory_, holder);
   if (held.is_empty) return;
   scan_code_pointer(holder, held.manager, from);
+  if (holder.type->form == Form::function_object) {
+    const Address invoker = holder.anchored(3);
+    is_outside(invoker, Pointer::code, holder.address, from);
+  }
   if (held.allocation != 0) {
     if (!is_outside(held.allocation, Pointer::storage, holder.address, from))
       enqueue(owner, holder, from);

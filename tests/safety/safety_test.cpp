@@ -106,6 +106,17 @@ TEST_CASE("a process that has initialized a static resumes its users", "[safety]
   check_all(relay(program, {.mode = "warm", .prefix = "hazard-static"}), {Kind::right});
 }
 
+TEST_CASE("a static is found by its end, behind any call, and in a thread", "[safety]") {
+  const Path program = each_build("static-cases");
+  CAPTURE(program);
+  const auto verdicts = relay(program, {.prefix = "hazard"});
+  check_all(verdicts, {Kind::resume_refused});
+  CHECK_THAT(verdicts.at("hazard-per-thread").message,
+             contains("::number`, which this thread has not initialized"));
+  check_all(relay(program, {.mode = "warm", .prefix = "hazard"}), {Kind::right});
+  check_all(relay(program, {.prefix = "safe"}), {Kind::right});
+}
+
 TEST_CASE("traps last through a resume in the same process", "[safety]") {
   const Path program = each_build("safety-cases");
   CAPTURE(program);

@@ -5,6 +5,7 @@ target_compile_options(case-harness PRIVATE -Wall -Wextra -Werror -O1 -g)
 set_target_properties(case-harness PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_EXTENSIONS OFF)
 
 perdure_program(safety-cases hazards.cpp near_misses.cpp LIBRARIES case-harness)
+perdure_program(static-cases statics.cpp LIBRARIES case-harness)
 
 set(GENERATED_SEED 1 CACHE STRING "The seed of the generated coroutine programs")
 set(GENERATED_COUNT 16 CACHE STRING "How many of them there are")
