@@ -23,9 +23,12 @@ function(perdure_pin target)
   # coroutine that holds one. runtime/coroutine/wrapped_calls.cpp has the same list.
   set(wrapped
     pthread_mutex_unlock pthread_rwlock_unlock pthread_spin_lock pthread_spin_trylock
-    pthread_spin_unlock open open64 __open_2 __open64_2 openat openat64 creat creat64 mkstemp
-    mkstemp64 dup socket accept accept4 eventfd timerfd_create epoll_create1 memfd_create fopen
-    fopen64 pipe pipe2 socketpair close fclose)
+    pthread_spin_unlock __open_2 __open64_2 __openat_2 __openat64_2 dup socket socketpair accept
+    accept4 pipe pipe2 popen eventfd signalfd timerfd_create epoll_create epoll_create1 inotify_init
+    inotify_init1 memfd_create shm_open posix_openpt close fclose)
+  foreach(name open openat creat fcntl fopen tmpfile mkstemp mkstemps mkostemp mkostemps)
+    list(APPEND wrapped ${name} ${name}64)
+  endforeach()
   foreach(how "" try timed clock)
     list(APPEND wrapped
       pthread_mutex_${how}lock pthread_rwlock_${how}rdlock pthread_rwlock_${how}wrlock)

@@ -1,8 +1,10 @@
 #include "runtime/coroutine/fault_handler.hpp"
 
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <array>
+#include <cerrno>
 #include <charconv>
 #include <csignal>
 #include <initializer_list>
@@ -24,14 +26,21 @@ void print(std::initializer_list<std::string_view> parts) {
   }
 }
 
+bool explain_trap(const Fiber* fiber, Address address) {
+  // A fiber's address is never given to another, so one that is still mapped is still there.
+  if (::msync(pointer_to(align_down(address_of(fiber), page_bytes)), 1, MS_ASYNC) != 0)
+    return false;
+  const std::string_view cause = fiber->traps().explain(address);
+  if (cause.empty()) return false;
+  print({"perdure: coroutine `", fiber->name(), "` used a stale pointer: ", cause,
+         "; keep no address of the process across a yield\n"});
+  return true;
+}
+
 void explain_fault(Address address) {
   const Fiber* fiber = this_thread.running;
-  if (fiber == nullptr) return;
-  if (const std::string_view cause = fiber->traps().explain(address); !cause.empty()) {
-    print({"perdure: coroutine `", fiber->name(), "` used a stale pointer: ", cause,
-           "; keep no address of the process across a yield\n"});
-  }
-  if (!fiber->stack().guard().contains(address)) return;
+  if (explain_trap(fiber, address) || explain_trap(this_thread.latest, address)) return;
+  if (fiber == nullptr || !fiber->stack().guard().contains(address)) return;
   std::array<char, 20> digits{};
   const char* end = std::to_chars(digits.begin(), digits.end(), fiber->stack_bytes() / 1024).ptr;
   print({"perdure: stack overflow in coroutine `",
@@ -43,7 +52,9 @@ void explain_fault(Address address) {
 
 void on_fault(int signal, siginfo_t* info, void* context) {
   const bool is_fault = info->si_code > 0;
+  const int error_number = errno;
   if (is_fault) explain_fault(address_of(info->si_addr));
+  errno = error_number;
 
   if ((earlier_action.sa_flags & SA_SIGINFO) != 0) {
     earlier_action.sa_sigaction(signal, info, context);

@@ -121,6 +121,7 @@ void Fiber::move_to_this_thread() {
   exchange_with_thread(body_->thread_locals);
   std::swap(memory_, memory_context);
   this_thread.running = outer;
+  this_thread.latest = this;
 }
 
 void Fiber::run() {

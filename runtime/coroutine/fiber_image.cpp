@@ -80,6 +80,7 @@ FiberPtr Fiber::restore(const SavedState& saved, const ResumeOptions& options) {
   FiberPtr fiber =
       place(Stack{Mapping::at(mapping)}, description.root, description.name,
             {description.owner.cookie, description.owner.generation + 1}, description.heap_limit);
+  prepare_this_thread();
   fiber->traps_.reserve(conditions);
   load_externals(description);
   fiber->heap_.restore(saved);
@@ -96,6 +97,7 @@ FiberPtr Fiber::restore(const SavedState& saved, const ResumeOptions& options) {
   fiber->body_ = pointer_to<BodyBase>(description.root.begin);
   fiber->memory_.enclosing_operation = fiber->body_->enclosing_operation;
   announce_blocks(saved);
+  this_thread.latest = fiber.get();
   return fiber;
 }
 

@@ -7,7 +7,13 @@
 namespace perdure::detail {
 
 void Holdings::locked(Address lock, Address site) noexcept {
-  if (lock_count_ < locks_.size()) locks_[lock_count_++] = {Holding::Kind::lock, lock, site};
+  const Holding holding{Holding::Kind::lock, lock, site};
+  if (lock_count_ < locks_.size()) {
+    locks_[lock_count_++] = holding;
+  } else {
+    further_lock_ = holding;
+    ++further_lock_count_;
+  }
 }
 
 void Holdings::unlocked(Address lock) noexcept {
@@ -17,6 +23,7 @@ void Holdings::unlocked(Address lock) noexcept {
       return;
     }
   }
+  if (further_lock_count_ != 0) --further_lock_count_;
 }
 
 void Holdings::opened(int descriptor, Address site) noexcept {
@@ -41,6 +48,7 @@ void Holdings::nested(Holdings& holdings, Address fiber, Address site) {
 std::vector<Holding> Holdings::list() const {
   std::vector<Holding> held{locks_.begin(),
                             locks_.begin() + static_cast<std::ptrdiff_t>(lock_count_)};
+  if (further_lock_count_ != 0) held.push_back(further_lock_);
   for (const auto& [number, descriptor] : descriptors_) {
     // Other code may have closed it, and the number may since have been reused.
     struct stat status {};

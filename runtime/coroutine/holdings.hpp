@@ -33,10 +33,12 @@ class Holdings {
     Address site;
   };
 
-  // Locking cannot allocate, since an allocator may lock. One held lock is enough for a refusal, so
-  // those past the first few are not tracked.
+  // Locking cannot allocate, since an allocator may lock. Locks past the first few are only
+  // counted, and the last of them stands for all.
   std::array<Holding, 16> locks_;
   std::size_t lock_count_ = 0;
+  std::size_t further_lock_count_ = 0;
+  Holding further_lock_;
   std::map<int, Descriptor> descriptors_;
   std::vector<std::weak_ptr<const Holding>> nested_;
   /// How the coroutine that made this one holds it.

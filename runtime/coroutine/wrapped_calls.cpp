@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <sys/socket.h>
 
+#include <csignal>
 #include <cstdio>
 
 #include "runtime/coroutine/fiber.hpp"
@@ -50,6 +51,10 @@ int note_pair(int status, const int* descriptors, Address site) {
   return status;
 }
 
+int note_control(int result, int command, Address site) {
+  return command == F_DUPFD || command == F_DUPFD_CLOEXEC ? note_open(result, site) : result;
+}
+
 void note_close(int descriptor) {
   if (this_thread.running != nullptr) this_thread.running->holdings().closed(descriptor);
 }
@@ -88,7 +93,7 @@ PERDURE_WRAP_UNLOCK(pthread_mutex_unlock, pthread_mutex_t)
 PERDURE_WRAP_UNLOCK(pthread_rwlock_unlock, pthread_rwlock_t)
 PERDURE_WRAP_UNLOCK(pthread_spin_unlock, pthread_spinlock_t)
 
-// On x86-64 an optional `mode` travels in the same register as a declared one.
+// On x86-64 an optional argument travels in the same register as a declared one.
 PERDURE_WRAP_OPEN(int, open, (const char* path, int flags, mode_t mode), (path, flags, mode))
 PERDURE_WRAP_OPEN(int, open64, (const char* path, int flags, mode_t mode), (path, flags, mode))
 PERDURE_WRAP_OPEN(int, __open_2, (const char* path, int flags), (path, flags))
@@ -109,6 +114,25 @@ PERDURE_WRAP_OPEN(int, epoll_create1, (int flags), (flags))
 PERDURE_WRAP_OPEN(int, memfd_create, (const char* name, unsigned flags), (name, flags))
 PERDURE_WRAP_OPEN(FILE*, fopen, (const char* path, const char* mode), (path, mode))
 PERDURE_WRAP_OPEN(FILE*, fopen64, (const char* path, const char* mode), (path, mode))
+PERDURE_WRAP_OPEN(int, __openat_2, (int at, const char* path, int flags), (at, path, flags))
+PERDURE_WRAP_OPEN(int, __openat64_2, (int at, const char* path, int flags), (at, path, flags))
+PERDURE_WRAP_OPEN(int, mkostemp, (char* name, int flags), (name, flags))
+PERDURE_WRAP_OPEN(int, mkostemp64, (char* name, int flags), (name, flags))
+PERDURE_WRAP_OPEN(int, mkstemps, (char* name, int suffix), (name, suffix))
+PERDURE_WRAP_OPEN(int, mkstemps64, (char* name, int suffix), (name, suffix))
+PERDURE_WRAP_OPEN(int, mkostemps, (char* name, int suffix, int flags), (name, suffix, flags))
+PERDURE_WRAP_OPEN(int, mkostemps64, (char* name, int suffix, int flags), (name, suffix, flags))
+PERDURE_WRAP_OPEN(int, shm_open, (const char* name, int flags, mode_t mode), (name, flags, mode))
+PERDURE_WRAP_OPEN(int, posix_openpt, (int flags), (flags))
+PERDURE_WRAP_OPEN(int, epoll_create, (int size), (size))
+PERDURE_WRAP_OPEN(int, inotify_init, (), ())
+PERDURE_WRAP_OPEN(int, inotify_init1, (int flags), (flags))
+PERDURE_WRAP_OPEN(int, signalfd, (int descriptor, const sigset_t* signals, int flags), (descriptor, signals, flags))
+PERDURE_WRAP_OPEN(FILE*, tmpfile, (), ())
+PERDURE_WRAP_OPEN(FILE*, tmpfile64, (), ())
+PERDURE_WRAP_OPEN(FILE*, popen, (const char* command, const char* mode), (command, mode))
+PERDURE_WRAP(int, fcntl, (int descriptor, int command, long argument), note_control(__real_fcntl(descriptor, command, argument), command, PERDURE_CALL_SITE))
+PERDURE_WRAP(int, fcntl64, (int descriptor, int command, long argument), note_control(__real_fcntl64(descriptor, command, argument), command, PERDURE_CALL_SITE))
 PERDURE_WRAP_PAIR(pipe, (int* pair), (pair))
 PERDURE_WRAP_PAIR(pipe2, (int* pair, int flags), (pair, flags))
 PERDURE_WRAP_PAIR(socketpair, (int domain, int type, int protocol, int* pair), (domain, type, protocol, pair))

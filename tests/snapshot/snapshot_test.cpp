@@ -1,12 +1,17 @@
 // What snapshots hold, and how they fail. tests/resume moves them between processes.
 
 #include <dirent.h>
+#include <fcntl.h>
+#include <sys/epoll.h>
+#include <sys/inotify.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <perdure/heap.hpp>
 
 #include <algorithm>
 #include <csignal>
+#include <mutex>
 #include <thread>
 
 #include "tests/snapshot/words.hpp"
@@ -278,6 +283,38 @@ TEST_CASE("a coroutine that holds an unfinished one is refused, however it holds
              contains("holds another coroutine"));
   outer.next();
   CHECK_NOTHROW(outer.snapshot());
+}
+
+TEST_CASE("a descriptor is noticed whichever call opened it") {
+  using Open = int (*)();
+  const Open open = GENERATE(
+      as<Open>{}, [] { return ::fcntl(0, F_DUPFD_CLOEXEC, 0); }, [] { return ::epoll_create(1); },
+      [] { return ::inotify_init(); }, [] { return ::fileno(std::tmpfile()); });
+  Coroutine<int> holder{[open](Yield<int>& yield) {
+    const int descriptor = open();
+    yield(descriptor);
+    yield(::close(descriptor));
+  }};
+  holder.next();
+  REQUIRE(holder.value() >= 0);
+  CHECK(error_from([&] { return holder.snapshot(); }).code() == Errc::snapshot_refused);
+  holder.next();
+  CHECK_NOTHROW(holder.snapshot());
+}
+
+TEST_CASE("the last of many locks is noticed") {
+  Coroutine<void> locker{[](Yield<void>& yield) {
+    std::array<std::mutex, 40> mutexes;
+    for (std::mutex& mutex : mutexes) mutex.lock();
+    for (std::size_t i = 0; i + 1 < mutexes.size(); ++i) mutexes[i].unlock();
+    yield();
+    mutexes.back().unlock();
+    yield();
+  }};
+  locker.next();
+  CHECK_THAT(error_from([&] { return locker.snapshot(); }).what(), contains("holds a lock"));
+  locker.next();
+  CHECK_NOTHROW(locker.snapshot());
 }
 
 }  // namespace
