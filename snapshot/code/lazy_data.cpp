@@ -211,6 +211,9 @@ void LazyData::add_inferred(const Initialization& initialization,
     if (is_flag(address)) continue;
     Range memory{address, std::min(address + unnamed_object_bytes, own_module().variables.end)};
     if (const Symbol* symbol = symbol_at(address)) {
+      // Clang links a sanitizer into the executable, whose pointers to the real libc are no one's
+      // data.
+      if (symbol->name.starts_with("_ZN14__interception")) continue;
       memory = symbol->memory;
     } else {
       const auto flag = flags_.upper_bound(address);

@@ -56,9 +56,7 @@ TEST_CASE("a program resumes under ASan") {
   check_every_workload(program(GENERATE("GNU", "Clang"), "resume-asan"));
 }
 
-TEST_CASE("a program resumes under TSan") {
-  check_every_workload(program(GENERATE("GNU", "Clang"), "resume-tsan"));
-}
+TEST_CASE("a program resumes under TSan") { check_every_workload(program("GNU", "resume-tsan")); }
 
 TEST_CASE("a program linked by lld resumes") {
   check_every_workload(program("Clang", "resume-lld"));

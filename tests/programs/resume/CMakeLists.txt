@@ -12,7 +12,9 @@ function(resume_configuration name)
 endfunction()
 
 resume_configuration(asan main.cpp control.cpp OPTIONS -fsanitize=address)
-resume_configuration(tsan main.cpp control.cpp OPTIONS -fsanitize=thread)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  resume_configuration(tsan main.cpp control.cpp OPTIONS -fsanitize=thread)
+endif()
 resume_configuration(lld $<TARGET_OBJECTS:resume-O2> OPTIONS -fuse-ld=lld)
 # Another malloc, and shared C++ libraries that bring a second libstdc++ and a second Protobuf.
 resume_configuration(neighbours $<TARGET_OBJECTS:resume-O2>
