@@ -8,6 +8,7 @@
 #include <set>
 #include <utility>
 
+#include "schema/text.hpp"
 #include "snapshot/code/symbols.hpp"
 
 namespace perdure::detail {
@@ -135,6 +136,20 @@ std::vector<Address> mentions_in_calls(MachineCode& code, Address entry) {
   return mentions;
 }
 
+/// The guard that `initializer` tests for all the `thread_local`s of its file, or 0.
+Address thread_guard_in(MachineCode& code, Address initializer) {
+  for (const FlowGraph::Node& node : code.flow_from(initializer).nodes) {
+    const auto& operand = node.instruction->operand;
+    if (!operand) continue;
+    // Unoptimized code adds the offset to the thread pointer in a second step.
+    for (const Address address : {operand->displacement, operand->displacement + any_thread}) {
+      const Symbol* symbol = symbol_at(address);
+      if (symbol != nullptr && symbol->name.starts_with("__tls_guard")) return address;
+    }
+  }
+  return 0;
+}
+
 const std::vector<Address>& mentions_of(MachineCode& code, const Initialization& initialization) {
   static auto& cache = *new std::map<Address, std::vector<Address>>;
   const auto [entry, is_new] = cache.try_emplace(initialization.code);
@@ -188,6 +203,7 @@ LazyData::LazyData(MachineCode& code, std::span<const Initialization> completed)
     flags_.emplace(initialization.flag, initialization.kind);
     for (const Range part : statics.guarded_by(symbol)) add({part, initialization, false});
   }
+  add_file_thread_locals(code);
 
   // Names are exact, so they claim their variables first. Then guards do, whose code is short.
   std::vector<Initialization> unnamed;
@@ -202,6 +218,28 @@ LazyData::LazyData(MachineCode& code, std::span<const Initialization> completed)
   std::ranges::stable_sort(unnamed, {}, &Initialization::kind);
   for (const Initialization& initialization : unnamed) {
     add_inferred(initialization, mentions_of(code, initialization));
+  }
+}
+
+// The initializer has an alias for each variable that other files can name.
+void LazyData::add_file_thread_locals(MachineCode& code) {
+  std::map<std::string, Range> variables;
+  for (const Symbol& symbol : symbols()) {
+    if (!symbol.is_global || !thread_variables().contains(symbol.memory)) continue;
+    const std::string_view name = symbol.name;
+    variables.emplace(
+        name.starts_with("_Z") ? concat("_ZTH", name.substr(2)) : concat("_ZTH", name.size(), name),
+        symbol.memory);
+  }
+  for (const Symbol& alias : symbols()) {
+    if (!alias.name.starts_with("_ZTH")) continue;
+    const auto variable = variables.find(std::string{alias.name});
+    if (variable == variables.end()) continue;
+    const Address guard = thread_guard_in(code, alias.memory.begin);
+    if (guard == 0) continue;
+    flags_.emplace(guard, Initialization::Kind::guard);
+    guards_by_initializer_.emplace(alias.memory.begin, guard);
+    add({variable->second, {Initialization::Kind::guard, guard}, false});
   }
 }
 
@@ -247,6 +285,11 @@ const LazyObject* LazyData::target_of(Address pointer) const {
   if (ending == objects_.end() || symbol_at(pointer - 1) == nullptr) return nullptr;
   const Symbol* next = symbol_at(pointer);
   return next == nullptr || next->name.starts_with("_ZGV") ? &ending->second : nullptr;
+}
+
+Address LazyData::guard_of_initializer(Address function) const {
+  const auto found = guards_by_initializer_.find(function);
+  return found == guards_by_initializer_.end() ? 0 : found->second;
 }
 
 bool LazyData::is_once(Address flag) const {

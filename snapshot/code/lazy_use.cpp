@@ -21,10 +21,13 @@ bool keep_common(std::set<Address>& flags, const std::set<Address>& others) {
   return std::erase_if(flags, [&](Address flag) { return !others.contains(flag); }) != 0;
 }
 
+bool is_code_or_constant(Address address) {
+  return Range{own_module().memory.begin, own_module().variables.begin}.contains(address);
+}
+
 /// The function or constant that contains `address`, if it may involve a local name.
 const Symbol* local_symbol_at(Address address) {
-  const Module& module = own_module();
-  if (!Range{module.memory.begin, module.variables.begin}.contains(address)) return nullptr;
+  if (!is_code_or_constant(address)) return nullptr;
   const Symbol* symbol = symbol_at(address);
   return symbol != nullptr && may_involve_local_name(*symbol) ? symbol : nullptr;
 }
@@ -135,6 +138,10 @@ class LazyUses::Analysis {
     const bool is_indexed = operand.index != Register::none;
     if (is_indexed && data().object_at(pointer) == nullptr) use(data().target_of(start), state);
     if (!is_among_variables(pointer)) {
+      // Code skips another file's initializer of `thread_local`s only if its address is null.
+      const bool loads_constant = operand.size == sizeof(Address) && start == 0 && !is_indexed &&
+                                  pointer % sizeof(Address) == 0 && is_code_or_constant(pointer);
+      pass_initializer(loads_constant ? load_word(pointer) : pointer, state);
       // A function whose address is taken may be called through it.
       for (const LazyObject* object : owner_.behind(code_, pointer, depth_)) use(object, state);
       return 0;
@@ -156,6 +163,7 @@ class LazyUses::Analysis {
         pass(std::exchange(state[argument], 0), state);
       }
     }
+    pass_initializer(callee, state);
     const bool is_searchable = callee != 0 && !is_language_support(callee);
     const int depth = local_symbol_at(callee) == nullptr ? depth_ - 1 : depth_;
     if (is_searchable && depth >= 0) {
@@ -175,6 +183,10 @@ class LazyUses::Analysis {
     for (Address& pointer : state.pointers) {
       if (is_passed(data().object_at(pointer), state)) pointer = 0;
     }
+  }
+
+  void pass_initializer(Address function, State& state) {
+    if (const Address guard = data().guard_of_initializer(function)) pass(guard, state);
   }
 
   void use(const LazyObject* object, const State& state) {

@@ -58,7 +58,9 @@ class Tables {
       if (symbol.st_size == 0 || (type != STT_FUNC && type != STT_OBJECT && type != STT_TLS))
         continue;
       const Address begin = (type == STT_TLS ? thread_variables.begin : bias_) + symbol.st_value;
-      symbols.push_back({{begin, begin + symbol.st_size}, name_of(symbol, table)});
+      symbols.push_back({{begin, begin + symbol.st_size},
+                         name_of(symbol, table),
+                         ELF64_ST_BIND(symbol.st_info) == STB_GLOBAL});
     }
   }
 

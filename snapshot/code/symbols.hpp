@@ -14,6 +14,8 @@ struct Symbol {
   Range memory;
   /// As the linker knows it.
   std::string_view name;
+  /// Other files can name it, and each means this one definition.
+  bool is_global = false;
 };
 
 /// The functions and variables, in address order. A stripped executable has none. Thread-local

@@ -113,6 +113,9 @@ TEST_CASE("a static is found by its end, behind any call, and in a thread", "[sa
   check_all(verdicts, {Kind::resume_refused});
   CHECK_THAT(verdicts.at("hazard-per-thread").message,
              contains("::number`, which this thread has not initialized"));
+  // Whether the address is kept or computed again is up to the optimizer.
+  check_all(relay(program, {.prefix = "reference"}),
+            {Kind::snapshot_refused, Kind::resume_refused});
   check_all(relay(program, {.mode = "warm", .prefix = "hazard"}), {Kind::right});
   check_all(relay(program, {.prefix = "safe"}), {Kind::right});
 }

@@ -1,4 +1,4 @@
-// Roundabout ways to reach a function-local static after a yield, and near misses of each.
+// Roundabout ways to reach a lazily initialized static after a yield, and near misses of each.
 
 #include <algorithm>
 #include <array>
@@ -6,6 +6,9 @@
 #include "safety/harness.hpp"
 
 namespace cases {
+
+thread_local std::vector<int> thread_table(4, input());
+
 namespace {
 
 void past_the_end(Yield& yield) {
@@ -107,6 +110,12 @@ void per_thread_object(Yield& yield) {
   yield(table.size());
 }
 
+void per_thread_reference(Yield& yield) {
+  const auto& table = thread_table;
+  yield(1);
+  yield(table.size());
+}
+
 int guarded_number() {
   static const int number = input();
   return number;
@@ -136,6 +145,7 @@ void per_thread_loop(Yield& yield) {
   for (int round = 0; round < input(); ++round) {
     thread_local const int number = input();
     yield(number);
+    yield(thread_table.size());
   }
 }
 
@@ -152,6 +162,7 @@ std::vector<Case> all() {
           {"hazard-virtual", in_virtual_function},
           {"hazard-per-thread", per_thread},
           {"hazard-per-thread-object", per_thread_object},
+          {"reference-per-thread", per_thread_reference},
           {"safe-algorithm", guard_in_algorithm},
           {"safe-function-object", guard_in_function_object},
           {"safe-finished-functions", finished_functions},
