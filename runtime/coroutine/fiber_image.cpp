@@ -74,14 +74,14 @@ FiberPtr Fiber::restore(const SavedState& saved, const ResumeOptions& options) {
   }
   // A saved stream points to the classic locale's facets, which libstdc++ builds on first use.
   std::locale::classic();
-  const ResumeConditions conditions = options.checks ? conditions_of(saved) : ResumeConditions{};
-  require_initialized(conditions.statics);
+  const ResumeConditions conditions = conditions_of(saved);
+  if (options.checks) require_initialized(conditions.statics);
 
   FiberPtr fiber =
       place(Stack{Mapping::at(mapping)}, description.root, description.name,
             {description.owner.cookie, description.owner.generation + 1}, description.heap_limit);
   prepare_this_thread();
-  fiber->traps_.reserve(conditions);
+  if (options.checks) fiber->traps_.reserve(conditions);
   load_externals(description);
   fiber->heap_.restore(saved);
   try {
@@ -91,6 +91,7 @@ FiberPtr Fiber::restore(const SavedState& saved, const ResumeOptions& options) {
     throw;
   }
   copy_stack(saved);
+  replace_imported_words(conditions.imports);
   fiber->stack_.announce_frames(saved.frames().size());
   fiber->other_side_ = pointer_to(description.stack.begin);
   fiber->errno_address_ = description.errno_address;

@@ -1,5 +1,7 @@
 #include "snapshot/code/liveness.hpp"
 
+#include <cxxabi.h>
+
 #include <algorithm>
 #include <set>
 #include <tuple>
@@ -58,18 +60,26 @@ std::optional<StackOperand> stack_operand(const MachineCode& code, const Instruc
   return StackOperand{Anchor::cfa, operand};
 }
 
-std::optional<std::uint8_t> find_live_registers(const FlowGraph& graph) {
-  if (graph.nodes.empty()) return std::nullopt;
+/// The saved registers that are read before they are written, on paths that end where `is_on_path`
+/// fails.
+template <class Predicate>
+std::uint8_t registers_read(const FlowGraph& graph, Predicate is_on_path) {
   std::uint8_t live = 0;
   for (std::size_t n = 0; n < saved_register_count; ++n) {
     const RegisterSet which = only(saved_registers[n]);
     graph.walk([&](FlowGraph::NodeId id) {
       const Instruction& instruction = *graph.nodes[id].instruction;
+      if (!is_on_path(instruction)) return false;
       if ((instruction.reads & which) != 0) live |= 1U << n;
       return ((instruction.reads | instruction.writes) & which) == 0;
     });
   }
   return live;
+}
+
+std::optional<std::uint8_t> find_live_registers(const FlowGraph& graph) {
+  if (graph.nodes.empty()) return std::nullopt;
+  return registers_read(graph, [](const Instruction&) { return true; });
 }
 
 /// The use of stack slots around one pending call.
@@ -112,7 +122,57 @@ class SlotUses {
     return answer->second;
   }
 
+  [[nodiscard]] bool is_variable_used_later(const Frame& frame, Range variable,
+                                            Address slot) const {
+    bool is_reached = false;
+    graph_.walk([&](FlowGraph::NodeId id) {
+      const auto& use = later_[id];
+      if (!use) return true;
+      const Address address = use->address_in(frame);
+      const bool loads_word =
+          use->operand.is_read && use->covers(frame, address) && frame.memory.contains(address);
+      is_reached |= (loads_word && variable.contains(load_word(address))) ||
+                    ((use->takes_address() || use->operand.is_read) && variable.contains(address));
+      return use->operand.is_read || !use->covers(frame, slot);
+    });
+    return is_reached;
+  }
+
+  bool is_used_by_cleanup(const Frame& frame, Range object) {
+    if (!cleanup_) cleanup_ = find_cleanup();
+    for (std::size_t n = 0; n < saved_register_count; ++n) {
+      if ((cleanup_->registers >> n & 1) != 0 && object.contains(frame.registers.saved[n])) {
+        return true;
+      }
+    }
+    return std::ranges::any_of(cleanup_->operands, [&](const StackOperand& use) {
+      return object.contains(use.address_in(frame));
+    });
+  }
+
  private:
+  /// What the call's landing pad reads or computes.
+  struct Cleanup {
+    std::vector<StackOperand> operands;
+    std::uint8_t registers = 0;
+  };
+
+  [[nodiscard]] Cleanup find_cleanup() const {
+    // What follows the call's return, or the start of a handler, is not a cleanup.
+    const auto is_cleanup = [&](const Instruction& instruction) {
+      return instruction.address != graph_.nodes[0].instruction->end() &&
+             instruction.target != address_of(&abi::__cxa_begin_catch);
+    };
+    Cleanup cleanup{{}, registers_read(graph_, is_cleanup)};
+    graph_.walk([&](FlowGraph::NodeId id) {
+      if (!is_cleanup(*graph_.nodes[id].instruction)) return false;
+      const auto& use = later_[id];
+      if (use && !use->operand.is_written) cleanup.operands.push_back(*use);
+      return true;
+    });
+    return cleanup;
+  }
+
   [[nodiscard]] SlotUse analyze(const Frame& frame, Address slot) const {
     SlotUse result;
     Address object = 0;
@@ -178,6 +238,7 @@ class SlotUses {
   std::vector<std::optional<StackOperand>> later_;
   /// From the rest of the function.
   std::vector<StackOperand> earlier_;
+  std::optional<Cleanup> cleanup_;
   /// By the slot's offset and the frame's size, which alignment and `alloca` make vary.
   std::map<std::pair<std::uint64_t, std::uint64_t>, SlotUse> answers_;
   /// Also by the registers and the number of slots that hold the object's address.
@@ -207,6 +268,16 @@ std::optional<SlotUse> slot_use(const Frame& frame, Address slot) {
 bool is_object_used_later(const Frame& frame, Address object, Address slot) {
   const MachineCode::Lock code;
   return slot_uses(code, frame.registers.pc).is_object_used_later(frame, object, slot);
+}
+
+bool is_variable_used_later(const Frame& frame, Range variable, Address slot) {
+  const MachineCode::Lock code;
+  return slot_uses(code, frame.registers.pc).is_variable_used_later(frame, variable, slot);
+}
+
+bool is_used_by_cleanup(const Frame& frame, Range object) {
+  const MachineCode::Lock code;
+  return slot_uses(code, frame.registers.pc).is_used_by_cleanup(frame, object);
 }
 
 }  // namespace perdure::detail

@@ -39,4 +39,12 @@ std::optional<SlotUse> slot_use(const Frame& frame, Address slot);
 /// has kept it, before it overwrites the object's start or its word at `slot`.
 bool is_object_used_later(const Frame& frame, Address object, Address slot);
 
+/// Whether, after the call, the function may read `variable`, compute an address in it or take one
+/// from its frame, before it overwrites the word at `slot`.
+bool is_variable_used_later(const Frame& frame, Range variable, Address slot);
+
+/// Whether the function reads `object` or computes an address in it while an exception from the
+/// call unwinds it, as it does to run a destructor.
+bool is_used_by_cleanup(const Frame& frame, Range object);
+
 }  // namespace perdure::detail

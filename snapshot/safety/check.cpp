@@ -28,13 +28,43 @@ SafetyCheck::SafetyCheck(const Image& image, const BlockIndex& index, std::span<
   if (refuses) check_library_frames();
 }
 
-void SafetyCheck::outside_pointer(Address target, Pointer /*kind*/, const Sighting& where) {
-  const bool is_errno = target == image_.errno_address && image_.stack.contains(where.address);
+// Only pointers into the heap are asked about, since following them decides what is reached.
+bool SafetyCheck::is_finished_with(const Local& local, std::size_t frame) {
+  constexpr std::uint64_t largest_view_bytes = 16;
+  if (local.place != Local::Place::memory || local.type->size > largest_view_bytes ||
+      local.may_be_uninitialized) {
+    return false;
+  }
+  bool has_dead = false;
+  bool has_live = false;
+  for_each_word(local.memory(), all_addresses, [&](Address slot, std::uint64_t value) {
+    const bool is_finished = index_.find(value) && is_dead(frames_[frame], local, slot);
+    has_dead |= is_finished;
+    has_live |= !is_finished &&
+                (plausible_addresses.contains(value) || findings_.candidates().contains(value));
+  });
+  return has_dead && !has_live;
+}
+
+void SafetyCheck::outside_pointer(Address target, Pointer kind, const Sighting& where) {
   // A variable without an address is in the registers and slots, which are checked as such.
-  if (is_errno || where.address == 0 || !findings_.matters_as_pointer(target)) return;
+  if (where.address == 0 || (image_.stack.contains(where.address) && is_replaced(target)) ||
+      !findings_.matters_as_pointer(target)) {
+    return;
+  }
   const WordUse use = use_of(where);
-  if (use == WordUse::leftover || (findings_.refuses() && is_time_zone_name(where))) return;
-  findings_.add(target, use, [&] { return subject_of(where.origin()); });
+  const auto subject = [&] { return subject_of(where.origin()); };
+  if (use == WordUse::leftover) return;
+  if (findings_.refuses() && is_time_zone_name(where))
+    return findings_.add_unlikely(target, subject);
+  if (kind == Pointer::element && may_be_unset(where)) {
+    return findings_.add(target, WordUse::possible, subject);
+  }
+  if (use == WordUse::certain && where.is_direct && where.local != nullptr &&
+      is_dead_unless_lent(frames_[where.frame], *where.local, where.address)) {
+    return doubts_.push_back({where.local->memory(), target, subject()});
+  }
+  findings_.add(target, use, subject);
 }
 
 void SafetyCheck::opaque_bytes(Range bytes, Opaque kind, const Sighting& where) {
@@ -59,10 +89,21 @@ void SafetyCheck::root_typed(const Type* type) {
   check_integers(image_.root, type, subject);
 }
 
-void SafetyCheck::block_typed(BlockId id, const Type* type) {
-  reach_[id] = type == nullptr ? Reach::part : Reach::whole;
+void SafetyCheck::block_typed(BlockId id, const Type* type, bool is_owned) {
+  reach_[id] = is_owned ? Reach::owned : Reach::borrowed;
   const Block& block = image_.blocks[id];
-  check_integers(block.range(), type, [&] { return subject_of(block, image_); });
+  const auto subject = [&] { return subject_of(block, image_, frames_); };
+  check_integers(block.range(), type, subject);
+  if (type == nullptr || type->size == 1) findings_.add_unaligned_words(block.range(), subject);
+}
+
+bool SafetyCheck::is_replaced(std::uint64_t value) const {
+  return value == image_.errno_address || is_imported(value);
+}
+
+bool SafetyCheck::may_be_unset(const Sighting& element) const {
+  if (!element.is_direct || element.local == nullptr) return true;
+  return !slot_use(frames_[element.frame], element.address).value_or(SlotUse{}).is_written;
 }
 
 // Debug info keeps a variable for its whole scope, long after its last use. The code knows better.
@@ -80,16 +121,15 @@ WordUse SafetyCheck::use_of(const Sighting& where) const {
 }
 
 ResumeConditions SafetyCheck::finish(const Typing& typing, const std::vector<bool>& is_saved) {
-  if (findings_.refuses()) {
-    check_holdings(typing);
-    check_shared_blocks(typing);
-  }
+  check_doubts();
+  if (findings_.refuses()) check_holdings(typing);
   const StackWords words{frames_, typing};
   for (std::size_t index = 0; index < frames_.size(); ++index) {
     check_registers(typing, index);
     check_frame_words(typing, words, index);
     findings_.add_code(frames_[index].registers);
   }
+  if (findings_.refuses()) check_shared_blocks(typing);
   check_untyped_blocks(typing, is_saved);
   return findings_.take();
 }
@@ -101,20 +141,37 @@ void SafetyCheck::check_library_frames() const {
   refuse_library_frame(library->registers.pc, caller == frames_.end() ? 0 : caller->registers.pc);
 }
 
+void SafetyCheck::check_doubts() {
+  if (doubts_.empty()) return;
+  for (const Frame& frame : frames_) {
+    const std::uint8_t live = live_registers(frame.registers.pc).value_or(0);
+    for (std::size_t n = 0; n < saved_register_count; ++n) {
+      if ((live >> n & 1) != 0) lent_.insert(frame.registers.saved[n]);
+    }
+  }
+  for (const Doubt& doubt : doubts_) {
+    const auto borrowed = lent_.lower_bound(doubt.variable.begin);
+    const bool is_lent = borrowed != lent_.end() && doubt.variable.contains(*borrowed);
+    findings_.add(doubt.target, is_lent ? WordUse::certain : WordUse::possible,
+                  [&] { return doubt.subject; });
+  }
+}
+
 void SafetyCheck::check_holdings(const Typing& typing) const {
   if (image_.holdings.empty()) return;
   const Holding& holding = image_.holdings.front();
+  const Address site = users_call(holding.site, frames_);
   if (holding.kind == Holding::Kind::lock) {
     const auto variable = variable_with_lock(typing, holding.handle);
-    refuse_resource(subject_of(variable, "a call", holding.site), Resource::lock);
+    refuse_resource(subject_of(variable, "a call", site), Resource::lock);
   }
   if (holding.kind == Holding::Kind::coroutine) {
     refuse_nested_coroutine(
-        subject_of(variable_with_address(typing, holding.handle), "a call", holding.site));
+        subject_of(variable_with_address(typing, holding.handle), "a call", site));
   }
   const int descriptor = static_cast<int>(holding.handle);
   const auto variable = variable_with_descriptor(typing, descriptor);
-  refuse_descriptor(subject_of(variable, "a call", holding.site), descriptor);
+  refuse_descriptor(subject_of(variable, "a call", site), descriptor);
 }
 
 void SafetyCheck::check_shared_blocks(const Typing& typing) const {
@@ -125,9 +182,9 @@ void SafetyCheck::check_shared_blocks(const Typing& typing) const {
   for_each_word(image_.stack, block.range(), [&](Address, std::uint64_t value) {
     if (!variable) variable = variable_with_address(typing, value);
   });
-  refuse_shared_block(
-      variable ? "what " + subject_of(*variable) + " points to" : subject_of(block, image_),
-      shared->global);
+  refuse_shared_block(variable ? "what " + subject_of(*variable) + " points to"
+                               : subject_of(block, image_, frames_),
+                      shared->global);
 }
 
 void SafetyCheck::check_registers(const Typing& typing, std::size_t index) {
@@ -135,8 +192,8 @@ void SafetyCheck::check_registers(const Typing& typing, std::size_t index) {
   const std::uint8_t live = live_registers(registers.pc).value_or(0);
   for (std::size_t n = 0; n < saved_register_count; ++n) {
     const std::uint64_t value = registers.saved[n];
-    if ((live >> n & 1) == 0 || value == image_.errno_address) continue;
-    if (const auto block = unreached_block(value)) reach_untyped(*block);
+    if ((live >> n & 1) == 0 || is_replaced(value)) continue;
+    if (const auto block = unreached_block(value)) reach_untyped(*block, WordUse::certain);
     if (!findings_.is_foreign(value)) continue;
     findings_.add(value, WordUse::certain, [&] {
       auto variable = variable_in_register(typing, index, static_cast<SavedRegister>(n));
@@ -153,11 +210,11 @@ void SafetyCheck::check_frame_words(const Typing& typing, const StackWords& word
     // Where unwinding stopped short, any address of code may be a frame's.
     if (frame.cfa == 0 && own_module().memory.contains(value)) findings_.add_code({value, 0, {}});
     const auto block = unreached_block(value);
-    if (!block && (value == image_.errno_address || !findings_.matters_as_word(value))) return;
+    if (!block && (is_replaced(value) || !findings_.matters_as_word(value))) return;
 
     const WordUse use = words.use_of(index, slot);
     if (block) {
-      if (use != WordUse::leftover) reach_untyped(*block);
+      if (use != WordUse::leftover) reach_untyped(*block, use);
       return;
     }
     findings_.add(value, use, [&] {
@@ -182,15 +239,17 @@ void SafetyCheck::check_untyped_blocks(const Typing& typing, const std::vector<b
     const Range bytes = unfollowed_.back();
     unfollowed_.pop_back();
     for_each_word(bytes, image_.coroutine_area, [&](Address, std::uint64_t value) {
-      if (const auto block = unreached_block(value)) reach_untyped(*block);
+      if (const auto block = unreached_block(value)) reach_untyped(*block, WordUse::possible);
     });
   }
   for (BlockId id = 0; id < image_.blocks.size(); ++id) {
-    if (!is_saved[id] || reach_[id] == Reach::part || reach_[id] == Reach::whole) continue;
+    if (!is_saved[id] || reach_[id] == Reach::borrowed || reach_[id] == Reach::owned) continue;
     const Block& block = image_.blocks[id];
     const bool is_left_over = typing.has_debug_info && reach_[id] == Reach::none;
+    const auto subject = [&] { return subject_of(block, image_, frames_); };
     findings_.add_words(block.range(), is_left_over ? WordUse::leftover : WordUse::possible,
-                        [&] { return subject_of(block, image_); });
+                        subject);
+    if (!is_left_over) findings_.add_unaligned_words(block.range(), subject);
   }
 }
 
@@ -199,8 +258,8 @@ std::optional<BlockId> SafetyCheck::unreached_block(std::uint64_t value) const {
   return id && reach_[*id] == Reach::none ? id : std::nullopt;
 }
 
-void SafetyCheck::reach_untyped(BlockId id) {
-  reach_[id] = Reach::untyped;
+void SafetyCheck::reach_untyped(BlockId id, WordUse use) {
+  reach_[id] = use == WordUse::certain ? Reach::temporary : Reach::untyped;
   unfollowed_.push_back(image_.blocks[id].range());
 }
 

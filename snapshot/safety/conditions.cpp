@@ -40,13 +40,19 @@ std::string serialize(const ResumeConditions& conditions) {
     entry.set_cause(trap.cause);
     entry.set_inherited(trap.is_inherited);
     entry.set_of_coroutine(trap.is_of_coroutine);
+    entry.set_unlikely(trap.is_unlikely);
+  }
+  for (const ImportedWord& word : conditions.imports) {
+    v1::ImportedWord& entry = *message.add_imports();
+    entry.set_address(word.address);
+    entry.set_slot(word.slot);
   }
   return message.SerializeAsString();
 }
 
 ResumeConditions conditions_of(const SavedState& saved) {
   const v1::Safety& message = saved.header().safety();
-  ResumeConditions conditions{message.writer(), {}, {}};
+  ResumeConditions conditions{message.writer(), {}, {}, {}};
   for (const v1::RequiredStatic& entry : message.statics()) {
     const bool is_once = entry.flag() == v1::RequiredStatic::FLAG_ONCE;
     conditions.statics.push_back(
@@ -61,9 +67,13 @@ ResumeConditions conditions_of(const SavedState& saved) {
          max_trap_pages);
   }
   for (const v1::TrapPage& entry : message.traps()) {
-    conditions.traps.push_back(
-        {entry.address(), entry.cause(), entry.inherited(), entry.of_coroutine()});
+    conditions.traps.push_back({entry.address(), entry.cause(), entry.inherited(),
+                                entry.of_coroutine(), entry.unlikely()});
   }
+  for (const v1::ImportedWord& entry : message.imports()) {
+    conditions.imports.push_back({entry.address(), entry.slot()});
+  }
+  validate_imported_words(conditions.imports, saved.description().stack);
   return conditions;
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "snapshot/image.hpp"
+#include "snapshot/safety/imports.hpp"
 
 // `perdure.v1.Safety` as plain values. Its schema describes the fields.
 
@@ -24,10 +25,14 @@ struct RequiredStatic {
 
 struct TrapPage {
   Address address = 0;
-  /// Empty for a leftover.
+  /// May be empty for a leftover.
   std::string cause;
   bool is_inherited = false;
   bool is_of_coroutine = false;
+  bool is_unlikely = false;
+
+  /// Whether a process that cannot reserve the page must refuse to resume.
+  [[nodiscard]] bool is_required() const { return !cause.empty() && !is_unlikely; }
 };
 
 /// Each trap may take one of the process's limited mappings.
@@ -37,6 +42,7 @@ struct ResumeConditions {
   std::uint64_t writer = 0;
   std::vector<RequiredStatic> statics;
   std::vector<TrapPage> traps;
+  std::vector<ImportedWord> imports;
 };
 
 /// What `ResumeConditions::writer` is for snapshots taken here.

@@ -53,19 +53,24 @@ class Findings {
   void add(Address value, WordUse use, const Subject& subject);
   /// Adds the words of `bytes` that matter.
   void add_words(Range bytes, WordUse use, const Subject& subject);
+  /// Takes a foreign value that is probably never used. Its trap has a name, and is not required.
+  void add_unlikely(Address value, const Subject& subject);
+  /// Does that for the unaligned words of `bytes`, if they are few.
+  void add_unaligned_words(Range bytes, const Subject& subject);
   void add_code(const Registers& registers) { statics_.add_code(registers); }
 
   ResumeConditions take();
 
  private:
   void add_trap(Address value, WordUse use, const Subject& subject);
+  std::string cause_of(Address value, const Subject& subject);
 
   const Image& image_;
   ProcessMemory memory_;
   RequiredStatics statics_;
-  /// The cause for each page, which is empty for a leftover.
-  std::map<Address, std::string> traps_;
+  std::map<Address, TrapPage> traps_;
   std::size_t leftover_count_ = 0;
+  std::uint64_t unaligned_bytes_searched_ = 0;
   bool refuses_;
 };
 

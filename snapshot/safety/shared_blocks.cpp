@@ -1,6 +1,9 @@
 #include "snapshot/safety/shared_blocks.hpp"
 
+#include <link.h>
+
 #include <algorithm>
+#include <span>
 
 #include "snapshot/code/module.hpp"
 #include "snapshot/code/symbols.hpp"
@@ -21,33 +24,64 @@ std::vector<Range> small_globals() {
   return ranges;
 }
 
+/// The executable's `thread_local`s on this thread.
+Range own_thread_locals() {
+  Range found;
+  // The first object is the program itself.
+  const auto visit = [](dl_phdr_info* program, std::size_t, void* result) {
+    const Address begin = address_of(program->dlpi_tls_data);
+    for (const Elf64_Phdr& part : std::span{program->dlpi_phdr, program->dlpi_phnum}) {
+      if (part.p_type == PT_TLS) *static_cast<Range*>(result) = {begin, begin + part.p_memsz};
+    }
+    return 1;
+  };
+  ::dl_iterate_phdr(visit, &found);
+  return found;
+}
+
+/// Such a global may only watch a block. So may any in a stripped program, for all that is known.
+bool may_be_plain_pointer(Address global) {
+  const Symbol* symbol = symbol_at(global);
+  return symbol == nullptr ? symbols().empty() : symbol->memory.size() == sizeof(Address);
+}
+
 }  // namespace
 
 std::optional<SharedBlock> find_shared_block(const Image& image, const BlockIndex& index,
                                              const std::vector<Reach>& reach) {
-  if (std::ranges::find(reach, Reach::part) == reach.end()) return std::nullopt;
+  const auto may_be_shared = [](Reach how) {
+    return how == Reach::borrowed || how == Reach::temporary;
+  };
+  if (std::ranges::none_of(reach, may_be_shared)) return std::nullopt;
 
   std::vector<SharedBlock> pending;
   std::vector<bool> seen(image.blocks.size());
-  // An owner points to the start of a block. What the coroutine has wholly is its own, even if a
+  // An owner points to the start of a block. What the coroutine owns stays its own, even if a
   // global points to it too.
   const auto follow = [&](std::uint64_t value, Address global) {
     const auto id = index.find(value);
-    if (!id || image.blocks[*id].address != value || seen[*id] || reach[*id] == Reach::whole)
+    if (!id || image.blocks[*id].address != value || seen[*id] || reach[*id] == Reach::owned)
       return;
     seen[*id] = true;
     pending.push_back({*id, global});
   };
 
   static const auto& globals = *new std::vector<Range>{small_globals()};
-  for (const Range range : globals) {
+  const auto search = [&](Range range) {
     for_each_word(range, image.coroutine_area,
                   [&](Address at, std::uint64_t value) { follow(value, at); });
-  }
+  };
+  std::ranges::for_each(globals, search);
+  search(own_thread_locals());
   while (!pending.empty()) {
     const SharedBlock held = pending.back();
     pending.pop_back();
-    if (reach[held.id] == Reach::part) return held;
+    if (reach[held.id] == Reach::borrowed) return held;
+    if (reach[held.id] == Reach::temporary &&
+        (load_word(held.global) != image.blocks[held.id].address ||
+         !may_be_plain_pointer(held.global))) {
+      return held;
+    }
     for_each_word(image.blocks[held.id].range(), image.coroutine_area,
                   [&](Address, std::uint64_t value) { follow(value, held.global); });
   }

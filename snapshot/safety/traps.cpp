@@ -92,7 +92,7 @@ void Traps::reserve(const ResumeConditions& conditions) {
     if (is_writer && !trap.is_inherited) continue;
     if (Reservations::instance().acquire(trap)) {
       pages_.push_back(std::move(trap));
-    } else if (!trap.cause.empty()) {
+    } else if (trap.is_required()) {
       fail(
           Errc::resume_refused, trap.cause,
           ", and this process cannot reserve that address to catch a use of it; keep no address of "
@@ -111,8 +111,10 @@ std::string_view Traps::explain(Address address) const noexcept {
     // An object, or its allocator's header, may reach into the next page.
     const Range near{trap.address - page_bytes, trap.address + 2 * page_bytes};
     if (!near.contains(address)) continue;
-    if (!trap.cause.empty()) return trap.cause;
-    cause = "a saved word pointed into the memory of the process that wrote the snapshot";
+    if (trap.is_required()) return trap.cause;
+    if (!trap.cause.empty()) cause = trap.cause;
+    if (cause.empty())
+      cause = "a saved word pointed into the memory of the process that wrote the snapshot";
   }
   return cause;
 }

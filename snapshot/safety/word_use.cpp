@@ -42,7 +42,7 @@ const Local* StackWords::local_at(std::size_t index, Address address) const {
   for (const Activation& activation : typing_.description.frames[index]) {
     for (const Local& local : activation.locals) {
       if (local.place == Local::Place::memory && local.type != nullptr &&
-          Range{local.address, local.address + local.type->size}.contains(address)) {
+          local.memory().contains(address)) {
         return &local;
       }
     }
@@ -119,6 +119,12 @@ bool is_dead(const Frame& frame, const Local& local, Address slot) {
   // Without a write by name, the function may reach its slots in a way that is not understood.
   if (!use || !use->is_written || use->is_read_later) return false;
   return !takes_address_of(local, *use, slot);
+}
+
+bool is_dead_unless_lent(const Frame& frame, const Local& local, Address slot) {
+  const SlotUse use = slot_use(frame, slot).value_or(SlotUse{});
+  return takes_address_of(local, use, slot) && !use.is_read_later &&
+         !is_variable_used_later(frame, local.memory(), slot);
 }
 
 bool may_hide_pointer(const Type& type, std::uint64_t offset) {

@@ -44,6 +44,10 @@ WordUse use_if_initialized(const Frame& frame, const Local& local, Address slot)
 /// Whether a function keeps `local` to itself, and will not read its word at `slot` again.
 bool is_dead(const Frame& frame, const Local& local, Address slot);
 
+/// Whether a function has taken the address of `local`, and will itself neither use that address
+/// nor read the variable again. Other code may have kept the address.
+bool is_dead_unless_lent(const Frame& frame, const Local& local, Address slot);
+
 /// Whether an array of `type` has an integer that could hide a pointer at `offset`.
 bool may_hide_pointer(const Type& type, std::uint64_t offset);
 

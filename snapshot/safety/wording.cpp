@@ -5,7 +5,9 @@
 #include <filesystem>
 
 #include "schema/text.hpp"
+#include "snapshot/code/module.hpp"
 #include "snapshot/code/symbols.hpp"
+#include "snapshot/debug/call_plan.hpp"
 
 namespace perdure::detail {
 namespace {
@@ -63,9 +65,20 @@ std::string subject_of(const std::optional<Origin>& origin, std::string_view wha
   return origin ? subject_of(*origin) : concat(what, " in ", name_of_call(return_address));
 }
 
-std::string subject_of(const Block& block, const Image& image) {
-  return concat("the block of ", block.size, " bytes from ",
-                name_of_call(image.origin_of(block).site));
+std::string subject_of(const Block& block, const Image& image, std::span<const Frame> frames) {
+  const Address site = image.origin_of(block).site;
+  const Address call = users_call(site, frames);
+  return concat("the block of ", block.size, call == site ? " bytes from " : " bytes used by ",
+                name_of_call(call));
+}
+
+Address users_call(Address return_address, std::span<const Frame> frames) {
+  if (!debug::is_library_function(place_of_call(return_address).function)) return return_address;
+  for (const Frame& frame : frames) {
+    const SourcePlace place = place_of_call(frame.registers.pc);
+    if (place.line != 0 && !debug::is_library_function(place.function)) return frame.registers.pc;
+  }
+  return return_address;
 }
 
 std::string name_of(const ForeignMemory& memory) {
@@ -124,6 +137,10 @@ void refuse_library_frame(Address pc, Address caller) {
 }
 
 void refuse_shared_block(const std::string& subject, Address global) {
+  if (!own_module().memory.contains(global)) {
+    refuse(subject + " belongs to a thread_local, which is not saved",
+           "copy the value, and change the thread_local inside perdure::outside");
+  }
   const Symbol* symbol = symbol_at(global);
   refuse(concat(subject, " belongs to the global ",
                 symbol == nullptr ? concat("at ", Hex{global})

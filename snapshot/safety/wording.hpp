@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -18,7 +19,12 @@ std::string subject_of(const Origin& origin);
 /// The variable if there is one, or else `what` in the function of that call.
 std::string subject_of(const std::optional<Origin>& origin, std::string_view what,
                        Address return_address);
-std::string subject_of(const Block& block, const Image& image);
+/// By the call that allocated it if that is the user's, and otherwise by the coroutine's function.
+std::string subject_of(const Block& block, const Image& image, std::span<const Frame> frames);
+
+/// `return_address`, unless that is in perdure or the standard library. Then the pending call of
+/// the innermost function of the user, if there is one.
+Address users_call(Address return_address, std::span<const Frame> frames);
 
 /// Such as "the process heap".
 std::string name_of(const ForeignMemory& memory);

@@ -1,6 +1,13 @@
 #include "snapshot/types/block_claims.hpp"
 
 namespace perdure::detail {
+namespace {
+
+bool shares_its_target(const Step& step) {
+  return step.type->form == Form::shared_pointer || step.type->form == Form::weak_pointer;
+}
+
+}  // namespace
 
 BlockClaims::BlockClaims(LiveMemory& memory)
     : memory_(memory), types_(memory.image().blocks.size()), states_(types_.size()) {}
@@ -9,6 +16,7 @@ bool BlockClaims::add(const Claim& claim, const Step& by) {
   if (claim.type->size == 0) return false;
   if (const auto id = memory_.block_at(claim.address)) {
     if (is_certain_) states_[*id].is_certain = true;
+    if (is_certain_ && claim.is_owner && !shares_its_target(by)) states_[*id].has_sole_owner = true;
     if (!claim.is_owner && is_settled(*id, claim.type)) return false;
     const Block& block = memory_.image().blocks[*id];
     if (block.address == claim.address && block.size == claim.count * claim.type->size) {
@@ -48,6 +56,9 @@ void BlockClaims::add_unscanned(Address address, const Type* element, const Step
   const auto id = memory_.block_at(address);
   if (!id || address == memory_.image().blocks[*id].range().end) return;
   if (is_certain_) states_[*id].is_certain = true;
+  if (is_certain_ && (by.type->form == Form::vector || by.type->form == Form::unique_pointer)) {
+    states_[*id].has_sole_owner = true;
+  }
   if (element == nullptr || element->size == 0) return suspect(*id, by);
   add_part(*id, {address, element}, by);
 }

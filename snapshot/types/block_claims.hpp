@@ -49,12 +49,15 @@ class BlockClaims {
   [[nodiscard]] const Type* type(BlockId id) const { return types_[id]; }
   [[nodiscard]] bool is_array(BlockId id) const { return states_[id].is_array; }
   [[nodiscard]] bool is_certain(BlockId id) const { return states_[id].is_certain; }
+  /// Whether a container or `unique_ptr` leads to it. A `shared_ptr` may not be the only owner.
+  [[nodiscard]] bool has_sole_owner(BlockId id) const { return states_[id].has_sole_owner; }
 
  private:
   struct State {
     /// One claim covers the block exactly. Any other type is a guess.
     bool is_whole : 1;
     bool is_owned : 1;
+    bool has_sole_owner : 1;
     bool is_array : 1;
     bool is_certain : 1;
     bool is_suspect : 1;

@@ -36,6 +36,9 @@ struct Local {
   bool may_be_uninitialized = false;
   /// For a computed value, bit n is set if it draws on `Registers::saved[n]`. Not saved in files.
   std::uint8_t registers = 0;
+
+  /// For one whose place is memory.
+  [[nodiscard]] Range memory() const { return {address, address + type->size}; }
 };
 
 /// A place in the source. What is not known is empty or zero.

@@ -81,7 +81,7 @@ bool TypedWalk::follow_new_array(const Step& step, const Type& element) {
   } else if (!is_owner) {
     return false;
   }
-  if (claims_.add(claim, step)) scan_run({&element, target, pointer_to(target)}, length, step);
+  if (claims_.add(claim, step)) scan_array({&element, target, pointer_to(target)}, length, step);
   return true;
 }
 

@@ -21,7 +21,7 @@ void TypedWalk::scan(Value value, const Step& from) {
     case Form::unknown:
       return report_opaque(value, Opaque::erased, from);
     case Form::array:
-      return scan_run(value.part(*type.element, 0), type.length, from);
+      return scan_array(value.part(*type.element, 0), type.length, from);
     case Form::closure:
       return scan(value.part(*type.element, 0), from);
     case Form::optional:
@@ -53,6 +53,16 @@ void TypedWalk::scan_run(Value first, std::uint64_t count, const Step& from) {
   const Type& type = *first.type;
   if (!type.is_traced) return;
   for (std::uint64_t i = 0; i < count; ++i) scan(first.part(type, i * type.size), from);
+}
+
+/// Scans a built-in array, whose type does not tell how much of it is in use.
+void TypedWalk::scan_array(Value first, std::uint64_t count, const Step& from) {
+  constexpr std::uint64_t shortest_buffer = 8;
+  const Type& type = *first.type;
+  if (type.form != Form::pointer || count < shortest_buffer) return scan_run(first, count, from);
+  for (std::uint64_t i = 0; i < count; ++i) {
+    scan_pointer(first.part(type, i * type.size), from, Pointer::element);
+  }
 }
 
 /// Scans a part of a computed local whose other parts may be optimized out.
@@ -147,7 +157,7 @@ void TypedWalk::scan_code_pointer(Value pointer, Address target, const Step& fro
   is_outside(target, Pointer::code, pointer.address, from);
 }
 
-void TypedWalk::scan_pointer(Value pointer, const Step& from) {
+void TypedWalk::scan_pointer(Value pointer, const Step& from, Pointer plain_kind) {
   const Form form = pointer.type->form;
   const Type* element = pointer.type->element;
   if (form == Form::shared_pointer || form == Form::weak_pointer) {
@@ -162,14 +172,15 @@ void TypedWalk::scan_pointer(Value pointer, const Step& from) {
     return report_resource(target, Resource::file, pointer.address, from);
   }
   const bool owns = form == Form::unique_pointer || form == Form::unique_array;
-  if (is_outside(target, owns ? Pointer::storage : Pointer::data, pointer.address, from)) {
+  if (is_outside(target, owns ? Pointer::storage : plain_kind, pointer.address, from)) {
     if (element != nullptr && element->is_character && element->size == 1)
       memory_.note_literal(target);
     return;
   }
   if (owns) return enqueue(owner, pointer, from);
   const auto id = memory_.block_at(target);
-  if (id ? claims_.is_settled(*id, element) : is_in_variable(target, form)) return;
+  if (id && claims_.is_settled(*id, element)) return;
+  if (!id && is_in_variable(target, form)) return observer_.variable_lent(target);
   // The library's iterators point to nodes, whose container knows them better.
   const bool is_interior =
       id && (memory_.image().blocks[*id].address != target || element == nullptr ||
@@ -184,7 +195,9 @@ void TypedWalk::scan_view(Value view, const Step& from) {
   if (is_outside(extent->address, Pointer::data, view.address, from)) {
     // Reading a constant notes it for the file.
     memory_.find(extent->address, extent->count * view.type->element->size);
-  } else if (!is_in_variable(extent->address, view.type->form)) {
+  } else if (is_in_variable(extent->address, view.type->form)) {
+    observer_.variable_lent(extent->address);
+  } else {
     const auto id = memory_.block_at(extent->address);
     if (!id || !claims_.is_settled(*id, view.type->element)) enqueue(interior, view, from);
   }

@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <limits>
 
+#include "snapshot/code/liveness.hpp"
 #include "snapshot/debug/debug_info.hpp"
 #include "snapshot/types/table_writer.hpp"
 #include "snapshot/types/walk.hpp"
@@ -22,6 +23,14 @@ void warn_once_of_missing_debug_info() {
       stderr);
 }
 
+// Only a finished object is destroyed by an exception, but an aggregate may be built in parts.
+bool is_known_to_be_constructed(const Local& local, const Frame& frame) {
+  const Type& type = *local.type;
+  return local.place == Local::Place::memory && type.form != Form::structure &&
+         type.form != Form::array && type.form != Form::closure &&
+         is_used_by_cleanup(frame, local.memory());
+}
+
 Local read_local(const debug::VariablePlan& plan, const Frame& frame, Memory& memory) {
   Local local;
   local.name = plan.name;
@@ -32,6 +41,9 @@ Local read_local(const debug::VariablePlan& plan, const Frame& frame, Memory& me
   if (!value_of(memory, local)) {
     local.place = Local::Place::optimized_out;
     local.address = 0;
+  }
+  if (local.may_be_uninitialized && is_known_to_be_constructed(local, frame)) {
+    local.may_be_uninitialized = false;
   }
   return local;
 }
@@ -110,7 +122,7 @@ Typing type_image(const Image& image, const BlockIndex& index, std::span<const F
     typing.block_types[id] =
         region_type(claims.type(id), claims.is_array(id), image.blocks[id].size).type;
     typing.reached_for_certain[id] = claims.is_certain(id);
-    if (claims.is_certain(id)) observer.block_typed(id, claims.type(id));
+    if (claims.is_certain(id)) observer.block_typed(id, claims.type(id), claims.has_sole_owner(id));
   }
   tables.finish(typing);
   return typing;

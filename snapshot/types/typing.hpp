@@ -31,7 +31,7 @@ class Sighting {
   Address address = 0;
   /// It lies in the variable or root itself, with no pointer followed on the way.
   bool is_direct = false;
-  /// False if only variables that may be uninitialized lead to it.
+  /// False if only variables that may be uninitialized, or are finished with, lead to it.
   bool is_certain = true;
 
   /// Takes time in proportion to the containers on the way, so ask only for what is reported.
@@ -47,6 +47,7 @@ class HazardObserver {
   enum class Pointer : std::uint8_t {
     data,     ///< A pointer, reference, iterator or view.
     storage,  ///< What a container or smart pointer owns.
+    element,  ///< One of a long array of plain pointers, which may never have been set.
     code,     ///< A function, or a vtable.
   };
   enum class Opaque : std::uint8_t {
@@ -62,6 +63,12 @@ class HazardObserver {
 
   virtual ~HazardObserver() = default;
 
+  /// Whether the coroutine is known to follow none of the pointers in `local` again. What only they
+  /// lead to is then not reached for certain.
+  virtual bool is_finished_with(const Local& /*local*/, std::size_t /*frame*/) { return false; }
+
+  /// A live pointer or view leads to `target`, which is in a variable.
+  virtual void variable_lent(Address /*target*/) {}
   /// A pointer that is not null, and points to neither the stack mapping nor the heap's extents.
   virtual void outside_pointer(Address /*target*/, Pointer /*kind*/, const Sighting& /*where*/) {}
   /// Live bytes that may hold pointers. They can be read, and are a copy for a computed local.
@@ -71,8 +78,9 @@ class HazardObserver {
   // These come after the walk. The type is null if nothing explains the memory, and is valid only
   // during the call.
   virtual void root_typed(const Type* /*type*/) {}
-  /// A block that is reached for certain, and holds one or more of `type`.
-  virtual void block_typed(BlockId /*id*/, const Type* /*type*/) {}
+  /// A block that is reached for certain, and holds one or more of `type`. It is owned if it is the
+  /// storage of a container or `unique_ptr`.
+  virtual void block_typed(BlockId /*id*/, const Type* /*type*/, bool /*is_owned*/) {}
 };
 
 /// The `type` and `array_length` of a `coroutine.v1.Region`.

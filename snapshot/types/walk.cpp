@@ -60,8 +60,11 @@ void TypedWalk::list_variables(const std::vector<Activations>& frames, std::opti
       for (const Local& local : activation.locals) {
         const auto value = local.type->is_traced ? value_of(memory_, local) : std::nullopt;
         if (!value) continue;
-        variables_.push_back(
-            {{nullptr, local.type, address_of(value->bytes)}, &local, activation.place, frame});
+        variables_.push_back({{nullptr, local.type, address_of(value->bytes)},
+                              &local,
+                              activation.place,
+                              frame,
+                              observer_.is_finished_with(local, frame)});
       }
     }
   }

@@ -29,9 +29,10 @@ class TypedWalk {
     const Local* local = nullptr;
     SourcePlace place;
     std::size_t frame = 0;
+    bool is_finished = false;
 
     [[nodiscard]] bool is_certain() const {
-      return local == nullptr || !local->may_be_uninitialized;
+      return local == nullptr || (!local->may_be_uninitialized && !is_finished);
     }
   };
   /// Owners go first, since a plain pointer may lead to a part of their storage that is not alive,
@@ -50,12 +51,14 @@ class TypedWalk {
   // In scan.cpp: what lies in a value's own bytes. `from` is the step that led to the value.
   void scan(Value value, const Step& from);
   void scan_run(Value first, std::uint64_t count, const Step& from);
+  void scan_array(Value first, std::uint64_t count, const Step& from);
   void scan_partly_known(Value value, const Step& from);
   void scan_fields(Value object, const Step& from);
   void scan_role(Value object, const Step& from);
   void scan_erased(Value holder, const Step& from);
   void scan_code_pointer(Value pointer, Address target, const Step& from);
-  void scan_pointer(Value pointer, const Step& from);
+  void scan_pointer(Value pointer, const Step& from,
+                    HazardObserver::Pointer plain_kind = HazardObserver::Pointer::data);
   void scan_view(Value view, const Step& from);
   void scan_container(Value container, const Step& from);
 

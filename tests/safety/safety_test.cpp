@@ -36,7 +36,7 @@ const std::vector<Expected> hazards{
     {"malloc", Kind::snapshot_refused, {"`copy`", heap}},
     {"cleanup", Kind::snapshot_refused, {"`text`", heap}},
     {"switch", Kind::snapshot_refused, {"`text`", heap}},
-    {"library-function", Kind::snapshot_refused, {"`length`", "the shared library libc.so"}},
+    {"library-function", Kind::snapshot_refused, {"`lengths", "the shared library libc.so"}},
     {"library-frame", Kind::snapshot_refused, {"call_from_library (host.cpp:", "frame of", "libc"}},
     {"nested", Kind::snapshot_refused, {"`inner", "another coroutine"}},
     {"lock-guard", Kind::snapshot_refused, {"cases::lock_guard", lock}},
@@ -46,6 +46,18 @@ const std::vector<Expected> hazards{
     {"socket", Kind::snapshot_refused, {"cases::open_socket", "holds a socket"}},
     {"thread", Kind::snapshot_refused, {"`worker`", "holds a thread"}},
     {"global-node", Kind::snapshot_refused, {"registry`", "perdure::outside"}},
+    {"global-object", Kind::snapshot_refused, {"cases::object_of_global", "instance`"}},
+    {"global-shared", Kind::snapshot_refused, {"cases::shared_with_global", "published`"}},
+    {"global-of-thread",
+     Kind::snapshot_refused,
+     {"cases::buffer_of_thread_local", "a thread_local"}},
+    {"one-line", Kind::snapshot_refused, {"`seen[0]`", heap}},
+    {"made-unique", Kind::snapshot_refused, {"cases::made_unique", heap}},
+    {"lent", Kind::snapshot_refused, {"`text`", heap}},
+    {"owned-stream", Kind::snapshot_refused, {"cases::owned_stream", "perdure::InputFile"}},
+    {"bare-lock", Kind::snapshot_refused, {"cases::bare_lock", lock}},
+    {"time-zone", Kind::trapped, {"`time.tm_zone` in cases::time_zone"}},
+    {"unaligned", Kind::trapped, {"cases::unaligned"}},
     {"static-code",
      Kind::resume_refused,
      {"static_in_code", "inlined_table()::table", uninitialized}},
@@ -98,6 +110,8 @@ TEST_CASE("near misses resume", "[safety]") {
   const Path program = each_build("safety-cases");
   CAPTURE(program);
   check_all(relay(program, {.prefix = "safe"}), {Kind::right});
+  // These leave a trap that must be reserved.
+  check_all(relay(program, {.prefix = "doubtful"}), {Kind::right});
 }
 
 TEST_CASE("a process that has initialized a static resumes its users", "[safety]") {
@@ -154,8 +168,10 @@ TEST_CASE("a stripped program gets the checks that need no types", "[safety]") {
     CHECK(verdicts.at(name).kind == Kind::snapshot_refused);
   }
   // Only types show these.
-  verdicts.erase("hazard-global-node");
-  verdicts.erase("hazard-thread");
+  for (const char* name : {"global-node", "global-object", "global-value", "global-shared",
+                           "global-of-thread", "thread", "one-line", "made-unique", "lent"}) {
+    verdicts.erase(std::string{"hazard-"} + name);
+  }
   check_all(verdicts, caught);
   check_all(relay(folder / "stripped", {.prefix = "safe"}), {Kind::right});
 }

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <cstring>
+#include <ctime>
 #include <thread>
 
 #include "safety/generated.hpp"
@@ -96,9 +97,10 @@ void used_by_one_case(Yield& yield) {
 }
 
 void library_function(Yield& yield) {
-  auto* volatile length = &std::strlen;
+  std::vector lengths(input(), &std::strlen);
+  keep(&lengths);
   yield(1);
-  yield(length("four"));
+  yield(lengths.back()("four"));
 }
 
 void library_frame(Yield& yield) {
@@ -160,6 +162,103 @@ void node_of_global(Yield& yield) {
   yield(1);
   ++count;
   yield(registry[1]);
+}
+
+std::unique_ptr<Holder> instance;
+
+[[gnu::noinline]] Holder& singleton() {
+  if (!instance) instance = std::make_unique<Holder>(Holder{0, ""});
+  return *instance;
+}
+
+void object_of_global(Yield& yield) {
+  Holder& holder = singleton();
+  yield(1);
+  holder.number = 7;
+  yield(singleton().number);
+}
+
+std::map<int, std::unique_ptr<int>> sessions;
+
+void value_of_global(Yield& yield) {
+  auto& slot = sessions[1];
+  slot = std::make_unique<int>(input());
+  int* number = static_cast<int*>(keep(slot.get()));
+  yield(1);
+  yield(*number + sessions.size());
+}
+
+std::shared_ptr<int> published;
+
+void shared_with_global(Yield& yield) {
+  auto number = std::make_shared<int>(input());
+  published = number;
+  yield(1);
+  *number = 7;
+  yield(published ? *published : 0);
+}
+
+thread_local std::vector<int> scratch;
+
+[[gnu::noinline]] std::vector<int>& thread_scratch() { return scratch; }
+
+void buffer_of_thread_local(Yield& yield) {
+  thread_scratch().assign(input(), 4);
+  int* first = static_cast<int*>(keep(thread_scratch().data()));
+  yield(1);
+  yield(*first + thread_scratch().size());
+}
+
+void on_one_line(Yield& yield) {
+  // clang-format off
+  std::vector<const char*> seen(input(), heap_text()); keep(&seen); yield(1); yield(seen[0] == heap_text());
+  // clang-format on
+}
+
+void made_unique(Yield& yield) {
+  auto in = std::make_unique<Holder>(Holder{1, heap_text()});
+  keep(in.get());
+  yield(1);
+  yield(in->text == heap_text());
+}
+
+void lent_variable(Yield& yield) {
+  const char* text = heap_text();
+  auto* const alias = static_cast<const char**>(keep(&text));
+  yield(1);
+  yield(*alias == heap_text());
+}
+
+void owned_stream(Yield& yield) {
+  const auto in = std::make_unique<std::ifstream>(text_file());
+  yield(1);
+  yield(in->get());
+}
+
+void bare_lock(Yield& yield) {
+  mutex.lock();
+  yield(1);
+  mutex.unlock();
+}
+
+void time_zone(Yield& yield) {
+  const std::time_t seconds = 86'400;
+  std::tm time{};
+  ::gmtime_r(&seconds, &time);
+  yield(1);
+  yield(mix(0, time.tm_zone));
+}
+
+void unaligned(Yield& yield) {
+  std::vector<char> bytes(20);
+  const char* text = heap_text();
+  std::memcpy(bytes.data() + input(), &text, sizeof text);
+  text = nullptr;
+  keep(bytes.data());
+  yield(1);
+  const char* copy = nullptr;
+  std::memcpy(&copy, bytes.data() + input(), sizeof copy);
+  yield(mix(0, copy));
 }
 
 inline const Text& inlined_table() {
@@ -251,6 +350,17 @@ std::vector<Case> all() {
                            {"hazard-socket", open_socket},
                            {"hazard-thread", thread},
                            {"hazard-global-node", node_of_global},
+                           {"hazard-global-object", object_of_global},
+                           {"hazard-global-value", value_of_global},
+                           {"hazard-global-shared", shared_with_global},
+                           {"hazard-global-of-thread", buffer_of_thread_local},
+                           {"hazard-one-line", on_one_line},
+                           {"hazard-made-unique", made_unique},
+                           {"hazard-lent", lent_variable},
+                           {"hazard-owned-stream", owned_stream},
+                           {"hazard-bare-lock", bare_lock},
+                           {"hazard-time-zone", time_zone},
+                           {"hazard-unaligned", unaligned},
                            {"hazard-static-code", static_in_code},
                            {"hazard-static-body", static_in_body},
                            {"hazard-static-block", static_in_block},

@@ -1,6 +1,7 @@
 // Coroutines that come close to a hazard, and must resume.
 
 #include <cerrno>
+#include <cstring>
 #include <ctime>
 #include <random>
 
@@ -122,6 +123,54 @@ void shown_to_global(Yield& yield) {
   yield(numbers.back());
 }
 
+[[gnu::noinline]] const Text& cached_text() {
+  static const Text* text = nullptr;
+  if (text == nullptr) text = new Text{make_text(5)};
+  return *text;
+}
+
+void finished_with_global(Yield& yield) {
+  const Text& text = cached_text();
+  const std::uint64_t hash = mix(0, text.letters);
+  yield(hash);
+  yield(hash + 1);
+}
+
+void imported_function(Yield& yield) {
+  auto* volatile length = &std::strlen;
+  for (int round = 0; round < input(); ++round) yield(length("four"));
+}
+
+void imported_in_loop(Yield& yield) {
+  for (int round = 0; round < input(); ++round) {
+    yield(std::fflush(stdout) + std::to_string(round * 0.5).size());
+  }
+}
+
+void end_of_number(Yield& yield) {
+  char* end = nullptr;
+  const long number = std::strtol(heap_text(), &end, 36);
+  yield(number);
+  yield(number + 1);
+}
+
+void finished_view(Yield& yield) {
+  std::string_view view = heap_text();
+  keep(&view);
+  const std::string copy{view.substr(2)};
+  yield(1);
+  yield(mix(0, copy.c_str()));
+}
+
+void unset_elements(Yield& yield) {
+  const char* texts[16];
+  // What an earlier call may have left there.
+  std::fill_n(static_cast<const char**>(keep(texts)), 8 * input(), heap_text());
+  texts[0] = "own";
+  yield(1);
+  yield(mix(0, texts[input() - 2]));
+}
+
 [[gnu::noinline]] std::uint64_t descend(Yield& yield, int depth) {
   if (depth > 0) return mix(descend(yield, depth - 1), depth);
   yield(1);
@@ -156,6 +205,12 @@ std::vector<Case> near_misses() {
           {"safe-finished-nested", finished_nested},
           {"safe-lookalikes", looks_like_addresses},
           {"safe-shown-to-global", shown_to_global},
+          {"safe-finished-with-global", finished_with_global},
+          {"safe-imported-function", imported_function},
+          {"safe-imported-in-loop", imported_in_loop},
+          {"doubtful-end-of-number", end_of_number},
+          {"doubtful-finished-view", finished_view},
+          {"doubtful-unset-elements", unset_elements},
           {"safe-recursion", deep_recursion},
           {"safe-realigned", realigned_frame}};
 }
