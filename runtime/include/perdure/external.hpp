@@ -42,6 +42,7 @@ struct ExternalKey {
   std::uint64_t owner_cookie = 0;
   std::uint64_t id = 0;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): it mistakes the 0 that `<=>` is compared with.
   friend auto operator<=>(const ExternalKey&, const ExternalKey&) = default;
 };
 
