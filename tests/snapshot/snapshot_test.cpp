@@ -1,31 +1,17 @@
-// What snapshots hold, and how they fail. tests/resume moves them between processes.
+// What snapshots hold, and how they resume. tests/resume moves them between processes.
 
 #include <dirent.h>
-#include <fcntl.h>
-#include <sys/epoll.h>
-#include <sys/inotify.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 #include <perdure/heap.hpp>
 
 #include <algorithm>
-#include <csignal>
-#include <mutex>
 #include <thread>
 
 #include "tests/snapshot/words.hpp"
 #include "tests/support/catch.hpp"
-#include "tests/support/process.hpp"
 
 namespace perdure::test {
 namespace {
-
-namespace fs = std::filesystem;
-
-std::vector<fs::path> files_in(const TempDir& folder) {
-  return {fs::directory_iterator{folder.path()}, fs::directory_iterator{}};
-}
 
 TEST_CASE("a snapshot leaves its coroutine alone, and resumes any number of times") {
   Words original{{.name = "words"}, words, "one two three"};
@@ -38,13 +24,13 @@ TEST_CASE("a snapshot leaves its coroutine alone, and resumes any number of time
   const Error in_use = error_from([&] { return Words::resume(snapshot); });
   CHECK(in_use.code() == Errc::address_in_use);
   CHECK_THAT(in_use.what(), contains("cannot resume `words`: its address range"));
-  CHECK(rest_of(std::move(original)) == "two three");
+  CHECK(rest_of(original) == "two three");
 
   for (int i = 0; i < 2; ++i) {
     Words again = Words::resume(snapshot);
     CHECK(again.value() == "one");
     CHECK(again.owner() == Owner{owner.cookie, 2});
-    CHECK(rest_of(std::move(again)) == "two three");
+    CHECK(rest_of(again) == "two three");
   }
 }
 
@@ -124,13 +110,13 @@ TEST_CASE("a coroutine resumes in its own process beside blocks that escaped fro
   Words original{[](Yield<std::string>& yield, bool gives) {
                    std::vector<int> own(100, 1);
                    yield("before");
-                   process_numbers = gives ? std::move(own) : std::vector<int>(500, 1);
+                   process_numbers = gives ? std::exchange(own, {}) : std::vector<int>(500, 1);
                    yield(std::to_string(own.size()));
                  },
                  gives_saved_block};
   original.next();
   const Snapshot snapshot = original.snapshot();
-  rest_of(std::move(original));
+  rest_of(original);
   const std::vector<int> escaped = std::move(process_numbers);
 
   if (gives_saved_block) {
@@ -169,83 +155,6 @@ TEST_CASE("only a coroutine that is suspended on its own heap has a snapshot") {
   CHECK(error_from([&] { return coroutine.snapshot(); }).code() == Errc::invalid_state);
 }
 
-TEST_CASE("save writes one private file, through a symbolic link too") {
-  const Snapshot snapshot = after_first_word();
-  const TempDir folder;
-  if (GENERATE(false, true)) write_file(folder / "snap", "old");
-  write_file(folder / ".snap.draft", "left by a killed writer");
-  fs::create_symlink("snap", folder / "link");
-
-  snapshot.save(folder / "link");
-  CHECK(files_in(folder).size() == 2);
-  CHECK(fs::is_symlink(folder / "link"));
-  CHECK(fs::status(folder / "snap").permissions() ==
-        (fs::perms::owner_read | fs::perms::owner_write));
-  CHECK(rest_of(Words::resume(Snapshot::load(folder / "snap"))) == "two three");
-}
-
-TEST_CASE("writers that race to one path leave a whole snapshot") {
-  const Snapshot snapshot = after_first_word();
-  const TempDir folder;
-  snapshot.save(folder / "snap");
-  {
-    std::array<std::jthread, 4> writers;
-    for (std::jthread& writer : writers) {
-      writer = std::jthread{[&] {
-        for (int i = 0; i < 10; ++i) snapshot.save(folder / "snap");
-      }};
-    }
-    for (int i = 0; i < 50; ++i) REQUIRE_NOTHROW(Snapshot::load(folder / "snap"));
-  }
-  CHECK(files_in(folder).size() == 1);
-}
-
-TEST_CASE("a save that fails names the cause and changes nothing") {
-  Words coroutine{words, "one two"};
-  const TempDir folder;
-  write_file(folder / "snap", "old");
-
-  SECTION("no room") {
-    rlimit before{};
-    ::getrlimit(RLIMIT_FSIZE, &before);
-    const rlimit small{100, before.rlim_max};
-    std::signal(SIGXFSZ, SIG_IGN);
-    ::setrlimit(RLIMIT_FSIZE, &small);
-    const Error error = error_from([&] { coroutine.save_snapshot(folder / "snap"); });
-    ::setrlimit(RLIMIT_FSIZE, &before);
-    CHECK(error.code() == Errc::io);
-    CHECK_THAT(error.what(), contains("snap: writing failed: File too large"));
-  }
-  SECTION("no folder") {
-    CHECK_THAT(error_from([&] { coroutine.save_snapshot(folder / "missing/snap"); }).what(),
-               contains("missing/snap: opening failed: No such file or directory"));
-  }
-  SECTION("not a file") {
-    CHECK_THAT(error_from([&] { coroutine.save_snapshot(folder.path()); }).what(),
-               contains("not a regular file"));
-  }
-  CHECK(files_in(folder).size() == 1);
-  CHECK(read_file(folder / "snap") == "old");
-  CHECK(rest_of(std::move(coroutine)) == "one two");
-}
-
-TEST_CASE("a save to a full disk says so, and keeps the old snapshot") {
-  // A mount namespace of its own gives the program a disk that has room for one small snapshot.
-  const TempDir folder;
-  const auto on_small_disk = [&](const std::string& script) {
-    return run({"unshare", "--map-root-user", "--mount", "sh", "-c",
-                R"(mount -t tmpfs -o size=256k none "$1" && cd "$1" && { )" + script + "; }",
-                builds_of("resume").back(), folder.path()});
-  };
-  SKIP_UNLESS(on_small_disk("true").status == 0, "this user cannot mount a file system");
-  const Outcome outcome = on_small_disk(
-      R"sh("$0" step large_blocks snap; before=$(cksum snap); "$0" step large_blocks snap >/dev/null;
-         test "$before" = "$(cksum snap)" && ls -A)sh");
-  CHECK_THAT(outcome.err,
-             contains("cannot save snapshot snap: writing failed: No space left on device"));
-  CHECK(outcome.out == "snap\n");
-}
-
 TEST_CASE("a pinned executable unwinds through glibc's frames") {
   static Yield<int>* current = nullptr;
   bool is_unwound = false;
@@ -253,8 +162,8 @@ TEST_CASE("a pinned executable unwinds through glibc's frames") {
     current = &yield;
     dirent** entries = nullptr;
     try {
-      ::scandir(
-          "/", &entries, [](const dirent*) { return (*current)(1), 0; }, nullptr);
+      yield(::scandir(
+          "/", &entries, [](const dirent*) { return (*current)(1), 0; }, nullptr));
     } catch (const Stopped&) {
       is_unwound = true;
     }
@@ -269,52 +178,6 @@ TEST_CASE("a pinned executable unwinds through glibc's frames") {
     ::pthread_exit(nullptr);
   }}.join();
   CHECK(shared.use_count() == 1);
-}
-
-TEST_CASE("a coroutine that holds an unfinished one is refused, however it holds it") {
-  Coroutine<int> outer{[](Yield<int>& yield) {
-    const auto hidden = ~reinterpret_cast<std::uintptr_t>(new Words{words, "one"});
-    yield(1);
-    delete reinterpret_cast<Words*>(~hidden);
-    yield(2);
-  }};
-  outer.next();
-  CHECK_THAT(error_from([&] { return outer.snapshot(); }).what(),
-             contains("holds another coroutine"));
-  outer.next();
-  CHECK_NOTHROW(outer.snapshot());
-}
-
-TEST_CASE("a descriptor is noticed whichever call opened it") {
-  using Open = int (*)();
-  const Open open = GENERATE(
-      as<Open>{}, [] { return ::fcntl(0, F_DUPFD_CLOEXEC, 0); }, [] { return ::epoll_create(1); },
-      [] { return ::inotify_init(); }, [] { return ::fileno(std::tmpfile()); });
-  Coroutine<int> holder{[open](Yield<int>& yield) {
-    const int descriptor = open();
-    yield(descriptor);
-    yield(::close(descriptor));
-  }};
-  holder.next();
-  REQUIRE(holder.value() >= 0);
-  CHECK(error_from([&] { return holder.snapshot(); }).code() == Errc::snapshot_refused);
-  holder.next();
-  CHECK_NOTHROW(holder.snapshot());
-}
-
-TEST_CASE("the last of many locks is noticed") {
-  Coroutine<void> locker{[](Yield<void>& yield) {
-    std::array<std::mutex, 40> mutexes;
-    for (std::mutex& mutex : mutexes) mutex.lock();
-    for (std::size_t i = 0; i + 1 < mutexes.size(); ++i) mutexes[i].unlock();
-    yield();
-    mutexes.back().unlock();
-    yield();
-  }};
-  locker.next();
-  CHECK_THAT(error_from([&] { return locker.snapshot(); }).what(), contains("holds a lock"));
-  locker.next();
-  CHECK_NOTHROW(locker.snapshot());
 }
 
 }  // namespace

@@ -21,7 +21,8 @@ inline Snapshot after_first_word() {
   return coroutine.snapshot();
 }
 
-inline std::string rest_of(Words coroutine) {
+/// Runs a `Words` to its end.
+std::string rest_of(auto&& coroutine) {
   std::string rest;
   while (coroutine.next()) rest += (rest.empty() ? "" : " ") + coroutine.value();
   return rest;
