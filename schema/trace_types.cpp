@@ -2,7 +2,9 @@
 
 #include <zlib.h>
 
+#include <algorithm>
 #include <cstdio>
+#include <utility>
 
 #include "schema/text.hpp"
 
@@ -49,30 +51,105 @@ stream {
 };
 )";
 
-std::string declaration(const FieldType& type) {
-  using enum FieldType::Kind;
-  if (type.kind == string) return "string";
-  std::string integer = concat("integer { size = ", type.bytes * 8,
-                               type.kind == signed_integer ? "; signed = true" : "",
-                               type.kind == hex_integer ? "; base = 16" : "", "; }");
-  if (type.kind != enumeration) return integer;
+std::string integer_declaration(const FieldType& type) {
+  return concat("integer { size = ", type.bytes * 8, type.is_signed() ? "; signed = true" : "",
+                type.kind == FieldType::Kind::hex_integer ? "; base = 16" : "", "; }");
+}
 
-  std::string text = "enum : " + integer + " {";
-  for (const std::string& label : type.labels) text += " \"" + label + "\",";
+/// The values are left out if they are 0, 1, 2 and so on.
+std::string enum_declaration(const FieldType& type) {
+  bool counting = true;
+  for (std::size_t i = 0; i < type.labels.size(); ++i) counting &= type.labels[i].value == i;
+
+  std::string text = "enum : " + integer_declaration(type) + " {";
+  for (const auto& [name, value] : type.labels) {
+    text += " \"" + name + '"';
+    if (!counting) {
+      text += " = " + (type.is_signed() ? std::to_string(static_cast<std::int64_t>(value))
+                                        : std::to_string(value));
+    }
+    text += ',';
+  }
   return text + " }";
 }
 
+std::string declaration(const FieldType& type, const std::string& declarator);
+
 /// CTF readers drop a field's leading underscore, which keeps its name clear of their keywords.
+std::string member_declaration(const FieldDescription& member) {
+  return declaration(member.type, '_' + member.name);
+}
+
+/// As in C, the lengths of arrays follow the name, the outermost first.
+std::string declaration(const FieldType& type, const std::string& declarator) {
+  using enum FieldType::Kind;
+  std::string specifier;
+  switch (type.kind) {
+    case unsigned_integer:
+    case signed_integer:
+    case hex_integer:
+      specifier = integer_declaration(type);
+      break;
+    case enumeration:
+    case signed_enumeration:
+      specifier = enum_declaration(type);
+      break;
+    case floating_point:
+      specifier = type.bytes == 4 ? "floating_point { exp_dig = 8; mant_dig = 24; align = 8; }"
+                                  : "floating_point { exp_dig = 11; mant_dig = 53; align = 8; }";
+      break;
+    case string:
+      specifier = "string";
+      break;
+    case array:
+      return declaration(type.element(), concat(declarator, '[', type.length, ']'));
+    case sequence:
+      // CTF keeps a sequence's length in another field. A struct around the two lets them nest.
+      specifier = "struct { u32 length; " + declaration(type.element(), "items[length]") + " }";
+      break;
+    case structure:
+      specifier = "struct {";
+      for (const FieldDescription& member : type.members)
+        specifier += ' ' + member_declaration(member);
+      specifier += " }";
+      break;
+  }
+  return specifier + ' ' + declarator + ';';
+}
+
 std::string declarations(const std::vector<FieldDescription>& fields) {
   std::string text;
-  for (const auto& [name, type] : fields) text += "    " + declaration(type) + " _" + name + ";\n";
+  for (const FieldDescription& field : fields) text += "    " + member_declaration(field) + '\n';
   return text;
 }
 
 }  // namespace
 
+FieldType FieldType::array_of(FieldType element, std::uint32_t length) {
+  FieldType type{.kind = Kind::array, .length = length};
+  type.members.push_back({{}, std::move(element)});
+  return type;
+}
+
+FieldType FieldType::sequence_of(FieldType element) {
+  FieldType type{.kind = Kind::sequence};
+  type.members.push_back({{}, std::move(element)});
+  return type;
+}
+
+FieldType FieldType::struct_of(std::vector<FieldDescription> members) {
+  return {.kind = Kind::structure, .members = std::move(members)};
+}
+
+const FieldType& FieldType::element() const { return members.front().type; }
+
+const std::string* FieldType::label_of(std::uint64_t value) const {
+  const auto found = std::ranges::find(labels, value, &EnumLabel::value);
+  return found == labels.end() ? nullptr : &found->name;
+}
+
 std::string metadata_text(const TraceDescription& trace) {
-  std::string text = concat(metadata_signature, trace_format_version, ";\n};\n", aliases);
+  std::string text = concat(metadata_signature, trace.format_version, ";\n};\n", aliases);
   text += concat("\ntrace {\n  major = 1;\n  minor = 8;\n  uuid = \"", to_string(trace.id),
                  "\";\n  byte_order = le;", packet_header, "};\n");
   text +=

@@ -13,28 +13,77 @@
 
 namespace perdure::detail {
 
-inline constexpr std::uint32_t trace_format_version = 1;
+/// What the recorder writes. Version 1 is the same text with fewer kinds of type.
+inline constexpr std::uint32_t trace_format_version = 2;
+inline constexpr std::uint32_t oldest_trace_format_version = 1;
 
 /// Event type ids are below this.
 inline constexpr std::size_t max_event_types = 4096;
+/// How many arrays, sequences and structs may lie around a value, not counting its event.
+inline constexpr std::size_t max_type_depth = 16;
+inline constexpr std::size_t max_trace_name_bytes = 255;
+inline constexpr std::size_t max_metadata_text_bytes = 16 * 1024 * 1024;
 
+/// An enumeration's name for one value. A negative value is extended to 64 bits.
+struct EnumLabel {
+  std::string name;
+  std::uint64_t value = 0;
+
+  friend bool operator==(const EnumLabel&, const EnumLabel&) = default;
+};
+
+struct FieldDescription;
+
+/// A value of any type takes at least one byte, and follows the one before without padding.
 struct FieldType {
   enum class Kind : std::uint8_t {
     unsigned_integer,
     signed_integer,
+    /// Unsigned, and shown in base 16.
     hex_integer,
     enumeration,
-    string
+    signed_enumeration,
+    floating_point,
+    /// Ends at its first zero byte.
+    string,
+    /// `length` elements.
+    array,
+    /// A `SequenceLength`, and that many elements.
+    sequence,
+    structure
   };
 
   Kind kind = Kind::string;
-  /// 1, 2, 4 or 8, and 0 for a string, which ends at its first zero byte.
+  /// 1, 2, 4 or 8 for an integer or an enumeration, 4 or 8 for a float, and otherwise 0.
   std::uint8_t bytes = 0;
-  /// An enumeration's names for 0, 1 and so on.
-  std::vector<std::string> labels{};
+  /// An enumeration has at least one. Its field may also hold a value that has none.
+  std::vector<EnumLabel> labels{};
+  /// An array's, which is at least 1.
+  std::uint32_t length = 0;
+  /// A struct's members, of which it has at least one. An array or a sequence has exactly one
+  /// here, without a name, for its elements.
+  std::vector<FieldDescription> members{};
+
+  static FieldType array_of(FieldType element, std::uint32_t length);
+  static FieldType sequence_of(FieldType element);
+  static FieldType struct_of(std::vector<FieldDescription> members);
+
+  /// For an array or a sequence.
+  [[nodiscard]] const FieldType& element() const;
+  [[nodiscard]] bool is_enumeration() const {
+    return kind == Kind::enumeration || kind == Kind::signed_enumeration;
+  }
+  /// For an integer or an enumeration.
+  [[nodiscard]] bool is_signed() const {
+    return kind == Kind::signed_integer || kind == Kind::signed_enumeration;
+  }
+  /// An enumeration's first name for the value, or null.
+  [[nodiscard]] const std::string* label_of(std::uint64_t value) const;
 };
 
-/// Names of fields and labels have only ASCII letters, digits and underscores.
+using SequenceLength = std::uint32_t;
+
+/// Names of facilities, events, fields and labels have only ASCII letters, digits and underscores.
 struct FieldDescription {
   std::string name;
   FieldType type;
@@ -65,6 +114,7 @@ struct TraceDescription {
   TraceId id{};
   NominalClock clock;
   std::vector<EventDescription> events;
+  std::uint32_t format_version = trace_format_version;
 };
 
 /// The trace's `metadata` file, in CTF's description language.

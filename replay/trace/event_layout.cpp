@@ -24,7 +24,8 @@ std::string EventField::text(const char* fields) const {
   const std::uint64_t value = integer(fields);
   if (is_signed()) return std::to_string(static_cast<std::int64_t>(value));
   if (type().kind == FieldType::Kind::hex_integer) return fmt::format("{:#x}", value);
-  return value < type().labels.size() ? type().labels[value] : std::to_string(value);
+  const std::string* label = type().label_of(value);
+  return label != nullptr ? *label : std::to_string(value);
 }
 
 EventLayout::EventLayout(const EventDescription& description) : description_(&description) {

@@ -92,7 +92,7 @@ FieldType scan_type(Scanner& in) {
 
   in.expect(" {");
   while (in.accept(" \"")) {
-    type.labels.push_back(in.name());
+    type.labels.push_back({in.name(), type.labels.size()});
     in.expect("\",");
   }
   in.expect(" }");
@@ -164,11 +164,13 @@ TraceDescription read_metadata(const fs::path& file) {
   const std::string text = read_text(file);
   Scanner in{file, text};
   if (!in.accept(metadata_signature)) refuse_signature(file, text);
-  if (const auto version = in.number<std::uint32_t>(); version != trace_format_version) {
+  const auto version = in.number<std::uint32_t>();
+  if (version < oldest_trace_format_version || version > trace_format_version) {
     fail_at(Errc::unsupported, file, metadata_signature.size(), "its format is version ", version,
             ", and this perdure reads version ", trace_format_version, "; use a newer perdure");
   }
   TraceDescription trace = scan_trace(in);
+  trace.format_version = version;
 
   // This checks all that the scanner passed over, such as the layout of packets.
   const std::string expected = metadata_text(trace);

@@ -1,2 +1,3 @@
 target_sources(perdure_perdure PRIVATE
-  clock.cpp events.cpp recorder.cpp recording.cpp thread_slots.cpp tracefile_writer.cpp)
+  clock.cpp events.cpp recorder.cpp recording.cpp task_events.cpp thread_slots.cpp
+  tracefile_writer.cpp)

@@ -34,7 +34,9 @@ class FieldValue {
   static FieldType type() {
     using enum FieldType::Kind;
     if constexpr (std::is_enum_v<T>) {
-      return {enumeration, sizeof(T), {enum_labels<T>.begin(), enum_labels<T>.end()}};
+      FieldType type{enumeration, sizeof(T)};
+      for (const char* name : enum_labels<T>) type.labels.push_back({name, type.labels.size()});
+      return type;
     } else if constexpr (std::same_as<T, Hex>) {
       return {hex_integer, sizeof(T)};
     } else {

@@ -37,7 +37,7 @@ TraceRecorder::TraceRecorder(const std::filesystem::path& folder, const TraceOpt
   const UnobservedScope unobserved;
   static constinit std::once_flag fork_handler;
   std::call_once(fork_handler, pthread_atfork, nullptr, nullptr, leave_trace_to_parent);
-  std::vector facilities{coroutine_facility()};
+  std::vector facilities{coroutine_facility(), task_facility()};
   if (options.allocations) facilities.push_back(allocation_facility());
 
   if (recorder_exists.exchange(true)) {

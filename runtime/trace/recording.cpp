@@ -31,8 +31,10 @@ using std::uint64_t;
 
 constexpr std::chrono::milliseconds clock_sample_period{250};
 
-constexpr EventType<uint32_t, uint32_t, string_view, string_view> process_start{
-    0, "process_start", {"format_version", "pid", "build_id", "executable"}};
+constexpr EventType<uint32_t, uint32_t, Hex, Hex, string_view, string_view> process_start{
+    0,
+    "process_start",
+    {"format_version", "pid", "load_address", "load_end", "build_id", "executable"}};
 constexpr EventType<uint32_t, uint16_t, uint16_t, string_view> facility_used{
     1, "facility_used", {"checksum", "first_event_id", "event_count", "name"}};
 constexpr EventType<uint64_t> clock_sample{2, "clock_sample", {"unix_ns"}};
@@ -166,7 +168,8 @@ void Recording::announce(const Facility& facility) {
 void Recording::record_process_start() {
   std::error_code unknown;
   write(*control_, process_start, read_cycles(), trace_format_version, getpid(),
-        this_executable().build_id, fs::read_symlink("/proc/self/exe", unknown).native());
+        {this_executable().range.begin}, {this_executable().range.end}, this_executable().build_id,
+        fs::read_symlink("/proc/self/exe", unknown).native());
 }
 
 void Recording::record_clock_sample() {

@@ -131,7 +131,7 @@ TEST_CASE("each of the runtime's events reads back, in babeltrace2 too", "[trace
   CHECK(start.at("executable") == fs::read_symlink("/proc/self/exe"));
   CHECK_THAT(run({"readelf", "--notes", start.at("executable")}).out,
              contains("Build ID: " + start.at("build_id") + "\n"));
-  CHECK(read_events(folder.path(), "perdure:facility_used").size() == 3);
+  CHECK(read_events(folder.path(), "perdure:facility_used").size() == 4);
 }
 
 TEST_CASE("events have the real time, and durations the real length", "[trace]") {
