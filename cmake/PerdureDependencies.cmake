@@ -17,6 +17,7 @@ function(_perdure_import name library header package)
 endfunction()
 
 find_package(Threads REQUIRED)
+find_package(nlohmann_json REQUIRED GLOBAL)
 
 # These two are static because a saved stack holds addresses of their code and tables.
 _perdure_import(boost_context libboost_context.a boost/context/detail/fcontext.hpp
@@ -28,3 +29,4 @@ _perdure_import(lz4 lz4 lz4frame.h liblz4-dev)
 _perdure_import(dw dw elfutils/libdw.h libdw-dev)
 _perdure_import(elf elf libelf.h libelf-dev)
 _perdure_import(zydis Zydis Zydis/Zydis.h libzydis-dev)
+_perdure_import(sqlite3 sqlite3 sqlite3.h libsqlite3-dev)

@@ -1,6 +1,5 @@
 find_package(fmt REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
-find_package(nlohmann_json REQUIRED)
 
 perdure_library(replay
   covering_grid.cpp

@@ -25,6 +25,16 @@ enum class Errc {
   hash_mismatch,     ///< The input's hash is not the expected one.
   no_device,         ///< There is no usable CUDA device or driver, or CUDA was not built.
   device_failure,    ///< A CUDA call or the device's self-check failed.
+  unavailable,       ///< The store cannot be reached or written now, as on a full disk.
+  store_in_use,      ///< Another process is running this store's tasks.
+  unknown_task,      ///< No task has that id, or no definition has that name.
+  conflict,          ///< The id belongs to a task with another name or input.
+  step_failed,       ///< A step's last attempt failed.
+  task_failed,       ///< The task ended with an exception.
+  cancelled,         ///< The task was cancelled.
+  diverged,          ///< The task's code does not follow its journal.
+  crashed,           ///< The task was parked because it keeps crashing its process.
+  shut_down,         ///< The runtime has stopped.
 };
 
 /// Every failure that perdure reports. `what()` is for people; branch on `code()`.

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace perdure {
+
+using Duration = std::chrono::microseconds;
+using TimePoint = std::chrono::sys_time<Duration>;
+
+/// The most JSON text in one input, result, signal or published value.
+inline constexpr std::size_t max_payload_bytes = std::size_t{128} << 20;
+/// How deeply the arrays and objects of that JSON may nest.
+inline constexpr std::size_t max_payload_depth = 512;
+/// The longest id, name or key. Each is UTF-8, is not empty, and has no zero byte.
+inline constexpr std::size_t max_name_bytes = 1024;
+
+/// Stores keep these numbers.
+enum class TaskStatus : std::uint8_t {
+  pending = 1,  ///< Submitted, and not started yet.
+  running,      ///< Started and unfinished, whether it computes, waits or is evicted.
+  paused,       ///< Held until it is resumed. Signals wait for it.
+  diverged,     ///< Parked because the code does not follow its journal.
+  crashed,      ///< Parked because its code keeps crashing the process.
+  succeeded,
+  failed,
+  cancelled,
+};
+
+[[nodiscard]] constexpr bool has_ended(TaskStatus status) {
+  return status >= TaskStatus::succeeded;
+}
+
+[[nodiscard]] constexpr std::string_view to_string(TaskStatus status) {
+  constexpr std::string_view names[] = {"pending", "running",   "paused", "diverged",
+                                        "crashed", "succeeded", "failed", "cancelled"};
+  return names[static_cast<std::size_t>(status) - 1];
+}
+
+/// Where and when a task starts. A repeated submit keeps the options of the first.
+struct SubmitOptions {
+  std::string queue = "default";
+  /// Whom the task works for, such as a tenant. A queue limits each key and is fair between keys.
+  std::string key{};
+  /// Within a queue, higher priorities start first.
+  std::int32_t priority = 0;
+  /// The task does not start before this.
+  std::optional<TimePoint> start_at{};
+  /// The task is cancelled if it has not ended by then.
+  std::optional<TimePoint> deadline{};
+};
+
+/// What a queue lets start. 0 is no limit. A task counts from its start to its end, even while it
+/// waits.
+struct QueueLimits {
+  std::uint32_t concurrency = 0;
+  /// Tasks of this queue that one worker holds in memory.
+  std::uint32_t concurrency_per_worker = 0;
+  std::uint32_t concurrency_per_key = 0;
+  /// At most `starts` tasks start in any stretch of time as long as `per`.
+  std::uint32_t starts = 0;
+  Duration per = std::chrono::seconds{1};
+};
+
+}  // namespace perdure

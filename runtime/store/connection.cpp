@@ -1,0 +1,14 @@
+#include "runtime/store/connection.hpp"
+
+#include "schema/text.hpp"
+
+namespace perdure::detail {
+
+std::shared_ptr<Connection> Connection::open(const Store& store) {
+  if (!store.connect_) {
+    fail(Errc::invalid_argument, "no store was given; set `store` to perdure::sqlite(path)");
+  }
+  return store.connect_();
+}
+
+}  // namespace perdure::detail

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <filesystem>
+#include <iosfwd>
+#include <string>
+#include <vector>
+
+#include "runtime/store/connection.hpp"
+
+namespace perdure::detail {
+
+/// One run of one task, with all that re-executing it needs.
+struct History {
+  std::string id;
+  std::string name;
+  TaskStatus status = TaskStatus::pending;
+  std::string input;
+  std::uint64_t first_sequence = 1;
+  std::vector<Entry> entries;
+  /// As `Connection::read_result`.
+  std::string result;
+};
+
+/// Streams a task's current run as a history file.
+void write_history(std::ostream& out, Connection& store, const TaskRecord& task);
+
+/// Throws `Errc::io`, `unrecognized`, `truncated`, `corrupt` or `unsupported`, naming the line.
+History read_history(const std::filesystem::path& path);
+
+}  // namespace perdure::detail
