@@ -56,15 +56,19 @@ struct Control {
   enum class Action : std::uint8_t {
     /// Sets `Inbox::cancel_requested`, wakes the task, and lifts a pause. A task that has not
     /// started ends as cancelled at once. It changes nothing a second time, or after the end.
+    /// A diverged or crashed task stays parked, and sees the request when it runs again.
     cancel,
     /// Ends any unfinished task as cancelled, running none of its code, and ends its lease.
     terminate,
     /// The task is not claimed until `resume`. Its owner sees `Inbox::paused`, and releases it.
+    /// It is `Errc::invalid_state` for a task that has ended, or is diverged or crashed.
     pause,
+    /// Changes nothing unless the task is paused. One that has started can be claimed at once.
     resume,
     /// Makes a diverged, crashed or failed task claimable, with its crash count at 0. For a failed
     /// one, each `step_failed` after the last command other than `log` becomes `step_revived`. Any
-    /// other status is `Errc::invalid_state`.
+    /// other status is `Errc::invalid_state`. A failed task is `pending` again, so that its queue's
+    /// limits hold, and counts as not started until it is claimed.
     retry,
   };
 
@@ -122,6 +126,8 @@ struct Continuation {
 /// An end also drops the snapshot, cancels unfinished attached children as `Action::cancel` does,
 /// and sends the result to the parent, if the task is attached and the parent has not ended or has
 /// failed. `Action::terminate`, and the cancelling of a task that has not started, do all that too.
+/// A task is detached once it has ended, so a parent hears from it once, even if it is retried.
+/// A conclusion lifts a pause.
 struct Conclusion {
   TaskStatus status = TaskStatus::succeeded;
   /// The result, or a `Failure`.

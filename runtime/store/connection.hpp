@@ -80,7 +80,8 @@ class Connection {
   /// Keeps the worker's leases alive, cancels tasks whose deadline has passed, and claims up to
   /// `max_claims` tasks with about 64 MiB of input at most: first started ones that are due, then
   /// pending ones as their queues allow. A claim need not be synced. With nothing to do, it is
-  /// cheap and writes nothing but the occasional renewal.
+  /// cheap and writes nothing but the occasional renewal. `concurrency_per_worker` holds back
+  /// started tasks too. flow.hpp gives the order of starts.
   virtual Poll poll(TimePoint now, std::size_t max_claims) = 0;
 
   /// How a worker waits: it polls when `descriptor`, unless that is -1, becomes readable, and at

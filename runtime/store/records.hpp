@@ -118,7 +118,8 @@ struct Poll {
   /// writes. Each is listed at least once.
   std::vector<Lease> lost;
   /// The next time at which a poll will find a task that it can claim or a deadline, if no other
-  /// commit comes first. With `max_claims` at 0, only deadlines count.
+  /// commit comes first. With `max_claims` at 0, only deadlines count. It is never
+  /// late, and may be early. It is not after the poll's `now` only if there is more to do at once.
   std::optional<TimePoint> next_at;
 };
 
