@@ -1,4 +1,4 @@
-add_library(perdure_test_support STATIC files.cpp process.cpp)
+add_library(perdure_test_support STATIC files.cpp postgres.cpp process.cpp)
 perdure_own_code(perdure_test_support)
 target_compile_options(perdure_test_support PRIVATE -O0)
 target_include_directories(perdure_test_support PUBLIC ${PROJECT_SOURCE_DIR}/schema/include)
