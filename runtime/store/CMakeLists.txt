@@ -1,1 +1,2 @@
-target_sources(perdure_perdure PRIVATE connection.cpp entry.cpp payload.cpp rules.cpp)
+target_sources(perdure_perdure PRIVATE connection.cpp entry.cpp history.cpp json_members.cpp
+  payload.cpp rules.cpp)

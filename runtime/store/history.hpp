@@ -2,7 +2,9 @@
 
 #include <filesystem>
 #include <iosfwd>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "runtime/store/connection.hpp"
@@ -21,7 +23,13 @@ struct History {
   std::string result;
 };
 
-/// Streams a task's current run as a history file.
+/// The reverse of `to_string`.
+[[nodiscard]] std::optional<TaskStatus> task_status_named(std::string_view name);
+
+/// Streams a task's current run as a history file, as it is now; the task may go on meanwhile.
+///
+/// Throws `Errc::invalid_state` if it is retried or continues as new meanwhile, `unknown_task` if
+/// it is pruned, `corrupt` and `io`. What was written then lacks its last line.
 void write_history(std::ostream& out, Connection& store, const TaskRecord& task);
 
 /// Throws `Errc::io`, `unrecognized`, `truncated`, `corrupt` or `unsupported`, naming the line.

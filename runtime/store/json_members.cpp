@@ -1,0 +1,93 @@
+#include "runtime/store/json_members.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <charconv>
+
+#include "schema/text.hpp"
+
+namespace perdure::detail {
+
+namespace {
+
+std::string_view without_json_blanks(std::string_view text) {
+  constexpr std::string_view blanks = " \t\r\n";
+  text.remove_prefix(std::min(text.size(), text.find_first_not_of(blanks)));
+  return text.substr(0, text.find_last_not_of(blanks) + 1);
+}
+
+template <class Number>
+Number whole_number(std::string_view json, std::string_view name) {
+  Number number{};
+  const auto parsed = std::from_chars(json.begin(), json.end(), number);
+  if (parsed.ec != std::errc{} || parsed.ptr != json.end()) {
+    fail(Errc::corrupt, '"', name, "\" is missing, or is not a whole number in range");
+  }
+  return number;
+}
+
+}  // namespace
+
+void check_json(std::string_view text) {
+  // The parser takes a zero byte for the end.
+  if (const auto zero = text.find('\0'); zero != std::string_view::npos) {
+    fail(Errc::corrupt, "it has a zero byte in column ", zero + 1);
+  }
+  if (nlohmann::json::accept(text)) return;
+  try {
+    [[maybe_unused]] const auto parsed = nlohmann::json::parse(text);
+  } catch (const nlohmann::json::parse_error& error) {
+    fail(Errc::corrupt, "it stops being JSON in column ", error.byte);
+  } catch (const nlohmann::json::out_of_range&) {
+    fail(Errc::corrupt, "it has a number that is out of range");
+  }
+}
+
+JsonMembers::JsonMembers(std::string_view object) {
+  check_json(object);
+  if (!without_json_blanks(object).starts_with('{')) fail(Errc::corrupt, "it is not a JSON object");
+
+  std::size_t depth = 0;
+  std::size_t start = object.find('{') + 1;
+  std::size_t colon = 0;
+  for (std::size_t i = start; i < object.size(); ++i) {
+    const char c = object[i];
+    if (c == '"') {
+      for (++i; object[i] != '"'; ++i) i += object[i] == '\\' ? 1 : 0;
+    } else if (c == '[' || c == '{') {
+      ++depth;
+    } else if (depth != 0) {
+      depth -= c == ']' || c == '}' ? 1 : 0;
+    } else if (c == ':') {
+      colon = i;
+    } else if ((c == ',' || c == '}') && colon != 0) {
+      const std::string_view name = without_json_blanks(object.substr(start, colon - start));
+      const std::string_view value = without_json_blanks(object.substr(colon + 1, i - colon - 1));
+      if (!members_.emplace(nlohmann::json::parse(name).get<std::string>(), value).second) {
+        fail(Errc::corrupt, "it has ", name.substr(0, 100), " twice");
+      }
+      start = i + 1;
+    }
+  }
+}
+
+std::string_view JsonMembers::json(std::string_view name) const {
+  const auto found = members_.find(name);
+  return found != members_.end() ? found->second : std::string_view{};
+}
+
+std::string JsonMembers::text(std::string_view name) const {
+  const std::string_view value = json(name);
+  if (!value.starts_with('"')) fail(Errc::corrupt, '"', name, "\" is missing, or is not a string");
+  return nlohmann::json::parse(value).get<std::string>();
+}
+
+std::uint64_t JsonMembers::count(std::string_view name) const {
+  return whole_number<std::uint64_t>(json(name), name);
+}
+
+std::int64_t JsonMembers::integer(std::string_view name) const {
+  return whole_number<std::int64_t>(json(name), name);
+}
+
+}  // namespace perdure::detail
