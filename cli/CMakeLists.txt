@@ -1,6 +1,5 @@
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
-_perdure_import(cctz cctz cctz/time_zone.h libcctz-dev)
 
 add_executable(perdure_cli
   human_time.cpp

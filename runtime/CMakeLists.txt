@@ -1,10 +1,10 @@
 perdure_library(perdure)
 set_target_properties(perdure_perdure PROPERTIES OUTPUT_NAME perdure)
-foreach(part coroutine external memory spans store trace)
+foreach(part coroutine external memory schedule spans store trace)
   add_subdirectory(${part})
 endforeach()
 target_link_libraries(perdure_perdure
   PUBLIC perdure::snapshot nlohmann_json::nlohmann_json
-  PRIVATE perdure::boost_context perdure::sqlite3)
+  PRIVATE perdure::boost_context perdure::cctz perdure::sqlite3)
 # A frame larger than the guard would otherwise step over it, into a neighbouring stack.
 target_compile_options(perdure_perdure PUBLIC $<$<COMPILE_LANGUAGE:C,CXX>:-fstack-clash-protection>)

@@ -1,0 +1,1 @@
+target_sources(perdure_perdure PRIVATE cron.cpp cron_fields.cpp)

@@ -1,0 +1,1 @@
+perdure_test(cron_tests cron_test.cpp LIBRARIES perdure::perdure perdure::cctz)
