@@ -10,6 +10,8 @@ struct ReplayCommand {
   ReplayOptions options;
   /// Empty for none.
   std::filesystem::path csv;
+  /// Empty for none.
+  std::filesystem::path html;
   bool json = false;
 
   [[nodiscard]] bool csv_is_stdout() const { return csv == "-" || csv == "/dev/stdout"; }

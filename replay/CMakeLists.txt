@@ -6,14 +6,10 @@ perdure_library(replay
   event_file.cpp
   record_file.cpp
   replay.cpp
-  report/csv.cpp
-  report/json.cpp
-  report/summary.cpp
-  report/table.cpp
-  report/text_layout.cpp
   sha256.cpp)
 target_link_libraries(perdure_replay
   PUBLIC perdure::perdure perdure::gpu
   PRIVATE fmt::fmt OpenSSL::Crypto $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
+add_subdirectory(report)
 add_subdirectory(trace)

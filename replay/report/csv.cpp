@@ -1,5 +1,4 @@
-#include <fmt/format.h>
-
+#include "replay/report/buffered_text.hpp"
 #include "replay/report/report.hpp"
 #include "schema/printable.hpp"
 
@@ -19,30 +18,24 @@ std::string text_field(std::string_view name) {
 }  // namespace
 
 void write_csv(const Report& report, const std::function<void(std::string_view)>& write) {
-  constexpr std::size_t piece_bytes = 64 << 10;
   const bool named = !report.source.entity_names.empty();
-  fmt::memory_buffer piece;
-  const fmt::appender out{piece};
-  fmt::format_to(out, "window_idx,entity_id,event_count,error_count,sum_latency_us{}\n",
-                 named ? ",entity_name,window_start_ns" : "");
+  BufferedText out{write};
+  out.print("window_idx,entity_id,event_count,error_count,sum_latency_us{}\n",
+            named ? ",entity_name,window_start_ns" : "");
   for (std::uint32_t entity = 0; entity < report.features.grid.n_entities; ++entity) {
     const auto name = text_field(report.name_of(entity));
     for (const auto& cell : report.cells_of(entity)) {
-      fmt::format_to(out, "{},{},{},{},{}", cell.window_idx, cell.entity_id, cell.event_count,
-                     cell.error_count, cell.sum_latency_us);
+      out.print("{},{},{},{},{}", cell.window_idx, cell.entity_id, cell.event_count,
+                cell.error_count, cell.sum_latency_us);
       if (named) {
         // An empty window may start after the end of 64-bit time.
         const auto offset_ns = Uint128{cell.window_idx} * report.features.grid.window_size_ns;
-        fmt::format_to(out, ",{},{}", name, report.source.origin_ns + offset_ns);
+        out.print(",{},{}", name, report.source.origin_ns + offset_ns);
       }
-      piece.push_back('\n');
-      if (piece.size() >= piece_bytes) {
-        write({piece.data(), piece.size()});
-        piece.clear();
-      }
+      out.print("\n");
     }
   }
-  write({piece.data(), piece.size()});
+  out.flush();
 }
 
 }  // namespace perdure::detail

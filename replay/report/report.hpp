@@ -72,4 +72,9 @@ std::string to_json(const Report& report);
 /// A row for every cell, given to `write` a piece at a time.
 void write_csv(const Report& report, const std::function<void(std::string_view)>& write);
 
+/// One page that needs no other file, with a heat map of the cells, under the title `input`. Throws
+/// `Errc::limit_exceeded`, before it writes, if a browser could not hold the cells.
+void write_html(const Report& report, std::string_view input,
+                const std::function<void(std::string_view)>& write);
+
 }  // namespace perdure::detail
