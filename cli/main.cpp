@@ -113,6 +113,7 @@ void add_replay(CLI::App& parent) {
   app.footer(
       "Examples:\n"
       "  perdure replay traces\n"
+      "  perdure replay traces --windows 200 --html report.html\n"
       "  perdure replay traces --event allocation:span --window-ns 10000000 --csv spans.csv\n"
       "  perdure replay day.bin --format compact --entities 16 --windows 128 --json");
   const auto command = std::make_shared<ReplayCommand>();
@@ -136,6 +137,11 @@ void add_replay(CLI::App& parent) {
       app.add_option("--csv", command->csv,
                      "Also write every cell to FILE; - prints them instead of the table")
           ->type_name("FILE");
+  app.add_option("--html", command->html, "Also write a page with a heat map to FILE")
+      ->type_name("FILE")
+      ->check([](const std::string& name) {
+        return name.empty() || name == "-" ? "expected the name of a file" : "";
+      });
   app.add_flag("--json", command->json, "Print the totals as JSON instead of the table");
 
   app.callback([command, csv] {

@@ -7,22 +7,41 @@
 #include "schema/text.hpp"
 
 namespace perdure::detail {
+namespace {
+
+/// Neither needs to exist yet.
+bool is_same_file(const std::filesystem::path& a, const std::filesystem::path& b) {
+  std::error_code problem;
+  const auto resolved = [&](const std::filesystem::path& path) {
+    return weakly_canonical(absolute(path, problem), problem);
+  };
+  return equivalent(a, b, problem) || (!resolved(a).empty() && resolved(a) == resolved(b));
+}
+
+}  // namespace
 
 void ReplayCommand::run() const {
-  if (csv_is_stdout()) {
-    const auto report = replay(options);
-    write_csv(report, print);
-    std::fputs(to_summary(report).c_str(), stderr);
-    return;
-  }
-
-  std::error_code either_is_missing;
-  if (std::filesystem::equivalent(csv, options.input, either_is_missing)) {
+  const bool csv_is_file = !csv.empty() && !csv_is_stdout();
+  if (csv_is_file && is_same_file(csv, options.input)) {
     fail(Errc::invalid_argument, "cannot write the CSV to ", csv, ", which is the input");
   }
+  if (!html.empty() && (is_same_file(html, options.input) || is_same_file(html, csv))) {
+    fail(Errc::invalid_argument, "cannot write the page to ", html,
+         ", which is the input or the CSV");
+  }
+
   const auto report = replay(options);
-  if (!csv.empty()) write_output(csv, [&](const TextSink& sink) { write_csv(report, sink); });
-  print(json ? to_json(report) : to_table(report));
+  if (!html.empty()) {
+    write_output(html,
+                 [&](const TextSink& sink) { write_html(report, options.input.native(), sink); });
+  }
+  if (csv_is_file) write_output(csv, [&](const TextSink& sink) { write_csv(report, sink); });
+  if (csv_is_stdout()) {
+    write_csv(report, print);
+    std::fputs(to_summary(report).c_str(), stderr);
+  } else {
+    print(json ? to_json(report) : to_table(report));
+  }
 }
 
 }  // namespace perdure::detail

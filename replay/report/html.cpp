@@ -77,7 +77,8 @@ void write_entities(const Report& report, BufferedText& out) {
 
 void write_html(const Report& report, std::string_view input,
                 const std::function<void(std::string_view)>& write) {
-  const std::uint64_t used = std::ranges::count_if(report.features.cells, &FeatureCell::event_count);
+  const std::uint64_t used =
+      std::ranges::count_if(report.features.cells, &FeatureCell::event_count);
   if (used > max_page_cells) {
     fail(Errc::limit_exceeded, grouped(used), " cells have events, and a page holds ",
          grouped(max_page_cells), "; use longer windows or fewer entities");

@@ -3,6 +3,6 @@ if(NOT PERDURE_TOOLS)
 endif()
 find_package(nlohmann_json REQUIRED)
 
-perdure_test(replay_tests command_test.cpp report_test.cpp
+perdure_test(replay_tests command_test.cpp page_test.cpp report_test.cpp
   LIBRARIES perdure::replay nlohmann_json::nlohmann_json)
 add_dependencies(replay_tests perdure_cli)
