@@ -1,3 +1,4 @@
 target_sources(perdure_perdure PRIVATE
-  clock.cpp events.cpp recorder.cpp recording.cpp task_events.cpp thread_slots.cpp
+  clock.cpp description.cpp disk_cap.cpp ended_traces.cpp events.cpp facility.cpp recorder.cpp
+  recording.cpp registry.cpp task_events.cpp thread_slots.cpp trace_directory.cpp
   tracefile_writer.cpp)

@@ -1,16 +1,21 @@
 #include "runtime/trace/clock.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <limits>
 #include <thread>
 
 #include "runtime/trace/cycles.hpp"
+#include "schema/cycle_rate.hpp"
 
 namespace perdure::detail {
 namespace {
 
 constexpr std::uint64_t ns_per_second = 1'000'000'000;
+
+constinit std::atomic<std::uint64_t> earliest_start_cycles{0};
+constinit std::atomic<CycleRate> duration_rate{};
 
 /// The tightest of a few tries, since an interrupt may come between the two readings.
 template <class Clock>
@@ -47,6 +52,17 @@ NominalClock measure_clock() noexcept {
   return {.cycles_per_second = static_cast<std::uint64_t>(cycles_per_ns * ns_per_second),
           .offset_seconds = zero_ns / ns_per_second,
           .offset_cycles = static_cast<std::uint64_t>(zero_ns % ns_per_second * cycles_per_ns)};
+}
+
+void start_durations(std::uint64_t trace_start_cycles, const NominalClock& clock) noexcept {
+  earliest_start_cycles = trace_start_cycles;
+  duration_rate = CycleRate::per_second(clock.cycles_per_second);
+}
+
+std::uint64_t ns_since(std::uint64_t start_cycles) noexcept {
+  const std::uint64_t start = std::max(start_cycles, earliest_start_cycles.load());
+  const std::uint64_t now = read_cycles();
+  return start < now ? duration_rate.load().to_ns(now - start) : 0;
 }
 
 }  // namespace perdure::detail

@@ -18,4 +18,10 @@ ClockSample sample_real_time() noexcept;
 /// Measures the cycle counter against the system's clocks, which takes two milliseconds.
 NominalClock measure_clock() noexcept;
 
+/// Sets what `ns_since` goes by: when the trace began, and its clock.
+void start_durations(std::uint64_t trace_start_cycles, const NominalClock& clock) noexcept;
+
+/// Only the part inside the trace counts: the start may be earlier, or another machine's.
+std::uint64_t ns_since(std::uint64_t start_cycles) noexcept;
+
 }  // namespace perdure::detail

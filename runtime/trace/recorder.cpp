@@ -4,11 +4,11 @@
 
 #include <atomic>
 #include <mutex>
-#include <vector>
+#include <utility>
 
 #include "runtime/spans/consumers.hpp"
-#include "runtime/trace/facilities.hpp"
 #include "runtime/trace/recording.hpp"
+#include "runtime/trace/registry.hpp"
 #include "runtime/trace/thread_slots.hpp"
 #include "schema/text.hpp"
 
@@ -20,12 +20,22 @@ using namespace detail;
 /// Held from the start of a recorder's construction until its files are closed.
 constinit std::atomic<bool> recorder_exists{false};
 
+/// Whether the recorder's options switched allocations on, so that its end switches them off.
+constinit bool borrowed_allocations = false;
+
 void stop_new_events() {
-  remove_span_consumer(SpanConsumer::trace);
+  FacilityRegistry registry;
   active_recording = nullptr;
+  if (std::exchange(borrowed_allocations, false)) {
+    registry.switch_facility(allocation_facility_name, false);
+  }
+  registry.route_allocation_spans();
 }
 
+/// The registry's handler was installed first, and so has unlocked it by now.
 void leave_trace_to_parent() {
+  const UnobservedScope unobserved;
+  if (Recording* recording = active_recording) recording->leave_to_parent();
   stop_new_events();
   forget_thread_slots();
   recorder_exists = false;
@@ -35,23 +45,28 @@ void leave_trace_to_parent() {
 
 TraceRecorder::TraceRecorder(const std::filesystem::path& folder, const TraceOptions& options) {
   const UnobservedScope unobserved;
+  if (options.max_bytes != 0 && options.max_bytes < DiskCap::least_bytes) {
+    fail(Errc::invalid_argument, "cannot record a trace in ", folder, ": max_bytes is ",
+         options.max_bytes, ", and must be at least ", DiskCap::least_bytes, ", or 0 for no cap");
+  }
   static constinit std::once_flag fork_handler;
   std::call_once(fork_handler, pthread_atfork, nullptr, nullptr, leave_trace_to_parent);
-  std::vector facilities{coroutine_facility(), task_facility()};
-  if (options.allocations) facilities.push_back(allocation_facility());
-
   if (recorder_exists.exchange(true)) {
     fail(Errc::invalid_state, "cannot record a trace in ", folder,
          ": this process is recording one already; destroy that recorder first");
   }
   try {
-    recording_ = std::make_unique<Recording>(folder, facilities);
+    FacilityRegistry registry;
+    borrowed_allocations =
+        options.allocations && !registry.switch_facility(allocation_facility_name, true);
+    recording_ = std::make_unique<Recording>(folder, options, registry.switched_on());
+    active_recording = recording_.get();
+    registry.route_allocation_spans();
   } catch (...) {
+    stop_new_events();
     recorder_exists = false;
     throw;
   }
-  active_recording = recording_.get();
-  if (options.allocations) add_span_consumer(SpanConsumer::trace);
 }
 
 TraceRecorder::~TraceRecorder() {

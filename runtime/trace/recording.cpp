@@ -2,21 +2,15 @@
 
 #include <fcntl.h>
 #include <pthread.h>
-#include <sys/random.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
 #include <csignal>
-#include <ctime>
-#include <fstream>
-#include <string_view>
-#include <vector>
 
 #include "runtime/memory/context.hpp"
 #include "runtime/trace/clock.hpp"
-#include "schema/assert.hpp"
+#include "runtime/trace/control_events.hpp"
 #include "schema/text.hpp"
 #include "snapshot/executable.hpp"
 
@@ -24,65 +18,27 @@ namespace perdure::detail {
 namespace {
 
 namespace fs = std::filesystem;
-using std::string_view;
-using std::uint16_t;
-using std::uint32_t;
-using std::uint64_t;
 
 constexpr std::chrono::milliseconds clock_sample_period{250};
 
-constexpr EventType<uint32_t, uint32_t, Hex, Hex, string_view, string_view> process_start{
-    0,
-    "process_start",
-    {"format_version", "pid", "load_address", "load_end", "build_id", "executable"}};
-constexpr EventType<uint32_t, uint16_t, uint16_t, string_view> facility_used{
-    1, "facility_used", {"checksum", "first_event_id", "event_count", "name"}};
-constexpr EventType<uint64_t> clock_sample{2, "clock_sample", {"unix_ns"}};
-constexpr EventType<uint64_t> trace_end{3, "trace_end", {"events_lost"}};
+}  // namespace
 
-/// A version 4 UUID.
-TraceId new_trace_id() {
-  TraceId id;
-  if (getentropy(id.data(), id.size()) != 0) fail_errno("cannot choose an id for the trace");
-  id[6] = (id[6] & 0x0F) | 0x40;
-  id[8] = (id[8] & 0x3F) | 0x80;
-  return id;
-}
-
-/// Names sort by start time, as in 20250131T093000Z-4021-8f14e45f.
-fs::path create_trace_directory(const fs::path& folder, const TraceId& id) {
-  const std::time_t now = std::time(nullptr);
-  std::tm utc{};
-  std::array<char, 32> time{};
-  std::strftime(time.data(), time.size(), "%Y%m%dT%H%M%SZ", gmtime_r(&now, &utc));
-
-  std::error_code error;
-  fs::path path = fs::absolute(
-      folder / concat(time.data(), '-', getpid(), '-', to_string(id).substr(0, 8)), error);
-  if (!error) fs::create_directories(path, error);
-  if (error) fail(Errc::io, "cannot create a trace in ", folder, ": ", error.message());
-  return path;
-}
-
-/// Readers ignore the hidden file, and so see the old metadata or the new, never a part.
-void replace_metadata(const fs::path& directory, const std::string& text) {
-  const fs::path hidden = directory / ".metadata";
-  std::ofstream file{hidden, std::ios::binary};
-  file << text;
-  file.close();
-  if (!file || std::rename(hidden.c_str(), (directory / "metadata").c_str()) != 0) {
-    fail_errno("cannot write the metadata of the trace ", directory);
+template <class Event>
+void Recording::write_control(const Event& event, std::uint64_t cycles) {
+  if (!control_->write(control_event::id_of<Event>, cycles, EventFields::of(event))) {
+    count_lost_event(*control_);
   }
 }
 
-}  // namespace
-
-Recording::Recording(const fs::path& folder, std::span<const Facility> facilities) {
+Recording::Recording(const fs::path& folder, const TraceOptions& options,
+                     std::span<const Facility* const> facilities) {
+  const std::uint64_t start_cycles = read_cycles();
   description_.id = directory_.id = new_trace_id();
   description_.clock = measure_clock();
-  rate_ = CycleRate::per_second(description_.clock.cycles_per_second);
+  start_durations(start_cycles, description_.clock);
   path_ = create_trace_directory(folder, directory_.id);
   try {
+    open_files(options, start_cycles);
     start(facilities);
   } catch (...) {
     close_files();
@@ -100,36 +56,55 @@ Recording::~Recording() {
   wake_sampler_.notify_one();
   sampler_.join();
   record_clock_sample();
-  write(*control_, trace_end, read_cycles(), events_lost());
+  write_control(control_event::TraceEnd{events_lost()});
   close_files();
 }
 
-void Recording::add_facility(const Facility& facility) {
-  const ProcessHeapScope process_heap;
+void Recording::use(const Facility& facility) {
   const std::lock_guard lock{control_mutex_};
-  describe({&facility, 1});
-  announce(facility);
+  if (announced_[facility.events.front().id] || std::ranges::count(waiting_, &facility) != 0)
+    return;
+  add_to_description(facility);
+  waiting_.push_back(&facility);
+  announce_waiting();
 }
 
-void Recording::start(std::span<const Facility> facilities) {
+void Recording::note_switch(std::string_view facility, bool on) {
+  const std::lock_guard lock{control_mutex_};
+  write_control(control_event::FacilitySwitched{on, facility});
+}
+
+void Recording::leave_to_parent() noexcept { close(directory_.descriptor); }
+
+void Recording::open_files(const TraceOptions& options, std::uint64_t start_cycles) {
   directory_.descriptor = ::open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   if (directory_.descriptor < 0) fail_errno("cannot open the trace ", path_);
+  mark_trace_live(directory_.descriptor);
+  if (options.max_bytes != 0) {
+    directory_.cap =
+        &cap_.emplace(options.max_bytes, directory_.descriptor, ended_traces(path_.parent_path()));
+  }
   control_.emplace(directory_, control_tracefile);
   lost_.emplace(directory_, lost_tracefile);
   for (TracefileWriter* tracefile : {&*control_, &*lost_}) {
-    errno = tracefile->open(start_cycles_);
+    errno = tracefile->open(start_cycles);
     if (errno != 0) fail_errno("cannot create the files of the trace ", path_);
   }
+}
 
-  std::vector all{
-      describe_facility("perdure", process_start, facility_used, clock_sample, trace_end)};
-  all.insert(all.end(), facilities.begin(), facilities.end());
-  for (const Facility& facility : all) announce(facility);
+void Recording::start(std::span<const Facility* const> facilities) {
+  // These three events fit the first segment, which is there already.
+  const Facility own = control_event::facility();
+  add_to_description(own);
+  announce(own);
   record_process_start();
   record_clock_sample();
-  // The directory is not a trace until it has metadata, so a kill before this leaves no half of
-  // one.
-  describe(all);
+
+  for (const Facility* facility : facilities) add_to_description(*facility);
+  waiting_.assign(facilities.begin(), facilities.end());
+  // The directory is no trace until it has metadata, so an earlier kill leaves no half of one.
+  if (!write_metadata()) fail_errno("cannot write the metadata of the trace ", path_);
+  announce_waiting();
   start_sampler();
 }
 
@@ -139,42 +114,54 @@ void Recording::close_files() noexcept {
   if (directory_.descriptor >= 0) close(directory_.descriptor);
 }
 
-void Recording::describe(std::span<const Facility> facilities) {
-  TraceDescription description = description_;
-  std::vector<EventDescription>& events = description.events;
-  for (const Facility& facility : facilities) {
-    events.insert(events.end(), facility.events.begin(), facility.events.end());
-  }
-  std::ranges::sort(events, {}, &EventDescription::id);
-  // Two types with one id would make every later event unreadable.
-  const auto twin = std::ranges::adjacent_find(events, {}, &EventDescription::id);
-  PERDURE_ASSERT(twin == events.end(), "event type id ", twin->id, " is used twice");
-
-  replace_metadata(path_, metadata_text(description));
-  description_ = std::move(description);
+void Recording::add_to_description(const Facility& facility) {
+  std::vector<EventDescription>& events = description_.events;
+  const auto place =
+      std::ranges::lower_bound(events, facility.events.front().id, {}, &EventDescription::id);
+  events.insert(place, facility.events.begin(), facility.events.end());
 }
 
-void Recording::announce(const Facility& facility) {
+bool Recording::write_metadata() {
+  if (described_events_ == description_.events.size()) return true;
+  const std::string text = metadata_text(description_);
+  if (!replace_metadata(directory_, text, metadata_bytes_)) return false;
+  described_events_ = description_.events.size();
+  metadata_bytes_ = text.size();
+  return true;
+}
+
+bool Recording::announce(const Facility& facility) {
   const std::vector<EventDescription>& events = facility.events;
-  // The announcement gives the facility's ids as a range.
-  PERDURE_ASSERT(!events.empty() && events.back().id < max_event_types &&
-                     events.back().id + std::size_t{1} == events.front().id + events.size(),
-                 "facility ", facility.name, " has no range of event type ids");
-  write(*control_, facility_used, read_cycles(), facility_checksum(events), events.front().id,
-        events.size(), facility.name);
+  const control_event::FacilityUsed used{facility_checksum(events), events.front().id,
+                                         static_cast<std::uint16_t>(events.size()), facility.name};
+  if (!control_->write(control_event::id_of<control_event::FacilityUsed>, read_cycles(),
+                       EventFields::of(used))) {
+    return false;
+  }
+  control_->keep_segment();
   for (const EventDescription& event : events) announced_[event.id] = true;
+  return true;
+}
+
+void Recording::announce_waiting() {
+  if (!write_metadata()) return;
+  std::erase_if(waiting_, [this](const Facility* facility) { return announce(*facility); });
 }
 
 void Recording::record_process_start() {
+  const Executable& executable = this_executable();
   std::error_code unknown;
-  write(*control_, process_start, read_cycles(), trace_format_version, getpid(),
-        {this_executable().range.begin}, {this_executable().range.end}, this_executable().build_id,
-        fs::read_symlink("/proc/self/exe", unknown).native());
+  write_control(control_event::ProcessStart{trace_format_version,
+                                            static_cast<std::uint32_t>(getpid()),
+                                            {executable.range.begin},
+                                            {executable.range.end},
+                                            executable.build_id,
+                                            fs::read_symlink("/proc/self/exe", unknown).native()});
 }
 
 void Recording::record_clock_sample() {
   const ClockSample now = sample_real_time();
-  write(*control_, clock_sample, now.cycles, now.ns);
+  write_control(control_event::RealTime{now.ns}, now.cycles);
 }
 
 void Recording::start_sampler() {
@@ -192,6 +179,7 @@ void Recording::start_sampler() {
       std::unique_lock lock{control_mutex_};
       while (!wake_sampler_.wait_for(lock, clock_sample_period, [this] { return ending_; })) {
         record_clock_sample();
+        announce_waiting();
       }
     }};
   } catch (const std::system_error& failure) {
@@ -202,7 +190,10 @@ void Recording::start_sampler() {
 }
 
 void Recording::attach(ThreadSlot& slot) noexcept {
-  if (!slot.tracefile) slot.tracefile.emplace(directory_, next_tracefile_++);
+  if (!slot.tracefile) {
+    slot.tracefile.emplace(directory_, next_tracefile_++);
+    if (cap_) cap_->add_thread();
+  }
   slot.thread_id = gettid();
   slot.tracefile->set_thread(slot.thread_id);
 }

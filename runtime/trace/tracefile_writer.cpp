@@ -2,23 +2,23 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <cerrno>
-#include <cinttypes>
 #include <cstdio>
 #include <memory>
+#include <utility>
 
 #include "runtime/spans/consumers.hpp"
 #include "runtime/trace/cycles.hpp"
+#include "runtime/trace/disk_cap.hpp"
 
 namespace perdure::detail {
 namespace {
 
-/// Each segment is twice the last, so a killed process leaves little more padding than content.
-constexpr std::size_t min_segment_bytes = 16 * 1024;
 constexpr std::size_t max_segment_bytes = 8 * 1024 * 1024;
+/// Under a cap, since any of the control tracefile's segments may have to stay.
+constexpr std::size_t max_capped_control_bytes = 64 * 1024;
 
 /// At least a nanosecond. babeltrace2 orders packets by their start, and may swap two that tie.
 constexpr std::uint64_t packet_gap_cycles = 16;
@@ -30,26 +30,16 @@ std::size_t round_up(std::size_t bytes, std::size_t unit) {
   return (bytes + unit - 1) / unit * unit;
 }
 
-/// Creates a file with all its blocks, so that a full disk shows here and not as a fault in a later
-/// store, and maps it. On failure the span is empty, `errno` is set, and no file is left.
-std::span<std::byte> map_new_file(int directory, const char* name, std::size_t bytes) {
-  // Passing this limit raises a signal that ends the process.
-  if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes > limit.rlim_cur) {
-    errno = EFBIG;
-    return {};
-  }
-  const int file = openat(directory, name, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+/// On failure the span is empty, `errno` is set, and no file is left.
+std::span<std::byte> map_new_file(const TraceDirectory& directory, const char* name,
+                                  std::size_t bytes) {
+  const int file = create_trace_file(directory, name, bytes);
   if (file < 0) return {};
-
-  void* mapping = MAP_FAILED;
-  int error = posix_fallocate(file, 0, static_cast<off_t>(bytes));
-  if (error == 0) {
-    mapping = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-    error = errno;
-  }
+  void* mapping = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  const int error = errno;
   close(file);
   if (mapping == MAP_FAILED) {
-    unlinkat(directory, name, 0);
+    remove_trace_file(directory, name, bytes);
     errno = error;
     return {};
   }
@@ -69,8 +59,8 @@ TracefileWriter::~TracefileWriter() {
   munmap(segment_.data(), segment_.size());
   if (!padded) return;
 
-  const int file =
-      openat(directory_.descriptor, hidden_name(segments_ - 1).data() + 1, O_WRONLY | O_CLOEXEC);
+  const int file = openat(directory_.descriptor, SegmentName{number_, segments_ - 1}.visible(),
+                          O_WRONLY | O_CLOEXEC);
   if (file < 0) return;
   [[maybe_unused]] const int untrimmed = ftruncate(file, used_bytes);
   close(file);
@@ -106,21 +96,20 @@ bool TracefileWriter::split_packet(std::size_t event_bytes) noexcept {
 }
 
 int TracefileWriter::start_segment(std::size_t least_bytes) noexcept {
-  const SegmentName name = hidden_name(segments_);
-  const int directory = directory_.descriptor;
-  const std::size_t bytes = std::clamp(2 * segment_.size(), least_bytes, max_segment_bytes);
-  std::span<std::byte> segment = map_new_file(directory, name.data(), bytes);
-  if (segment.empty()) segment = map_new_file(directory, name.data(), least_bytes);
+  const SegmentName name{number_, segments_};
+  const std::size_t bytes = std::max(next_segment_bytes(), least_bytes);
+  std::span<std::byte> segment = map_new_file(directory_, name.hidden(), bytes);
+  if (segment.empty()) segment = map_new_file(directory_, name.hidden(), least_bytes);
   if (segment.empty()) return errno;
 
   PacketHeader* packet = write_next_header(segment);
-  if (renameat(directory, name.data(), directory, name.data() + 1) != 0) {
+  if (renameat(directory_.descriptor, name.hidden(), directory_.descriptor, name.visible()) != 0) {
     const int error = errno;
     munmap(segment.data(), segment.size());
-    unlinkat(directory, name.data(), 0);
+    remove_trace_file(directory_, name.hidden(), segment.size());
     return error;
   }
-  if (is_open()) munmap(segment_.data(), segment_.size());
+  if (is_open()) close_segment();
   segment_ = segment;
   enter(packet);
   // Readers count losses from one packet to the next, so the first stays empty and has none.
@@ -155,17 +144,21 @@ void TracefileWriter::enter(PacketHeader* packet) noexcept {
   limit_ = start + std::min(packet->packet_bits / 8, max_packet_content_bytes);
 }
 
-/// A dot, which hides the file from readers, and then the segment's name.
-TracefileWriter::SegmentName TracefileWriter::hidden_name(std::uint64_t segment) const noexcept {
-  SegmentName name{};
-  if (number_ < first_thread_tracefile) {
-    std::snprintf(name.data(), name.size(), ".%s-%06" PRIu64,
-                  number_ == control_tracefile ? "control" : "lost", segment);
-  } else {
-    std::snprintf(name.data(), name.size(), ".thread%" PRIu64 "-%06" PRIu64,
-                  number_ - first_thread_tracefile, segment);
+/// Each segment is twice the last, so a killed process leaves little more padding than content.
+std::size_t TracefileWriter::next_segment_bytes() const noexcept {
+  std::size_t bytes = std::min(2 * segment_.size(), max_segment_bytes);
+  if (directory_.cap != nullptr) {
+    bytes = std::min(bytes, directory_.cap->max_segment_bytes());
+    if (number_ == control_tracefile) bytes = std::min(bytes, max_capped_control_bytes);
   }
-  return name;
+  return bytes;
+}
+
+void TracefileWriter::close_segment() noexcept {
+  munmap(segment_.data(), segment_.size());
+  if (!std::exchange(keep_segment_, false) && directory_.cap != nullptr) {
+    directory_.cap->retire({number_, segments_ - 1, segment_.size()});
+  }
 }
 
 }  // namespace perdure::detail

@@ -1,26 +1,21 @@
 #pragma once
 
+#include <perdure/detail/trace_encoding.hpp>
+
 #include <sched.h>
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <new>
 #include <span>
-#include <type_traits>
 
-#include "runtime/trace/event_type.hpp"
+#include "runtime/trace/trace_directory.hpp"
+#include "schema/assert.hpp"
 #include "schema/trace_packet.hpp"
 
 namespace perdure::detail {
-
-/// Where a trace's tracefiles go. The descriptor outlives their writers.
-struct TraceDirectory {
-  int descriptor = -1;
-  TraceId id{};
-};
 
 /// Appends events to one tracefile, which is a series of mapped segment files, each a series of
 /// packets. The files are valid CTF after every store, so the process may be killed anywhere.
@@ -46,11 +41,25 @@ class TracefileWriter {
   }
 
   /// Commits the event, or returns false if there is no room for it.
-  template <class... Fields>
-  bool write(const EventType<Fields...>& type, std::uint64_t cycles,
-             std::type_identity_t<Fields>... fields) noexcept {
-    return append(type.id, cycles, FieldValue<Fields>{fields}...);
+  bool write(std::uint16_t type, std::uint64_t cycles, const EventFields& fields) noexcept {
+    // The counters of two processors may differ a little, and readers stop if time goes back.
+    cycles_ = std::max(cycles_, cycles);
+    const std::size_t bytes = sizeof(EventHeader) + fields.bytes();
+    if (bytes > static_cast<std::size_t>(limit_ - cursor_) && !make_room(bytes)) [[unlikely]] {
+      return false;
+    }
+    new (cursor_) EventHeader{type, cycles_, static_cast<std::uint16_t>(sched_getcpu())};
+    std::byte* end = fields.write(cursor_ + sizeof(EventHeader));
+    // It may have been written over the end of its packet.
+    PERDURE_ASSERT(end == cursor_ + bytes, "a trace event changed while it was being recorded");
+    cursor_ = end;
+    publish(packet_->end_cycles, cycles_);
+    publish(packet_->content_bits, bits_to(end));
+    return true;
   }
+
+  /// The disk cap never drops the segment that has the last event.
+  void keep_segment() noexcept { keep_segment_ = true; }
 
   /// Needs an open writer. Threads may call this together on one that is given no events.
   void count_lost_event() noexcept {
@@ -58,25 +67,6 @@ class TracefileWriter {
   }
 
  private:
-  using SegmentName = std::array<char, 64>;
-
-  template <class... Values>
-  bool append(std::uint16_t type, std::uint64_t cycles, const Values&... values) noexcept {
-    // The counters of two processors may differ a little, and readers stop if time goes back.
-    cycles_ = std::max(cycles_, cycles);
-    const std::size_t bytes = (sizeof(EventHeader) + ... + values.size());
-    if (bytes > static_cast<std::size_t>(limit_ - cursor_) && !make_room(bytes)) [[unlikely]] {
-      return false;
-    }
-    new (cursor_) EventHeader{type, cycles_, static_cast<std::uint16_t>(sched_getcpu())};
-    std::byte* out = cursor_ + sizeof(EventHeader);
-    ((values.write(out), out += values.size()), ...);
-    cursor_ = out;
-    publish(packet_->end_cycles, cycles_);
-    publish(packet_->content_bits, bits_to(out));
-    return true;
-  }
-
   /// One store, which follows all those before it.
   static void publish(std::uint64_t& field, std::uint64_t value) noexcept {
     std::atomic_ref{field}.store(value, std::memory_order_release);
@@ -91,7 +81,8 @@ class TracefileWriter {
   int start_segment(std::size_t least_bytes) noexcept;
   PacketHeader* write_next_header(std::span<std::byte> space) noexcept;
   void enter(PacketHeader* packet) noexcept;
-  [[nodiscard]] SegmentName hidden_name(std::uint64_t segment) const noexcept;
+  [[nodiscard]] std::size_t next_segment_bytes() const noexcept;
+  void close_segment() noexcept;
 
   /// Events go between these two, in `packet_`, which reaches to the end of `segment_`.
   std::byte* cursor_ = nullptr;
@@ -101,6 +92,7 @@ class TracefileWriter {
 
   std::span<std::byte> segment_;
   std::uint64_t segments_ = 0;
+  bool keep_segment_ = false;
   /// After a failure to create a segment, events are dropped without trying until then.
   std::uint64_t retry_cycles_ = 0;
   std::uint64_t thread_id_ = 0;

@@ -6,6 +6,7 @@
 #include <perdure/coroutine.hpp>
 #include <perdure/error.hpp>
 #include <perdure/external.hpp>
+#include <perdure/facility.hpp>
 #include <perdure/files.hpp>
 #include <perdure/heap.hpp>
 #include <perdure/observed_resource.hpp>
