@@ -10,8 +10,10 @@
 #include <sstream>
 
 #include "replay/trace/event_layout.hpp"
-#include "runtime/trace/facilities.hpp"
-#include "runtime/trace/recording.hpp"
+#include "replay/trace/metadata.hpp"
+#include "runtime/trace/control_events.hpp"
+#include "runtime/trace/events.hpp"
+#include "runtime/trace/tracefile_writer.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/files.hpp"
 #include "tests/trace/reading.hpp"
@@ -25,17 +27,15 @@ using Names = std::vector<std::string>;
 using Events = std::vector<CompactEvent>;
 using Losses = std::map<std::string, std::uint64_t>;
 
-constexpr EventType<std::uint64_t> clock_sample{0, "clock_sample", {"unix_ns"}};
-constexpr EventType<std::string_view, std::int16_t, std::string_view, std::int64_t, std::uint8_t>
-    request{1, "request", {"route", "shard", "user", "took_us", "status"}};
-
 struct Request {
   std::uint64_t cycles = 0;
   std::string_view route = "/";
   std::int16_t shard = 0;
   std::int64_t took_us = 0;
   std::uint8_t status = 0;
+  std::string_view user = "ann";
 };
+PERDURE_TRACE_STRUCT(Request, route, shard, user, took_us, status);
 
 /// Writes a trace with chosen times. Samples are cycles and Unix time; the nominal rate is 1 GHz.
 void write_trace(const fs::path& path, std::uint8_t id,
@@ -44,20 +44,22 @@ void write_trace(const fs::path& path, std::uint8_t id,
   constexpr std::uint64_t boot = 1'000'000;
   fs::create_directories(path);
   const TraceDirectory directory{open(path.c_str(), O_DIRECTORY), {id}};
-  write_file(path / "metadata",
-             metadata_text({directory.id,
-                            {1'000'000'000, 0, 0},
-                            {clock_sample.describe("perdure"), request.describe("web")}}));
+  using control_event::RealTime;
+  const Facility clock =
+      describe_facility("perdure", {{"clock_sample", describe_event<RealTime>}}, 0);
+  const Facility web = describe_facility("web", {{"request", describe_event<Request>}}, 1);
+  write_file(
+      path / "metadata",
+      metadata_text({directory.id, {1'000'000'000, 0, 0}, {clock.events[0], web.events[0]}}));
   {
     TracefileWriter control{directory, control_tracefile};
     for (const auto& [cycles, unix_ns] : samples)
-      control.write(clock_sample, boot + cycles, unix_ns);
+      control.write(0, boot + cycles, EventFields::of(RealTime{unix_ns}));
   }
   std::uint64_t number = first_thread_tracefile;
   for (const std::vector<Request>& requests : threads) {
     TracefileWriter thread{directory, number++};
-    for (const Request& r : requests)
-      thread.write(request, boot + r.cycles, r.route, r.shard, "ann", r.took_us, r.status);
+    for (const Request& r : requests) thread.write(1, boot + r.cycles, EventFields::of(r));
   }
   close(directory.descriptor);
 }
@@ -298,7 +300,11 @@ TEST_CASE("the format page's example is the run slice that it says", "[trace]") 
   const std::size_t size = bytes.size();
   bytes.append(event_slack_bytes, '\0');
 
-  const EventDescription run_slice = coroutine_facility().events.at(0);
+  const TempDir folder;
+  const TraceRecorder recorder{folder.path()};
+  const std::vector<EventDescription> types = read_metadata(recorder.path() / "metadata").events;
+  const EventDescription& run_slice =
+      *std::ranges::find(types, "coroutine:run_slice", &EventDescription::name);
   const EventLayout layout{run_slice};
   const char* fields = bytes.data() + sizeof(EventHeader);
   REQUIRE(layout.end_of(fields, bytes.data() + size) == bytes.data() + size);

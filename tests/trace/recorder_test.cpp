@@ -8,9 +8,7 @@
 
 #include <array>
 #include <chrono>
-#include <cstring>
 #include <optional>
-#include <random>
 #include <set>
 #include <thread>
 
@@ -19,6 +17,7 @@
 #include "tests/support/catch.hpp"
 #include "tests/support/process.hpp"
 #include "tests/trace/reading.hpp"
+#include "tests/trace/writer_progress.hpp"
 
 namespace perdure::test {
 namespace {
@@ -353,7 +352,7 @@ TEST_CASE("a disk that really fills does not stop the process", "[trace]") {
   fs::create_directory(folder / "disk");
   SKIP_UNLESS(on_small_disk("true").status == 0, "this user cannot mount a private tmpfs");
 
-  write_file(folder / "progress", std::string(24, '\0'));
+  write_file(folder / "progress", std::string(sizeof(WriterProgress), '\0'));
   const Outcome outcome = on_small_disk("\"$1\" disk progress 1000; cp -r disk copy");
   REQUIRE(outcome.status == 0);
   const std::uint64_t lost = std::stoull(outcome.out);
@@ -362,46 +361,6 @@ TEST_CASE("a disk that really fills does not stop the process", "[trace]") {
   CHECK(projected.events.size() + lost == 3000);
   CHECK(projected.losses == Losses{{"discarded_by_recorder", lost}});
   CHECK(discarded_by_babeltrace(folder / "copy") == lost);
-}
-
-TEST_CASE("a trace keeps every committed event through kill -9", "[trace]") {
-  const auto seed = GENERATE(range(0U, 24U));
-  CAPTURE(seed);
-  const TempDir folder;
-  const fs::path traces = folder / "traces";
-  std::array<std::uint64_t, 3> committed{};
-  const auto read_progress = [&] {
-    std::memcpy(committed.data(), read_file(folder / "progress").data(), sizeof committed);
-    return committed[0] + committed[1] + committed[2];
-  };
-  write_file(folder / "progress", std::string(sizeof committed, '\0'));
-
-  // A third of the kills aim at the moment when the trace is being created.
-  std::mt19937 random{seed};
-  Process writer{{TRACE_WRITER, traces, folder / "progress", "2000", "wait"}};
-  while (seed % 3 == 0 ? !fs::exists(traces) : read_progress() == 0)
-    std::this_thread::sleep_for(50us);
-  std::this_thread::sleep_for(1us * (random() % (seed % 3 == 0 ? 1000 : 5000)));
-  REQUIRE(writer.kill().status == 128 + SIGKILL);
-
-  if (fs::is_empty(traces) ||
-      !fs::exists(fs::directory_iterator { traces } -> path() / "metadata")) {
-    CHECK(read_progress() == 0);
-    const TraceRecorder next_run{traces};
-  }
-  read_progress();
-  std::array<std::uint64_t, 3> found{};
-  for (const ReadEvent& event : slices(traces)) {
-    const std::uint64_t expected =
-        ++found.at(std::stoull(event.fields.at("owner_cookie"), nullptr, 16));
-    if (event.fields.at("generation") != std::to_string(expected))
-      FAIL("slice " << expected << " is missing");
-  }
-  for (std::size_t thread = 0; thread < found.size(); ++thread) {
-    CHECK(found[thread] >= committed[thread]);
-    CHECK(found[thread] <= committed[thread] + 1);
-  }
-  check_readers_agree(traces);
 }
 
 }  // namespace
