@@ -32,7 +32,16 @@ struct EnumLabel {
   friend bool operator==(const EnumLabel&, const EnumLabel&) = default;
 };
 
-struct FieldDescription;
+/// Names of facilities, events, fields and labels have only ASCII letters, digits and underscores.
+/// It is a template only so that it and `FieldType` can contain each other.
+template <class Type>
+struct NamedField {
+  std::string name;
+  Type type;
+};
+
+struct FieldType;
+using FieldDescription = NamedField<FieldType>;
 
 /// A value of any type takes at least one byte, and follows the one before without padding.
 struct FieldType {
@@ -82,12 +91,6 @@ struct FieldType {
 };
 
 using SequenceLength = std::uint32_t;
-
-/// Names of facilities, events, fields and labels have only ASCII letters, digits and underscores.
-struct FieldDescription {
-  std::string name;
-  FieldType type;
-};
 
 struct EventDescription {
   std::uint16_t id = 0;
