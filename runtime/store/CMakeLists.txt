@@ -1,2 +1,3 @@
 target_sources(perdure_perdure PRIVATE connection.cpp entry.cpp history.cpp json_members.cpp
   payload.cpp rules.cpp)
+add_subdirectory(sqlite)
