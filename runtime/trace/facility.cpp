@@ -28,7 +28,8 @@ namespace detail {
 }
 
 [[gnu::noinline]] bool FacilityHandle::enabled() const noexcept {
-  return tracing() && facility_ != nullptr && facility_->on.load(std::memory_order_acquire);
+  return active_recording != nullptr && facility_ != nullptr &&
+         facility_->on.load(std::memory_order_acquire);
 }
 
 [[gnu::noinline]] void FacilityHandle::write(std::size_t event_index,

@@ -3,7 +3,6 @@
 #include <pthread.h>
 
 #include <atomic>
-#include <mutex>
 #include <utility>
 
 #include "runtime/spans/consumers.hpp"
@@ -41,6 +40,15 @@ void leave_trace_to_parent() {
   recorder_exists = false;
 }
 
+/// For the holder of `recorder_exists`. With `call_once`, a coroutine that records events could
+/// resume only in a process that has had a recorder too.
+void prepare_process() {
+  static constinit bool prepared = false;
+  if (std::exchange(prepared, true)) return;
+  pthread_atfork(nullptr, nullptr, leave_trace_to_parent);
+  prepare_thread_slots();
+}
+
 }  // namespace
 
 TraceRecorder::TraceRecorder(const std::filesystem::path& folder, const TraceOptions& options) {
@@ -49,12 +57,11 @@ TraceRecorder::TraceRecorder(const std::filesystem::path& folder, const TraceOpt
     fail(Errc::invalid_argument, "cannot record a trace in ", folder, ": max_bytes is ",
          options.max_bytes, ", and must be at least ", DiskCap::least_bytes, ", or 0 for no cap");
   }
-  static constinit std::once_flag fork_handler;
-  std::call_once(fork_handler, pthread_atfork, nullptr, nullptr, leave_trace_to_parent);
   if (recorder_exists.exchange(true)) {
     fail(Errc::invalid_state, "cannot record a trace in ", folder,
          ": this process is recording one already; destroy that recorder first");
   }
+  prepare_process();
   try {
     FacilityRegistry registry;
     borrowed_allocations =

@@ -4,7 +4,6 @@
 
 #include <chrono>
 #include <memory>
-#include <mutex>
 #include <new>
 #include <thread>
 
@@ -14,6 +13,9 @@ namespace perdure::detail {
 namespace {
 
 constinit std::atomic<ThreadSlot*> slots{nullptr};
+
+/// A key's destructor runs after those of `thread_local` objects, which may still record events.
+constinit std::optional<pthread_key_t> exit_key;
 
 ThreadSlot* reuse_slot() {
   ThreadSlot* slot = slots;
@@ -33,17 +35,11 @@ void give_slot_back(void* /*the key's value*/) {
   if (ThreadSlot* slot = std::exchange(thread_slot, nullptr)) slot->taken = false;
 }
 
-/// A key's destructor runs after those of `thread_local` objects, which may still record events.
-void give_slot_back_at_exit() {
-  static constinit std::once_flag once;
-  static constinit std::optional<pthread_key_t> key;
-  std::call_once(once, [] {
-    if (pthread_key_t made{}; pthread_key_create(&made, give_slot_back) == 0) key = made;
-  });
-  if (key) pthread_setspecific(*key, thread_slot);
-}
-
 }  // namespace
+
+void prepare_thread_slots() noexcept {
+  if (pthread_key_t key{}; pthread_key_create(&key, give_slot_back) == 0) exit_key = key;
+}
 
 void take_thread_slot() noexcept {
   const UnobservedScope unobserved;
@@ -51,7 +47,7 @@ void take_thread_slot() noexcept {
   if (thread_slot == nullptr) thread_slot = add_slot();
   if (thread_slot == nullptr) return;
   thread_slot->thread_id = 0;
-  give_slot_back_at_exit();
+  if (exit_key) pthread_setspecific(*exit_key, thread_slot);
 }
 
 void close_thread_tracefiles() noexcept {

@@ -24,6 +24,9 @@ struct alignas(64) ThreadSlot {
 
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local ThreadSlot* thread_slot = nullptr;
 
+/// Once, before the first recording becomes active.
+void prepare_thread_slots() noexcept;
+
 /// Sets `thread_slot`, unless the process is out of memory.
 void take_thread_slot() noexcept;
 

@@ -2,7 +2,6 @@
 #include <perdure/coroutine.hpp>
 #include <perdure/trace.hpp>
 
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -15,6 +14,7 @@
 #include "runtime/trace/events.hpp"
 #include "schema/text.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/no_file_space.hpp"
 #include "tests/support/process.hpp"
 #include "tests/trace/reading.hpp"
 #include "tests/trace/writer_progress.hpp"
@@ -51,20 +51,6 @@ void check_readers_agree(const fs::path& path) {
 }
 
 std::uint64_t unix_ns_now() { return std::chrono::system_clock::now().time_since_epoch() / 1ns; }
-
-/// Until the scope ends, this process can create no file with anything in it.
-class NoFileSpace {
- public:
-  NoFileSpace() {
-    getrlimit(RLIMIT_FSIZE, &before_);
-    const rlimit none{0, before_.rlim_max};
-    setrlimit(RLIMIT_FSIZE, &none);
-  }
-  ~NoFileSpace() { setrlimit(RLIMIT_FSIZE, &before_); }
-
- private:
-  rlimit before_{};
-};
 
 TEST_CASE("each of the runtime's events reads back, in babeltrace2 too", "[trace]") {
   const TempDir folder;

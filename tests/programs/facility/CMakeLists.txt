@@ -1,0 +1,1 @@
+perdure_program(facility facility.cpp)
