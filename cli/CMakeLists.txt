@@ -6,7 +6,6 @@ add_executable(perdure_cli
   inspect_command.cpp
   inspect_json.cpp
   inspect_text.cpp
-  main.cpp
   output.cpp
   progress.cpp
   replay_command.cpp)
@@ -15,7 +14,12 @@ set_target_properties(perdure_cli PROPERTIES OUTPUT_NAME perdure)
 target_link_libraries(perdure_cli PRIVATE
   perdure_inspect perdure::replay perdure::snapshot
   perdure::cctz CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
-target_compile_definitions(perdure_cli PRIVATE PERDURE_VERSION="${PROJECT_VERSION}")
-# Parsing arguments needs no optimizing, and CLI11 is slow to optimize.
-set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 install(TARGETS perdure_cli)
+
+# CLI11 is slow to compile, so the files that include it are one unit, which is not optimized.
+add_library(perdure_cli_arguments OBJECT main.cpp)
+perdure_own_code(perdure_cli_arguments)
+target_compile_options(perdure_cli_arguments PRIVATE -O0)
+target_compile_definitions(perdure_cli_arguments PRIVATE PERDURE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(perdure_cli_arguments PRIVATE perdure::replay perdure::snapshot CLI11::CLI11)
+target_sources(perdure_cli PRIVATE $<TARGET_OBJECTS:perdure_cli_arguments>)

@@ -1,19 +1,18 @@
-// Parses the command line and runs one command. This is the only file that includes CLI11.
+// Parses the command line and runs one command.
 
 #include <CLI/CLI.hpp>
 
-#include <charconv>
 #include <csignal>
 #include <cstdint>
 #include <cstdio>
 #include <exception>
-#include <limits>
 #include <locale>
 #include <map>
 #include <memory>
 #include <optional>
 #include <string>
 
+#include "cli/arguments.hpp"
 #include "cli/inspect_command.hpp"
 #include "cli/replay_command.hpp"
 #include "schema/printable.hpp"
@@ -25,22 +24,6 @@ using namespace perdure::detail;
 
 constexpr int exit_failed = 1;
 constexpr int exit_usage = 2;
-
-/// Takes decimal digits only. CLI11's own conversion wraps "-1" around and reads "010" as octal.
-template <class Number>
-CLI::Option* add_number(CLI::App& app, const std::string& name, std::optional<Number>& number,
-                        const std::string& help) {
-  const auto convert = [&number, name](const std::string& text) {
-    const auto* const end = text.data() + text.size();
-    const auto parsed = std::from_chars(text.data(), end, number.emplace());
-    if (parsed.ec != std::errc{} || parsed.ptr != end) {
-      throw CLI::ValidationError{name, "expected a whole number from 0 to " +
-                                           std::to_string(std::numeric_limits<Number>::max()) +
-                                           ", not '" + text + "'"};
-    }
-  };
-  return app.add_option_function<std::string>(name, convert, help)->type_name("N");
-}
 
 template <class Value, class Target>
 CLI::Option* add_choice(CLI::App& app, const std::string& name, Target& target,
@@ -158,6 +141,9 @@ int main(int argc, char** argv) {
   CLI::App app{"Looks at the snapshots and traces of perdure programs.", "perdure"};
   app.set_version_flag("--version", "perdure " PERDURE_VERSION);
   app.require_subcommand(1);
+  app.failure_message([](const CLI::App*, const CLI::Error& error) {
+    return printable(error.what()) + "\nRun with --help for more information.\n";
+  });
   add_inspect(app);
   add_replay(app);
 
