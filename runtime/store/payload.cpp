@@ -48,6 +48,11 @@ void check_payload(std::string_view json) {
 
 std::string canonical_json(std::string_view text) {
   check_payload(text);
+  // The parser would take it for the end.
+  if (const auto zero = text.find('\0'); zero != std::string_view::npos) {
+    fail(Errc::invalid_argument, "it is not JSON: byte ", zero + 1,
+         " is zero, as in UTF-16; save it as UTF-8");
+  }
   try {
     return nlohmann::json::parse(text).dump();
   } catch (const nlohmann::json::exception& error) {
