@@ -96,15 +96,16 @@ void Database::open_handle(const char* filename) {
 // Any statement could change another program's database, by recovering its log. The header is read
 // through SQLite's descriptor, because closing another would drop this process's locks.
 void Database::check_header() {
+  // SQLite would take a file of one byte for an empty one.
+  std::error_code unknown_size;
+  if (std::filesystem::file_size(sqlite3_db_filename(handle_.get(), "main"), unknown_size) == 0) {
+    return;
+  }
+
   sqlite3_file* file = nullptr;
   sqlite3_file_control(handle_.get(), "main", SQLITE_FCNTL_FILE_POINTER, &file);
-  sqlite3_int64 size = 0;
-  int status = file->pMethods->xFileSize(file, &size);
-  if (status != SQLITE_OK) fail_with(status);
-  if (size == 0) return;
-
   std::array<char, 100> header{};
-  status = file->pMethods->xRead(file, header.data(), header.size(), 0);
+  const int status = file->pMethods->xRead(file, header.data(), header.size(), 0);
   if (status != SQLITE_OK && status != SQLITE_IOERR_SHORT_READ) fail_with(status);
   const auto number_at = [&](std::size_t offset) {
     std::int64_t number = 0;
