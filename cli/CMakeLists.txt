@@ -8,7 +8,10 @@ add_executable(perdure_cli
   inspect_text.cpp
   output.cpp
   progress.cpp
-  replay_command.cpp)
+  replay_command.cpp
+  trace_command.cpp
+  trace_info.cpp
+  trace_print.cpp)
 perdure_own_code(perdure_cli)
 set_target_properties(perdure_cli PROPERTIES OUTPUT_NAME perdure)
 target_link_libraries(perdure_cli PRIVATE

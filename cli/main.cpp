@@ -13,8 +13,10 @@
 #include <string>
 
 #include "cli/arguments.hpp"
+#include "cli/human_time.hpp"
 #include "cli/inspect_command.hpp"
 #include "cli/replay_command.hpp"
+#include "cli/trace_command.hpp"
 #include "schema/printable.hpp"
 
 namespace {
@@ -24,6 +26,20 @@ using namespace perdure::detail;
 
 constexpr int exit_failed = 1;
 constexpr int exit_usage = 2;
+
+/// What `parse` refuses with an `Error` is wrong usage.
+template <class Value>
+CLI::Option* add_parsed(CLI::App& app, const std::string& name, std::optional<Value>& value,
+                        Value (*parse)(std::string_view), const std::string& help) {
+  const auto convert = [&value, name, parse](const std::string& text) {
+    try {
+      value = parse(text);
+    } catch (const Error& error) {
+      throw CLI::ValidationError{name, error.what()};
+    }
+  };
+  return app.add_option_function<std::string>(name, convert, help);
+}
 
 template <class Value, class Target>
 CLI::Option* add_choice(CLI::App& app, const std::string& name, Target& target,
@@ -66,6 +82,52 @@ void add_inspect(CLI::App& parent) {
   app.callback([command] { command->run(); });
 }
 
+void add_trace_selection(CLI::App& app, TraceSelection& selection) {
+  app.add_option("DIR", selection.folder, "A trace, or a folder of traces")
+      ->type_name("")
+      ->required();
+  add_parsed(app, "--from", selection.from, TraceTime::parse,
+             "Only from then on: an ISO 8601 time, 90s after the start, or -5m before the end")
+      ->type_name("TIME");
+  add_parsed(app, "--to", selection.to, TraceTime::parse, "Only before then")->type_name("TIME");
+  app.add_option("--event", selection.events, "Only these types, such as task:step or 'task:*'")
+      ->type_name("NAME")
+      ->allow_extra_args(false)
+      ->delimiter(',');
+  app.add_option_function<std::string>(
+         "--task", [&selection](const std::string& id) { selection.task = id; },
+         "Only this task's events, with its coroutine's and its allocations")
+      ->type_name("ID");
+}
+
+void add_trace_info(CLI::App& trace) {
+  auto& app = *trace.add_subcommand("info", "Show the traces, their event types and their losses");
+  const auto command = std::make_shared<TraceInfoCommand>();
+  add_trace_selection(app, command->selection);
+  app.add_flag("--json", command->json, "Print JSON instead of text");
+  app.callback([command] { command->run(); });
+}
+
+void add_trace_print(CLI::App& trace) {
+  auto& app = *trace.add_subcommand("print", "Print the events in time order");
+  app.footer(
+      "Examples:\n"
+      "  perdure trace print traces --task order-17\n"
+      "  perdure trace print traces --from 2026-03-01T09:30Z --to 2026-03-01T09:31Z\n"
+      "  perdure trace print traces --from -10s --event 'task:*' --json");
+  const auto command = std::make_shared<TracePrintCommand>();
+  add_trace_selection(app, command->selection);
+  app.add_flag("--json", command->json, "Print each event as a line of JSON");
+  app.callback([command] { command->run(); });
+}
+
+void add_trace(CLI::App& parent) {
+  auto& trace = *parent.add_subcommand("trace", "Look into a trace, or a folder of traces");
+  trace.require_subcommand(1);
+  add_trace_info(trace);
+  add_trace_print(trace);
+}
+
 void add_replay_input(CLI::App& app, ReplayOptions& options) {
   app.add_option("INPUT", options.input, "A trace, a folder of traces, or a file of events")
       ->type_name("")
@@ -77,13 +139,21 @@ void add_replay_input(CLI::App& app, ReplayOptions& options) {
   app.option_defaults()->group("Grid (what is left out is chosen to cover the input)");
   add_number(app, "--entities", options.grid.n_entities, "Keep the entities with ids below N");
   add_number(app, "--windows", options.grid.n_windows, "Keep the first N windows");
-  add_number(app, "--window-ns", options.grid.window_size_ns, "The length of a window");
+  auto* window = add_parsed(app, "--window", options.grid.window_size_ns, parse_duration,
+                            "The length of a window, such as 250ms or 1h30m")
+                     ->type_name("DURATION");
+  add_number(app, "--window-ns", options.grid.window_size_ns, "The same, in nanoseconds")
+      ->excludes(window);
 
   app.option_defaults()->group("Traces");
   auto& [event, entity, latency_us, error, origin_ns] = options.projection;
-  add_number(app, "--origin-ns", origin_ns,
-             "The Unix time of window 0; by default the first event's");
-  app.add_option("--event", event, "The event type, such as allocation:span; by default run slices")
+  auto* origin = add_parsed(app, "--origin", origin_ns, parse_time,
+                            "When window 0 starts, in ISO 8601; by default at the first event")
+                     ->type_name("TIME");
+  add_number(app, "--origin-ns", origin_ns, "The same, in nanoseconds since 1970")
+      ->excludes(origin);
+  app.add_option("--event", event,
+                 "The event type, such as allocation:span; by default steps and run slices")
       ->type_name("NAME");
   app.add_option("--entity", entity, "The field whose values are the entities")->type_name("FIELD");
   app.add_option("--latency-us", latency_us, "The field with the latency")->type_name("FIELD");
@@ -97,7 +167,7 @@ void add_replay(CLI::App& parent) {
       "Examples:\n"
       "  perdure replay traces\n"
       "  perdure replay traces --windows 200 --html report.html\n"
-      "  perdure replay traces --event allocation:span --window-ns 10000000 --csv spans.csv\n"
+      "  perdure replay traces --event allocation:span --window 10ms --csv spans.csv\n"
       "  perdure replay day.bin --format compact --entities 16 --windows 128 --json");
   const auto command = std::make_shared<ReplayCommand>();
   auto& options = command->options;
@@ -145,6 +215,7 @@ int main(int argc, char** argv) {
     return printable(error.what()) + "\nRun with --help for more information.\n";
   });
   add_inspect(app);
+  add_trace(app);
   add_replay(app);
 
   // A file size limit then fails the write, which is reported and cleaned up.

@@ -4,6 +4,7 @@
 #include <system_error>
 
 #include "cli/output.hpp"
+#include "cli/progress.hpp"
 #include "schema/text.hpp"
 
 namespace perdure::detail {
@@ -18,6 +19,12 @@ bool is_same_file(const std::filesystem::path& a, const std::filesystem::path& b
   return equivalent(a, b, problem) || (!resolved(a).empty() && resolved(a) == resolved(b));
 }
 
+Report replay_with_progress(ReplayOptions options) {
+  Progress progress{"Reading"};
+  options.progress = progress.callback();
+  return replay(options);
+}
+
 }  // namespace
 
 void ReplayCommand::run() const {
@@ -30,7 +37,7 @@ void ReplayCommand::run() const {
          ", which is the input or the CSV");
   }
 
-  const auto report = replay(options);
+  const auto report = replay_with_progress(options);
   if (!html.empty()) {
     write_output(html,
                  [&](const TextSink& sink) { write_html(report, options.input.native(), sink); });
@@ -42,6 +49,7 @@ void ReplayCommand::run() const {
   } else {
     print(json ? to_json(report) : to_table(report));
   }
+  if (report.source.damage) throw Error{*report.source.damage};
 }
 
 }  // namespace perdure::detail

@@ -1,5 +1,6 @@
 find_package(fmt REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+_perdure_import(babeltrace2 babeltrace2 babeltrace2/babeltrace.h libbabeltrace2-dev)
 
 perdure_library(replay
   covering_grid.cpp
@@ -9,7 +10,7 @@ perdure_library(replay
   sha256.cpp)
 target_link_libraries(perdure_replay
   PUBLIC perdure::perdure perdure::gpu
-  PRIVATE fmt::fmt OpenSSL::Crypto $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+  PRIVATE perdure::babeltrace2 fmt::fmt OpenSSL::Crypto $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
 add_subdirectory(report)
 add_subdirectory(trace)

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <perdure/compact_event.hpp>
+#include <perdure/error.hpp>
 #include <perdure/features.hpp>
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -38,6 +40,8 @@ struct SourceSummary {
   std::vector<std::string> entity_names;
   /// Every kind of loss that this source can have, those with a count of 0 too.
   std::vector<SourceLoss> losses;
+  /// Set if parts of the input were unreadable, and the events are those of the rest.
+  std::optional<Error> damage{};
 };
 
 /// An input to the feature kernel, delivered in batches so that memory does not grow with it.

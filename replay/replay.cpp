@@ -34,7 +34,7 @@ std::unique_ptr<EventSource> open_source(const ReplayOptions& options) {
     fail(Errc::invalid_argument, options.input,
          " is a folder, and --format is for files of events");
   }
-  return open_trace_source(options.input, options.projection);
+  return open_trace_source(options.input, options.projection, options.progress);
 }
 
 std::string hash_of(std::span<const FeatureCell> cells) {
@@ -69,6 +69,7 @@ Report replay(const ReplayOptions& options) {
   const auto features_hash = hash_of(report.features.cells);
   const auto& hashes = report.hashes.emplace(Hashes{events_hash->finish(), features_hash});
   if (!options.expected_hash.empty() && hashes.projection != options.expected_hash) {
+    if (report.source.damage) throw Error{*report.source.damage};
     fail(Errc::hash_mismatch, "hash mismatch: the compact events of ", options.input,
          " have SHA-256 ", hashes.projection, ", and ", options.expected_hash, " was expected",
          options.expected_hash == hashes.features ? "; that is the hash of the features" : "");

@@ -25,10 +25,13 @@ struct ReplayOptions {
   bool hash = true;
   /// The events' SHA-256 in lowercase hex, or empty. It needs `hash`.
   std::string expected_hash;
+  /// For traces.
+  replay::ProgressCallback progress;
 };
 
 /// Runs the input through the feature kernel. Throws `Error`: `hash_mismatch`, `invalid_argument`
-/// for options that do not suit the input, and what the source or the kernel throws.
+/// for options that do not suit the input, and what the source or the kernel throws. Of a damaged
+/// trace it reports what can be read, and leaves the error in `SourceSummary::damage`.
 Report replay(const ReplayOptions& options);
 
 }  // namespace perdure::detail

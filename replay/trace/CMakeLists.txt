@@ -1,3 +1,24 @@
 target_sources(perdure_replay PRIVATE
-  clock_map.cpp entities.cpp event_cursor.cpp event_layout.cpp event_projection.cpp merge.cpp
-  metadata.cpp projection.cpp trace.cpp tracefile.cpp)
+  clock_map.cpp
+  ctf_converter.cpp
+  ctf_process.cpp
+  ctf_salvage.cpp
+  ctf_values.cpp
+  damage.cpp
+  encoding.cpp
+  entities.cpp
+  event_cursor.cpp
+  event_projection.cpp
+  event_spool.cpp
+  field.cpp
+  merge.cpp
+  metadata.cpp
+  packet_file.cpp
+  projection.cpp
+  reader.cpp
+  task_filter.cpp
+  temporary.cpp
+  trace.cpp
+  trace_set.cpp
+  tracefile.cpp
+  value.cpp)

@@ -4,6 +4,12 @@
 
 namespace perdure::detail {
 
+ClockMap::ClockMap(const NominalClock& nominal)
+    : nominal_(CycleRate::per_second(nominal.cycles_per_second)),
+      pieces_{{.begin_ns =
+                   nominal_.to_ns(nominal.offset_cycles, nominal.offset_seconds * 1'000'000'000),
+               .rate = nominal_}} {}
+
 void ClockMap::add_sample(std::uint64_t cycles, std::uint64_t unix_ns) {
   Piece& last = pieces_.back();
   if (cycles <= last.begin_cycles) return;

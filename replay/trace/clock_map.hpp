@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "schema/cycle_rate.hpp"
+#include "schema/trace_types.hpp"
 
 namespace perdure::detail {
 
@@ -24,18 +25,22 @@ class ClockMap {
     }
   };
 
-  /// `nominal` continues the line after the last sample. Before the first, time is the first's.
-  explicit ClockMap(CycleRate nominal) : nominal_(nominal) {}
+  /// `nominal` is the line while there is no sample, and gives the slope after the last. Before the
+  /// first, time is the first's.
+  explicit ClockMap(const NominalClock& nominal);
 
   /// A sample whose cycles are not past the last one's is ignored.
   void add_sample(std::uint64_t cycles, std::uint64_t unix_ns);
   [[nodiscard]] bool has_samples() const { return pieces_.size() > 1; }
 
   [[nodiscard]] const Piece& piece_at(std::uint64_t cycles) const;
+  [[nodiscard]] std::uint64_t to_ns(std::uint64_t cycles) const {
+    return piece_at(cycles).to_ns(cycles);
+  }
 
  private:
   CycleRate nominal_;
-  std::vector<Piece> pieces_{Piece{}};
+  std::vector<Piece> pieces_;
 };
 
 }  // namespace perdure::detail

@@ -5,10 +5,7 @@
 namespace perdure::detail {
 
 EntityTable::Id EntityTable::add(Key key) {
-  const auto [entry, added] = numbers_.try_emplace(std::move(key));
-  if (added && numbered_) {
-    fail(Errc::corrupt, "cannot project the trace: its files changed while they were being read");
-  }
+  const auto entry = numbers_.try_emplace(std::move(key), numbers_.size()).first;
   if (numbers_.size() > max_entities) {
     fail(Errc::limit_exceeded, "cannot project the trace: the entity field has more than ",
          max_entities, " values; choose a field with fewer");
@@ -16,10 +13,17 @@ EntityTable::Id EntityTable::add(Key key) {
   return &*entry;
 }
 
-void EntityTable::number() {
+EntityTable::Id EntityTable::add(const replay::Value& value) {
+  using enum Key::Kind;
+  if (!value.type().is_integral()) return add(Key{text, 0, value.text()});
+  return add(Key{value.is_negative() ? negative : natural, value.as_uint(), value.text()});
+}
+
+std::vector<std::uint32_t> EntityTable::final_numbers() const {
+  std::vector<std::uint32_t> numbers(numbers_.size());
   std::uint32_t next = 0;
-  for (auto& entry : numbers_) entry.second = next++;
-  numbered_ = true;
+  for (const auto& entry : numbers_) numbers[entry.second] = next++;
+  return numbers;
 }
 
 std::vector<std::string> EntityTable::names() const {
@@ -27,15 +31,6 @@ std::vector<std::string> EntityTable::names() const {
   names.reserve(numbers_.size());
   for (const auto& entry : numbers_) names.push_back(entry.first.name);
   return names;
-}
-
-EntityTable::Id EntityReader::look_up(const char* fields) const {
-  using enum EntityTable::Key::Kind;
-  if (!field_) return table_->add({text, 0, fallback_name_});
-  if (field_->is_string()) return table_->add({text, 0, field_->text(fields)});
-  const std::uint64_t bits = field_->integer(fields);
-  const bool is_negative = field_->is_signed() && static_cast<std::int64_t>(bits) < 0;
-  return table_->add({is_negative ? negative : natural, bits, field_->text(fields)});
 }
 
 }  // namespace perdure::detail

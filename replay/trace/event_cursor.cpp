@@ -1,32 +1,121 @@
 #include "replay/trace/event_cursor.hpp"
 
+#include <byteswap.h>
+
 #include <algorithm>
 #include <cstring>
 
-#include "replay/trace/damage.hpp"
-
 namespace perdure::detail {
 
-void EventCursor::refuse(std::string_view cause) const {
-  fail_at(Errc::corrupt, *packet_->file, packet_->offset + (event_ - content_.data()), cause);
+EventCursor::EventCursor(const OpenTrace& trace, std::size_t tracefile, ReadState& state,
+                         DamageLog& damage)
+    : trace_(trace),
+      tracefile_(tracefile),
+      state_(state),
+      damage_(damage),
+      runs_(trace.tracefiles[tracefile].runs),
+      next_offset_(runs_.front().offset) {
+  // A run's own end time may have been read a moment before its last event was committed.
+  while (runs_.size() > 1 && trace.clock.to_ns(runs_[1].first.begin_cycles) < state.from_ns) {
+    state.bytes_done += runs_.front().content_bytes;
+    skip_run();
+  }
 }
 
-bool EventCursor::load_packet() {
-  const auto packet = std::ranges::find_if(
-      unread_, [](const Packet& next) { return next.content_bytes() > sizeof(PacketHeader); });
-  if (packet == unread_.end()) return false;
-  unread_ = {packet + 1, unread_.end()};
-  packet_ = &*packet;
+void EventCursor::skip_run() {
+  runs_ = runs_.subspan(1);
+  if (!runs_.empty()) next_offset_ = runs_.front().offset;
+}
 
-  content_.resize(std::max(content_.size(), packet->content_bytes() + event_slack_bytes));
-  packet->read_content(content_.data());
-  event_end_ = content_.data() + sizeof(PacketHeader);
-  content_end_ = content_.data() + packet->content_bytes();
-  cycles_ = std::max(cycles_, packet->header.begin_cycles);
-  // While a packet is being written, the indexed header may have a newer size than end time.
-  std::memcpy(&end_cycles_, content_.data() + offsetof(PacketHeader, end_cycles),
-              sizeof end_cycles_);
-  return true;
+bool EventCursor::load_events() {
+  current_ = 0;
+  events_.clear();
+  while (events_.empty() && !runs_.empty()) {
+    if (next_offset_ >= runs_.front().events_end) {
+      skip_run();
+      continue;
+    }
+    // Unless the packet's header says where the next one is, the run ends here.
+    packet_offset_ = std::exchange(next_offset_, runs_.front().events_end);
+    try {
+      load_packet(runs_.front());
+    } catch (const Error& error) {
+      damage_.add(error);
+    }
+    if (state_.progress) state_.progress(state_.bytes_done, state_.bytes_total);
+  }
+  return !events_.empty();
+}
+
+void EventCursor::load_packet(const PacketRun& run) {
+  const PacketReader in{*run.file};
+  const auto refuse_shrunk = [&] {
+    fail_at(Errc::truncated, run.file->path, packet_offset_,
+            "the file has shrunk since it was opened");
+  };
+  // This second look at the header has an end time that covers all that the index saw committed.
+  const std::optional<PacketHeader> header = in.header_at(packet_offset_);
+  if (!header) return refuse_shrunk();
+  if (trace_.clock.to_ns(header->begin_cycles) >= state_.to_ns) {
+    runs_ = {};
+    return;
+  }
+  next_offset_ = packet_offset_ + header->packet_bits / 8;
+  const std::size_t bytes = std::min(header->content_bits / 8, run.events_end - packet_offset_);
+  state_.bytes_done += bytes;
+  if (trace_.clock.to_ns(header->end_cycles) < state_.from_ns) return;
+
+  content_.resize(std::max(content_.size(), bytes + event_slack_bytes));
+  if (in.read(packet_offset_, content_.data(), bytes) < bytes) refuse_shrunk();
+  thread_id_ = header->thread_id;
+  decode(bytes, *header);
+}
+
+void EventCursor::decode(std::size_t content_bytes, const PacketHeader& header) {
+  const bool big_endian = runs_.front().file->big_endian;
+  const std::span<const EventLayout> layouts = trace_.layouts;
+  const std::span<const std::uint8_t> unwanted = state_.unwanted;
+  const std::uint64_t from_ns = state_.from_ns;
+  const std::uint64_t to_ns = state_.to_ns;
+  const char* const limit = content_.data() + content_bytes;
+  ClockMap::Piece piece = trace_.clock.piece_at(header.begin_cycles);
+
+  for (char* at = content_.data() + sizeof header; at < limit;) {
+    if (limit - at < std::ptrdiff_t{sizeof(EventHeader)}) {
+      throw damage_at(at, "the event is cut short");
+    }
+    auto& stamp = *reinterpret_cast<EventHeader*>(at);
+    if (big_endian) stamp = {bswap_16(stamp.type), bswap_64(stamp.cycles), bswap_16(stamp.cpu)};
+    const std::uint64_t cycles = stamp.cycles;
+    const replay::EventType* type =
+        stamp.type < layouts.size() ? layouts[stamp.type].type() : nullptr;
+    if (type == nullptr) throw damage_at(at, "the metadata has no event type with this id");
+    if (cycles < std::max(cycles_, header.begin_cycles) || cycles > header.end_cycles) {
+      throw damage_at(at, "the event's time is out of order");
+    }
+    char* const fields = at + sizeof(EventHeader);
+    const char* end = big_endian ? swap_bytes_of(type->fields, fields, limit)
+                                 : layouts[stamp.type].end_of(fields, limit);
+    if (end == nullptr) throw damage_at(at, "the event is cut short");
+    at += end - at;
+    cycles_ = cycles;
+
+    if (!unwanted.empty() && unwanted[type->index] != 0) continue;
+    if (cycles > piece.last_cycles) [[unlikely]] {
+      piece = trace_.clock.piece_at(cycles);
+    }
+    const std::uint64_t unix_ns = piece.to_ns(cycles);
+    if (unix_ns >= from_ns && unix_ns < to_ns) events_.push_back({unix_ns, *type, fields, *this});
+  }
+}
+
+Error EventCursor::damage_at(const char* event, std::string_view cause) const {
+  return error_at(Errc::corrupt, runs_.front().file->path,
+                  packet_offset_ + (event - content_.data()), cause);
+}
+
+Error EventCursor::error_at_event(std::string_view cause) const {
+  return damage_at(event().fields_ - sizeof(EventHeader), cause);
 }
 
 }  // namespace perdure::detail

@@ -1,92 +1,61 @@
 #pragma once
 
+#include <perdure/trace_values.hpp>
+
 #include <cstddef>
-#include <cstdint>
 #include <cstring>
-#include <string>
-#include <string_view>
+#include <utility>
 #include <vector>
 
-#include "schema/trace_types.hpp"
+#include "replay/trace/encoding.hpp"
 
 namespace perdure::detail {
 
-/// An integer field of any width is read as 8 bytes, so this many more must follow an event.
-inline constexpr std::size_t event_slack_bytes = 8;
-
-/// A place among an event's fields: so many bytes before each string, and `offset` after the last.
-struct FieldPosition {
-  std::vector<std::uint32_t> before_strings;
-  std::uint32_t offset = 0;
-};
-
-/// One field of one event type, resolved once. Each reader takes the start of an event's fields,
-/// which `EventLayout::end_of` has accepted.
-class EventField {
- public:
-  EventField(const FieldDescription& description, FieldPosition position)
-      : description_(&description),
-        position_(std::move(position)),
-        unused_bits_(64 - 8 * description.type.bytes) {}
-
-  [[nodiscard]] const std::string& name() const { return description_->name; }
-  [[nodiscard]] const FieldType& type() const { return description_->type; }
-  [[nodiscard]] bool is_string() const { return type().kind == FieldType::Kind::string; }
-  [[nodiscard]] bool is_signed() const { return type().kind == FieldType::Kind::signed_integer; }
-
-  /// For any field but a string. A signed value is extended to 64 bits.
-  [[nodiscard]] std::uint64_t integer(const char* fields) const {
-    std::uint64_t bits = 0;
-    std::memcpy(&bits, find(fields), sizeof bits);
-    bits <<= unused_bits_;
-    return is_signed() ? static_cast<std::int64_t>(bits) >> unused_bits_ : bits >> unused_bits_;
-  }
-
-  /// For a string field.
-  [[nodiscard]] std::string_view string(const char* fields) const { return find(fields); }
-
-  /// The value as people read it: a string, an enum's label, or a number in the field's base.
-  [[nodiscard]] std::string text(const char* fields) const;
-
- private:
-  [[nodiscard]] const char* find(const char* at) const {
-    for (const std::uint32_t bytes : position_.before_strings) {
-      at += bytes;
-      at += std::strlen(at) + 1;
-    }
-    return at + position_.offset;
-  }
-
-  const FieldDescription* description_;
-  FieldPosition position_;
-  int unused_bits_;
-};
-
-/// Where an event type's fields lie. The description must outlive this and its fields.
+/// Finds where the events of one type end, looking only at the fields whose size varies.
 class EventLayout {
  public:
-  explicit EventLayout(const EventDescription& description);
+  /// For an id that no event type has.
+  EventLayout() = default;
 
-  [[nodiscard]] const EventDescription& description() const { return *description_; }
+  /// The type must outlive this.
+  explicit EventLayout(const replay::EventType& type) : type_(&type) {
+    for (const replay::Type& field : type.fields.parts) {
+      if (field.bytes == replay::Type::varies) {
+        varying_.push_back({std::exchange(last_bytes_, 0), &field});
+      } else {
+        last_bytes_ += static_cast<std::ptrdiff_t>(field.bytes);
+      }
+    }
+  }
 
-  /// Throws `Errc::invalid_argument`, listing the fields, if there is none of that name.
-  [[nodiscard]] EventField field(std::string_view name) const;
+  [[nodiscard]] const replay::EventType* type() const { return type_; }
 
   /// The end of the fields that start at `at`, or null if it would be past `limit`.
   [[nodiscard]] const char* end_of(const char* at, const char* limit) const {
-    for (const std::uint32_t bytes : end_.before_strings) {
-      if (limit - at <= bytes) return nullptr;
-      at += bytes;
-      at = static_cast<const char*>(std::memchr(at, '\0', limit - at));
-      if (at == nullptr) return nullptr;
-      ++at;
+    for (const auto& [bytes_before, type] : varying_) {
+      if (limit - at < bytes_before) return nullptr;
+      at += bytes_before;
+      if (type->kind == replay::Type::Kind::string) {
+        at = static_cast<const char*>(std::memchr(at, '\0', limit - at));
+        if (at == nullptr) return nullptr;
+        ++at;
+      } else {
+        at = checked_end_of(*type, at, limit);
+        if (at == nullptr) return nullptr;
+      }
     }
-    return limit - at < end_.offset ? nullptr : at + end_.offset;
+    return limit - at < last_bytes_ ? nullptr : at + last_bytes_;
   }
 
  private:
-  const EventDescription* description_;
-  FieldPosition end_;
+  struct Varying {
+    std::ptrdiff_t bytes_before;
+    const replay::Type* type;
+  };
+
+  const replay::EventType* type_ = nullptr;
+  std::vector<Varying> varying_;
+  std::ptrdiff_t last_bytes_ = 0;
 };
 
 }  // namespace perdure::detail

@@ -1,53 +1,53 @@
 #include "replay/trace/event_projection.hpp"
 
+#include <algorithm>
+#include <cmath>
+#include <initializer_list>
+
 #include "schema/text.hpp"
 
 namespace perdure::detail {
 namespace {
 
 ProjectionRule default_rule(const std::string& event) {
-  const auto by_coroutine = [&](const char* event_kind) {
-    return ProjectionRule{.event = event,
-                          .event_kind = event_kind,
+  const auto by_name = [&](const char* event_kind) {
+    return ProjectionRule{.event_kind = event_kind,
                           .entity = "name",
                           .latency = "duration_ns",
                           .latency_in_ns = true,
                           .error = "failed"};
   };
-  if (event == "coroutine:run_slice") return by_coroutine("run slices");
-  if (event == "coroutine:snapshot") return by_coroutine("snapshots");
-  if (event == "coroutine:resume") return by_coroutine("resumes");
+  if (event == "task:step") return by_name("steps");
+  if (event == "coroutine:run_slice") return by_name("run slices");
+  if (event == "coroutine:snapshot") return by_name("snapshots");
+  if (event == "coroutine:resume") return by_name("resumes");
   if (event == "allocation:span") {
-    return {.event = event,
-            .event_kind = "allocation spans",
+    return {.event_kind = "allocation spans",
             .entity = "owner_cookie",
             .latency = "duration_ns",
             .latency_in_ns = true,
             .error = "succeeded",
             .error_when_zero = true};
   }
-  return {.event = event, .event_kind = event + " events"};
+  return {.event_kind = event + " events"};
 }
 
-std::optional<EventField> any_field(const EventLayout& layout, const std::string& name) {
-  if (name.empty()) return std::nullopt;
-  return layout.field(name);
-}
-
-std::optional<EventField> integer_field(const EventLayout& layout, const std::string& name,
-                                        std::string_view role) {
-  std::optional<EventField> field = any_field(layout, name);
-  if (field && field->is_string()) {
-    fail(Errc::invalid_argument, "the field `", name, "` of ", layout.description().name,
-         " is a string, and ", role, " needs an integer");
+/// Integers and enums serve for every role, and `also` for this one.
+std::optional<replay::Field> field_for(const replay::EventType& type, const std::string& path,
+                                       replay::Type::Kind also, std::string_view need) {
+  if (path.empty()) return std::nullopt;
+  replay::Field field = type.field(path);
+  if (!field.type().is_integral() && field.type().kind != also) {
+    fail(Errc::invalid_argument, "the field `", path, "` of ", type.name, " is a ",
+         field.type().text(), ", and ", need);
   }
   return field;
 }
 
 }  // namespace
 
-ProjectionRule rule_for(const ProjectionOptions& options) {
-  ProjectionRule rule = default_rule(options.event.empty() ? "coroutine:run_slice" : options.event);
+ProjectionRule rule_for(const std::string& event, const ProjectionOptions& options) {
+  ProjectionRule rule = default_rule(event);
   if (!options.entity.empty()) rule.entity = options.entity;
   if (!options.latency_us.empty()) {
     rule.latency = options.latency_us;
@@ -60,12 +60,26 @@ ProjectionRule rule_for(const ProjectionOptions& options) {
   return rule;
 }
 
-EventProjection::EventProjection(const ProjectionRule& rule, const EventLayout& layout,
+EventProjection::EventProjection(const ProjectionRule& rule, const replay::EventType& type,
                                  EntityTable& entities)
-    : entity_(entities, any_field(layout, rule.entity), rule.event),
-      latency_(integer_field(layout, rule.latency, "a latency")),
-      error_(integer_field(layout, rule.error, "an error")),
+    : entity_(field_for(type, rule.entity, replay::Type::Kind::string,
+                        "an entity needs an integer, an enum or a string")),
+      latency_(field_for(type, rule.latency, replay::Type::Kind::real, "a latency needs a number")),
+      error_(field_for(type, rule.error, replay::Type::Kind::integer,
+                       "an error needs an integer or an enum")),
       latency_in_ns_(rule.latency_in_ns),
-      error_when_zero_(rule.error_when_zero) {}
+      error_when_zero_(rule.error_when_zero),
+      entities_(&entities),
+      cache_(entities) {}
+
+bool EventProjection::real_to_latency(double value, std::uint32_t& us,
+                                      ClampedLatencies& clamped) const {
+  if (std::isnan(value)) return false;
+  const double rounded = std::round(latency_in_ns_ ? value / 1000 : value);
+  if (value < 0) ++clamped.negative;
+  if (rounded > largest_us) ++clamped.too_large;
+  us = static_cast<std::uint32_t>(std::clamp<double>(rounded, 0, largest_us));
+  return true;
+}
 
 }  // namespace perdure::detail

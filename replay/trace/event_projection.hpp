@@ -1,22 +1,20 @@
 #pragma once
 
 #include <perdure/compact_event.hpp>
+#include <perdure/trace_reader.hpp>
 
 #include <cstdint>
 #include <limits>
 #include <optional>
 #include <string>
-#include <string_view>
 
 #include "replay/trace/entities.hpp"
-#include "replay/trace/event_layout.hpp"
 #include "replay/trace/projection.hpp"
 
 namespace perdure::detail {
 
-/// The options, with the defaults for their event filled in. An empty field name means none.
+/// The options, with the defaults for one event type filled in. An empty field name means none.
 struct ProjectionRule {
-  std::string event;
   /// What one event is, in the plural.
   std::string event_kind;
   std::string entity{};
@@ -26,7 +24,7 @@ struct ProjectionRule {
   bool error_when_zero = false;
 };
 
-ProjectionRule rule_for(const ProjectionOptions& options);
+ProjectionRule rule_for(const std::string& event, const ProjectionOptions& options);
 
 /// Latencies that a compact event cannot hold, and so holds as 0 or as its largest.
 struct ClampedLatencies {
@@ -38,37 +36,62 @@ struct ClampedLatencies {
 class EventProjection {
  public:
   /// Throws `Errc::invalid_argument` if a field is unknown, or of a type that does not serve.
-  EventProjection(const ProjectionRule& rule, const EventLayout& layout, EntityTable& entities);
+  EventProjection(const ProjectionRule& rule, const replay::EventType& type, EntityTable& entities);
 
-  void collect_entity(const char* fields) { entity_.read(fields); }
-
-  /// Needs the entities numbered.
-  CompactEvent project(std::uint64_t ts_ns, const char* fields, ClampedLatencies& clamped) {
-    const bool error = error_ && (error_->integer(fields) == 0) == error_when_zero_;
-    return CompactEvent::pack(ts_ns, entity_.read(fields)->second, latency_us(fields, clamped),
-                              error);
+  /// Sets `out`, with the entity's provisional number. Returns false if the event lacks a value:
+  /// an element or choice that a path names, or a latency that is a number.
+  bool project(const replay::Event& event, std::uint64_t ts_ns, CompactEvent& out,
+               ClampedLatencies& clamped) {
+    bool is_error = false;
+    if (error_) {
+      const std::optional<replay::Value> error = event.find(*error_);
+      if (!error) return false;
+      is_error = (error->as_uint() == 0) == error_when_zero_;
+    }
+    const std::optional<replay::Value> entity = entity_ ? event.find(*entity_) : std::nullopt;
+    if (entity_ && !entity) return false;
+    std::uint32_t latency_us = 0;
+    if (latency_) {
+      const std::optional<replay::Value> latency = event.find(*latency_);
+      if (!latency || !to_latency(*latency, latency_us, clamped)) return false;
+    }
+    out = CompactEvent::pack(ts_ns, entity ? cache_.number_of(*entity) : number_of_type(event),
+                             latency_us, is_error);
+    return true;
   }
 
  private:
-  std::uint32_t latency_us(const char* fields, ClampedLatencies& clamped) const {
-    constexpr std::uint32_t largest = std::numeric_limits<std::uint32_t>::max();
-    if (!latency_) return 0;
-    std::uint64_t value = latency_->integer(fields);
-    if (latency_->is_signed() && static_cast<std::int64_t>(value) < 0) {
+  static constexpr std::uint32_t largest_us = std::numeric_limits<std::uint32_t>::max();
+
+  bool to_latency(const replay::Value& value, std::uint32_t& us, ClampedLatencies& clamped) const {
+    if (!value.type().is_integral()) return real_to_latency(value.as_double(), us, clamped);
+    if (value.is_negative()) {
       ++clamped.negative;
-      return 0;
+      return true;
     }
-    if (latency_in_ns_) value = (value / 500 + 1) / 2;  // To the nearest microsecond.
-    if (value <= largest) return value;
-    ++clamped.too_large;
-    return largest;
+    std::uint64_t number = value.as_uint();
+    if (latency_in_ns_) number = (number / 500 + 1) / 2;  // To the nearest microsecond.
+    if (number > largest_us) ++clamped.too_large;
+    us = std::min<std::uint64_t>(number, largest_us);
+    return true;
   }
 
-  EntityReader entity_;
-  std::optional<EventField> latency_;
-  std::optional<EventField> error_;
+  bool real_to_latency(double value, std::uint32_t& us, ClampedLatencies& clamped) const;
+
+  /// With no entity field, the event type is the entity.
+  std::uint32_t number_of_type(const replay::Event& event) {
+    if (whole_type_ == nullptr) whole_type_ = entities_->add({.name = event.type().name});
+    return whole_type_->second;
+  }
+
+  std::optional<replay::Field> entity_;
+  std::optional<replay::Field> latency_;
+  std::optional<replay::Field> error_;
   bool latency_in_ns_;
   bool error_when_zero_;
+  EntityTable* entities_;
+  EntityTable::Id whole_type_ = nullptr;
+  EntityCache cache_;
 };
 
 }  // namespace perdure::detail

@@ -4,36 +4,58 @@
 
 namespace perdure::detail {
 
-MergedCursor::MergedCursor(const Traces& traces) : traces_(traces) {
-  for (std::size_t t = 0; t < traces.size(); ++t) {
-    const Trace& trace = *traces[t];
-    for (std::size_t f = 0; f < trace.tracefiles().size(); ++f) {
-      const std::uint64_t cycles = trace.tracefiles()[f].packets.front().header.begin_cycles;
-      wait({{trace.clock().piece_at(cycles).to_ns(cycles), t, f}, nullptr});
+MergedCursor::MergedCursor(const OpenTraces& traces, ReadState& state, DamageLog& damage)
+    : state_(state), damage_(damage) {
+  for (const auto& trace : traces.all) {
+    for (std::size_t i = 0; i < trace->tracefiles.size(); ++i) {
+      if (state.tracefile && *state.tracefile != trace->trace.tracefiles[i].name) continue;
+      lanes_.push_back({trace.get(), i, nullptr});
     }
   }
+  restart();
 }
 
-void MergedCursor::wait(Lane lane) {
-  waiting_.push_back(std::move(lane));
-  std::ranges::push_heap(waiting_, later);
+void MergedCursor::restart() {
+  current_ = nullptr;
+  turns_.clear();
+  state_.bytes_done = state_.bytes_total = 0;
+  for (Lane& lane : lanes_) {
+    const replay::Tracefile& tracefile = lane.trace->trace.tracefiles[lane.tracefile];
+    lane.cursor.reset();
+    turns_.push_back({tracefile.begin_ns, turns_.size()});
+    state_.bytes_total += tracefile.bytes;
+  }
+  std::sort(turns_.begin(), turns_.end());  // Sorted turns are a heap.
 }
 
-bool MergedCursor::take_earliest() {
-  while (!waiting_.empty()) {
-    std::ranges::pop_heap(waiting_, later);
-    current_ = std::move(waiting_.back());
-    waiting_.pop_back();
-    if (current_.cursor != nullptr) return true;
+void MergedCursor::drop_first() {
+  lanes_[turns_.front().lane].cursor.reset();
+  turns_.front() = turns_.back();
+  turns_.pop_back();
+  sink_first();
+}
 
-    const Trace& trace = *traces_[current_.turn.trace];
-    auto cursor = std::make_unique<EventCursor>(trace, trace.tracefiles()[current_.turn.tracefile]);
-    if (cursor->next()) {
-      current_.turn.unix_ns = cursor->unix_ns();
-      wait({current_.turn, std::move(cursor)});
+const replay::Event* MergedCursor::next_after_end_of_lane() {
+  if (std::exchange(current_, nullptr) != nullptr) drop_first();
+  return open_due_lanes();
+}
+
+const replay::Event* MergedCursor::open_due_lanes() {
+  while (!turns_.empty()) {
+    Lane& lane = lanes_[turns_.front().lane];
+    if (lane.cursor != nullptr) {
+      current_ = lane.cursor.get();
+      return &current_->event();
+    }
+    lane.cursor = std::make_unique<EventCursor>(*lane.trace, lane.tracefile, state_, damage_);
+    if (lane.cursor->next()) {
+      turns_.front().unix_ns = lane.cursor->event().unix_ns();
+      sink_first();
+    } else {
+      drop_first();
     }
   }
-  return false;
+  return nullptr;
 }
 
 }  // namespace perdure::detail

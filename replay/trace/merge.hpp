@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -17,47 +16,63 @@ namespace perdure::detail {
 /// are in memory together.
 class MergedCursor {
  public:
-  explicit MergedCursor(const Traces& traces);
+  /// The arguments must outlive the cursor.
+  MergedCursor(const OpenTraces& traces, ReadState& state, DamageLog& damage);
 
-  /// Moves to the next event, at first to the first, or returns false. Throws `Error` at damage.
-  bool next() {
-    if (current_.cursor == nullptr || !current_.cursor->next()) return take_earliest();
-    current_.turn.unix_ns = current_.cursor->unix_ns();
-    if (waiting_.empty() || current_.turn < waiting_.front().turn) return true;
-    wait(std::move(current_));
-    return take_earliest();
+  /// Goes to before the first event that the state selects.
+  void restart();
+
+  /// The next event, or null.
+  const replay::Event* next() {
+    if (current_ == nullptr || !current_->next()) [[unlikely]] {
+      return next_after_end_of_lane();
+    }
+    turns_.front().unix_ns = current_->event().unix_ns();
+    if (sink_first()) current_ = lanes_[turns_.front().lane].cursor.get();
+    return current_ != nullptr ? &current_->event() : open_due_lanes();
   }
 
-  [[nodiscard]] const EventCursor& event() const { return *current_.cursor; }
-  [[nodiscard]] std::uint64_t unix_ns() const { return current_.turn.unix_ns; }
-  /// The place of the event's trace among those given.
-  [[nodiscard]] std::size_t trace_index() const { return current_.turn.trace; }
-
  private:
-  struct Turn {
-    std::uint64_t unix_ns = 0;
-    std::size_t trace = 0;
-    std::size_t tracefile = 0;
-
-    friend bool operator<(const Turn& a, const Turn& b) {
-      return std::tie(a.unix_ns, a.trace, a.tracefile) < std::tie(b.unix_ns, b.trace, b.tracefile);
-    }
-  };
-
-  /// A tracefile at its next event or, with no cursor, at a time no later than its first.
+  /// One tracefile. It has a cursor from its begin time until its last event.
   struct Lane {
-    Turn turn;
+    const OpenTrace* trace;
+    std::size_t tracefile;
     std::unique_ptr<EventCursor> cursor;
   };
 
-  static bool later(const Lane& a, const Lane& b) { return b.turn < a.turn; }
-  void wait(Lane lane);
-  bool take_earliest();
+  /// When a lane's next event is or, if it has no cursor yet, a time no later than that.
+  struct Turn {
+    std::uint64_t unix_ns;
+    std::size_t lane;
 
-  const Traces& traces_;
-  Lane current_;
+    friend bool operator<(const Turn& a, const Turn& b) {
+      return a.unix_ns < b.unix_ns || (a.unix_ns == b.unix_ns && a.lane < b.lane);
+    }
+  };
+
+  /// Moves the first turn to its place in the heap, and says if another is first now.
+  bool sink_first() {
+    std::size_t at = 0;
+    for (std::size_t child = 1; child < turns_.size(); child = 2 * at + 1) {
+      if (child + 1 < turns_.size() && turns_[child + 1] < turns_[child]) ++child;
+      if (turns_[at] < turns_[child]) break;
+      std::swap(turns_[at], turns_[child]);
+      at = child;
+    }
+    return at != 0;
+  }
+
+  void drop_first();
+  const replay::Event* next_after_end_of_lane();
+  const replay::Event* open_due_lanes();
+
+  ReadState& state_;
+  DamageLog& damage_;
+  std::vector<Lane> lanes_;
   /// A heap, with the earliest first.
-  std::vector<Lane> waiting_;
+  std::vector<Turn> turns_;
+  /// The first turn's cursor, once its event has been delivered.
+  EventCursor* current_ = nullptr;
 };
 
 }  // namespace perdure::detail

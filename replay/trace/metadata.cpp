@@ -13,8 +13,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t max_metadata_bytes = 16 * 1024 * 1024;
-
 /// Picks the values out of the text, and passes over what every trace has alike.
 class Scanner {
  public:
@@ -76,11 +74,9 @@ class Scanner {
   std::string_view rest_;
 };
 
-FieldType scan_type(Scanner& in) {
+FieldType scan_integer(Scanner& in) {
   using enum FieldType::Kind;
-  if (in.accept("string")) return {string};
-
-  FieldType type{in.accept("enum : ") ? enumeration : unsigned_integer};
+  FieldType type{unsigned_integer};
   in.expect("integer { size = ");
   const auto bits = in.number<unsigned>();
   if (bits != 8 && bits != 16 && bits != 32 && bits != 64) in.refuse("no integer has this size");
@@ -88,15 +84,70 @@ FieldType scan_type(Scanner& in) {
   if (in.accept("; signed = true")) type.kind = signed_integer;
   if (in.accept("; base = 16")) type.kind = hex_integer;
   in.expect("; }");
-  if (type.kind != enumeration) return type;
+  return type;
+}
 
+FieldType scan_enumeration(Scanner& in) {
+  using enum FieldType::Kind;
+  FieldType type = scan_integer(in);
+  type.kind = type.is_signed() ? signed_enumeration : enumeration;
   in.expect(" {");
   while (in.accept(" \"")) {
-    type.labels.push_back({in.name(), type.labels.size()});
-    in.expect("\",");
+    EnumLabel label{in.name(), type.labels.size()};
+    in.expect("\"");
+    if (in.accept(" = ")) {
+      label.value = type.is_signed() ? in.number<std::int64_t>() : in.number<std::uint64_t>();
+    }
+    in.expect(",");
+    type.labels.push_back(std::move(label));
   }
   in.expect(" }");
   return type;
+}
+
+/// Takes the lengths after a name, such as `[2][3];`.
+FieldType scan_lengths(Scanner& in, FieldType element, std::size_t depth) {
+  if (in.accept(";")) return element;
+  if (depth >= max_type_depth) in.refuse("the type is nested too deeply");
+  in.expect("[");
+  const auto length = in.number<std::uint32_t>();
+  if (length == 0) in.refuse("an array has no elements");
+  in.expect("]");
+  return FieldType::array_of(scan_lengths(in, std::move(element), depth + 1), length);
+}
+
+FieldDescription scan_member(Scanner& in, std::size_t depth);
+
+FieldType scan_type(Scanner& in, std::size_t depth) {
+  using enum FieldType::Kind;
+  if (depth > max_type_depth) in.refuse("the type is nested too deeply");
+  if (in.accept("string")) return {string};
+  if (in.accept("enum : ")) return scan_enumeration(in);
+  if (in.accept("floating_point { exp_dig = ")) {
+    const std::uint8_t bytes = in.accept("8;") ? 4 : 8;
+    in.after("}");
+    return {floating_point, bytes};
+  }
+  if (in.accept("struct { u32 length; ")) {
+    FieldType element = scan_type(in, depth + 1);
+    in.expect(" items[length]");
+    element = scan_lengths(in, std::move(element), depth + 1);
+    in.expect(" }");
+    return FieldType::sequence_of(std::move(element));
+  }
+  if (!in.accept("struct {")) return scan_integer(in);
+  std::vector<FieldDescription> members;
+  do {
+    in.expect(" ");
+    members.push_back(scan_member(in, depth + 1));
+  } while (!in.accept(" }"));
+  return FieldType::struct_of(std::move(members));
+}
+
+FieldDescription scan_member(Scanner& in, std::size_t depth) {
+  FieldType type = scan_type(in, depth);
+  in.expect(" _");
+  return {in.name(), scan_lengths(in, std::move(type), depth)};
 }
 
 EventDescription scan_event(Scanner& in, std::size_t least_id) {
@@ -106,10 +157,8 @@ EventDescription scan_event(Scanner& in, std::size_t least_id) {
   if (event.id < least_id || event.id >= max_event_types) in.refuse("the id is out of order");
   in.after("struct {\n");
   while (in.accept("    ")) {
-    FieldType type = scan_type(in);
-    in.expect(" _");
-    event.fields.push_back({in.name(), std::move(type)});
-    in.expect(";\n");
+    event.fields.push_back(scan_member(in, 0));
+    in.expect("\n");
   }
   in.expect("  };\n};\n");
   return event;
@@ -137,37 +186,47 @@ std::string read_text(const fs::path& file) {
   std::ifstream in{file, std::ios::binary | std::ios::ate};
   const std::streamoff bytes = in.tellg();
   if (!in) fail_errno("cannot open the trace file ", file);
-  if (static_cast<std::size_t>(bytes) > max_metadata_bytes) {
-    fail_at(Errc::limit_exceeded, file, max_metadata_bytes, "metadata may be 16 MiB at most");
+  if (static_cast<std::size_t>(bytes) > max_metadata_text_bytes) {
+    fail_at(Errc::limit_exceeded, file, max_metadata_text_bytes, "metadata may be 16 MiB at most");
   }
   std::string text(bytes, '\0');
   if (!in.seekg(0).read(text.data(), bytes)) fail_errno("cannot read the trace file ", file);
   return text;
 }
 
-[[noreturn]] void refuse_signature(const fs::path& file, std::string_view text) {
+void require_ctf(const fs::path& file, std::string_view text) {
   if (text.empty()) fail_at(Errc::unrecognized, file, 0, "it is empty");
   if (metadata_signature.starts_with(text)) {
     fail_at(Errc::truncated, file, text.size(), "it ends early");
   }
   // CTF's metadata is text, or packets that have this magic number in either byte order.
-  if (text.starts_with("/* CTF") || text.starts_with("\x57\x1D\xD1\x75") ||
-      text.starts_with("\x75\xD1\x1D\x57")) {
-    fail_at(Errc::unsupported, file, 0, "it is CTF from another tracer; only perdure's is read");
+  if (!text.starts_with("/* CTF") && !text.starts_with("\x57\x1D\xD1\x75") &&
+      !text.starts_with("\x75\xD1\x1D\x57")) {
+    fail_at(Errc::unrecognized, file, 0, "it is not CTF metadata");
   }
-  fail_at(Errc::unrecognized, file, 0, "it is not CTF metadata");
+}
+
+/// Rewrites the declaration of the other byte order as this machine's, and says if it was there.
+bool take_big_endian(std::string& text) {
+  constexpr std::string_view big = "\n  byte_order = be;";
+  const std::size_t at = text.find(big);
+  if (at != std::string::npos) text.replace(at, big.size(), "\n  byte_order = le;");
+  return at != std::string::npos;
 }
 
 }  // namespace
 
-TraceDescription read_metadata(const fs::path& file) {
-  const std::string text = read_text(file);
+std::optional<Metadata> read_metadata(const fs::path& file) {
+  std::string text = read_text(file);
+  require_ctf(file, text);
+  const bool big_endian = take_big_endian(text);
   Scanner in{file, text};
-  if (!in.accept(metadata_signature)) refuse_signature(file, text);
+  if (!in.accept(metadata_signature)) return std::nullopt;
   const auto version = in.number<std::uint32_t>();
   if (version < oldest_trace_format_version || version > trace_format_version) {
     fail_at(Errc::unsupported, file, metadata_signature.size(), "its format is version ", version,
-            ", and this perdure reads version ", trace_format_version, "; use a newer perdure");
+            ", and this perdure reads up to version ", trace_format_version,
+            "; use a newer perdure");
   }
   TraceDescription trace = scan_trace(in);
   trace.format_version = version;
@@ -178,7 +237,7 @@ TraceDescription read_metadata(const fs::path& file) {
     fail_at(Errc::corrupt, file, std::ranges::mismatch(text, expected).in1 - text.begin(),
             "the declaration is not one that perdure writes");
   }
-  return trace;
+  return Metadata{std::move(trace), big_endian};
 }
 
 }  // namespace perdure::detail

@@ -1,15 +1,22 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 
 #include "schema/trace_types.hpp"
 
 namespace perdure::detail {
 
-/// Reads a `metadata` file of at most 16 MiB, which must be just as `metadata_text` writes it.
+struct Metadata {
+  TraceDescription trace;
+  bool big_endian = false;
+};
+
+/// Reads a `metadata` file of at most 16 MiB. Empty if it is another producer's. perdure's own must
+/// be just as `metadata_text` writes it, apart from the byte order.
 ///
-/// Throws `Error`: `unsupported` for another tracer's or another version's, and otherwise
-/// `unrecognized`, `truncated` or `corrupt`.
-TraceDescription read_metadata(const std::filesystem::path& file);
+/// Throws `Error`: `unsupported` for a newer version, and otherwise `unrecognized`, `truncated` or
+/// `corrupt`.
+std::optional<Metadata> read_metadata(const std::filesystem::path& file);
 
 }  // namespace perdure::detail

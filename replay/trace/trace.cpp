@@ -1,9 +1,10 @@
 #include "replay/trace/trace.hpp"
 
 #include <algorithm>
+#include <map>
 #include <string_view>
 
-#include "replay/trace/damage.hpp"
+#include "replay/trace/ctf_salvage.hpp"
 #include "replay/trace/event_cursor.hpp"
 #include "replay/trace/metadata.hpp"
 
@@ -12,99 +13,157 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// An integer field of a control event, which a sound trace always has.
-std::uint64_t control_field(const EventCursor& event, std::string_view name) {
-  const EventLayout& layout = event.layout();
-  const auto& fields = layout.description().fields;
-  const auto found = std::ranges::find(fields, name, &FieldDescription::name);
-  if (found == fields.end() || found->type.kind == FieldType::Kind::string) {
-    event.refuse(concat("the metadata gives this event no integer `", name, '`'));
-  }
-  return layout.field(name).integer(event.fields());
+std::string facility_of(const replay::EventType& type) {
+  const std::size_t colon = type.name.find(':');
+  return colon == std::string::npos ? "" : type.name.substr(0, colon);
 }
 
-/// Holds the metadata against the checksum that the control tracefile has of it.
-void check_facility(const EventCursor& facility_used, std::span<const EventDescription> all) {
-  const std::uint64_t first_id = control_field(facility_used, "first_event_id");
-  const std::uint64_t end_id = first_id + control_field(facility_used, "event_count");
+std::string tracefile_name(std::uint64_t number) {
+  if (number == control_tracefile) return "control";
+  return number == lost_tracefile ? "lost"
+                                  : "thread" + std::to_string(number - first_thread_tracefile);
+}
+
+void add_tracefile(OpenTrace& open, TracefileIndex index, std::string name, replay::Losses losses) {
+  replay::Tracefile tracefile{.name = std::move(name), .losses = losses};
+  for (const PacketRun& run : index.runs) tracefile.bytes += run.content_bytes;
+  open.trace.losses.events_discarded += losses.events_discarded;
+  open.trace.losses.packets_missing += losses.packets_missing;
+  open.trace.tracefiles.push_back(std::move(tracefile));
+  open.tracefiles.push_back(std::move(index));
+}
+
+/// Needs the clock samples.
+void set_times(OpenTrace& open) {
+  for (std::size_t i = 0; i < open.tracefiles.size(); ++i) {
+    const std::vector<PacketRun>& runs = open.tracefiles[i].runs;
+    open.trace.tracefiles[i].begin_ns = open.clock.to_ns(runs.front().first.begin_cycles);
+    open.trace.tracefiles[i].end_ns = open.clock.to_ns(runs.back().last.end_cycles);
+  }
+}
+
+/// Adds the facility, after holding the metadata against the checksum in the event.
+void add_facility(OpenTrace& open, const replay::Event& used,
+                  std::span<const EventDescription> all) {
+  const auto number = [&](const char* name) { return used[used.type().field(name)].as_uint(); };
+  const std::uint64_t first_id = number("first_event_id");
   const auto first = std::ranges::lower_bound(all, first_id, {}, &EventDescription::id);
-  const auto end = std::ranges::lower_bound(first, all.end(), end_id, {}, &EventDescription::id);
-  if (facility_checksum({first, end}) != control_field(facility_used, "checksum")) {
-    facility_used.refuse("the facility's description in the metadata does not have this checksum");
+  const auto end = std::ranges::lower_bound(first, all.end(), first_id + number("event_count"), {},
+                                            &EventDescription::id);
+  replay::Facility& facility = open.trace.facilities.emplace_back();
+  facility.name = used[used.type().field("name")].as_string();
+  facility.checksum = number("checksum");
+  for (auto event = first; event != end; ++event) {
+    facility.event_types.push_back(open.layouts[event->id].type());
+  }
+  if (facility_checksum({first, end}) != facility.checksum) {
+    fail(Errc::corrupt, "the description of the facility ", facility.name,
+         " in the metadata does not have this checksum");
   }
 }
 
-bool is_trace(const fs::path& directory) { return fs::is_regular_file(directory / "metadata"); }
-
-std::vector<fs::path> find_traces(const fs::path& path) {
-  if (is_trace(path)) return {path};
-  std::vector<fs::path> found;
-  for (fs::recursive_directory_iterator entry{path}, end; entry != end; ++entry) {
-    if (entry->path().filename().native().starts_with('.')) {
-      entry.disable_recursion_pending();
-    } else if (entry->is_directory() && is_trace(*entry)) {
-      found.push_back(*entry);
-      entry.disable_recursion_pending();
+void read_control_events(OpenTrace& open, const TraceDescription& description, DamageLog& damage) {
+  if (open.tracefiles.empty() || open.tracefiles.front().number != control_tracefile) return;
+  ClockMap sampled = open.clock;
+  ReadState state;
+  for (EventCursor cursor{open, 0, state, damage}; cursor.next();) {
+    const replay::Event& event = cursor.event();
+    try {
+      if (event.type().name == "perdure:clock_sample") {
+        sampled.add_sample(event.cycles(), event[event.type().field("unix_ns")].as_uint());
+      } else if (event.type().name == "perdure:facility_used") {
+        add_facility(open, event, description.events);
+      }
+    } catch (const Error& error) {
+      damage.add(cursor.error_at_event(error.what()));
     }
   }
-  std::ranges::sort(found);
-  return found;
+  open.clock = std::move(sampled);
+}
+
+std::unique_ptr<OpenTrace> open_own(const fs::path& directory, Metadata metadata,
+                                    DamageLog& damage) {
+  std::vector<PacketFile> files;
+  for (fs::path& path : data_files_in(directory)) {
+    files.push_back({std::move(path), metadata.trace.id, metadata.big_endian});
+  }
+  std::vector<TracefileIndex> tracefiles = index_tracefiles(std::move(files), damage);
+  // Read again, since a running process may have added a facility for the packets just found.
+  if (auto newer = read_metadata(directory / "metadata")) metadata = std::move(*newer);
+  const TraceDescription& description = metadata.trace;
+
+  auto open = std::make_unique<OpenTrace>(description.clock);
+  open->trace.uuid = to_string(description.id);
+  open->trace.producer = "perdure";
+  open->trace.event_types.reserve(description.events.size());
+  for (const EventDescription& event : description.events) {
+    open->trace.event_types.push_back({event.name, 0, type_of_fields(event.fields)});
+    open->layouts.resize(event.id);
+    open->layouts.emplace_back(open->trace.event_types.back());
+  }
+  for (TracefileIndex& index : tracefiles) {
+    const replay::Losses losses{index.events_discarded, index.packets_missing};
+    std::string name = tracefile_name(index.number);
+    add_tracefile(*open, std::move(index), std::move(name), losses);
+  }
+
+  read_control_events(*open, description, damage);
+  if (!open->clock.has_samples()) {
+    damage.add({Errc::corrupt,
+                concat("cannot read the clock samples of the trace ", directory,
+                       ": its control tracefile is missing or damaged, so its times are rough")});
+  }
+  return open;
+}
+
+std::unique_ptr<OpenTrace> open_converted(const fs::path& directory, DamageLog& damage,
+                                          const replay::ProgressCallback& progress) {
+  auto [description, packets] = convert_what_is_readable(directory, damage, progress);
+  auto open = std::make_unique<OpenTrace>(NominalClock{.cycles_per_second = 1'000'000'000});
+  open->is_converted = true;
+  open->trace.uuid = description.uuid;
+  open->trace.producer = description.producer;
+  open->trace.event_types = std::move(description.event_types);
+
+  std::map<std::string, std::vector<const replay::EventType*>> facilities;
+  for (const replay::EventType& type : open->trace.event_types) {
+    open->layouts.emplace_back(type);
+    facilities[facility_of(type)].push_back(&type);
+  }
+  for (auto& [name, types] : facilities) {
+    open->trace.facilities.push_back({name, std::nullopt, std::move(types)});
+  }
+  if (description.streams.empty()) return open;
+  for (TracefileIndex& index :
+       index_tracefiles({{directory, {}, false, max_converted_packet_bytes, packets}}, damage)) {
+    const ConvertedStream& stream = description.streams.at(index.number);
+    add_tracefile(*open, std::move(index), stream.name, stream.losses);
+  }
+  return open;
 }
 
 }  // namespace
 
-Trace::Trace(const fs::path& directory)
-    : directory_(directory),
-      tracefiles_(index_tracefiles(directory, read_metadata(directory / "metadata").id)),
-      // Read again, since a running process may have added a facility for the packets just found.
-      description_(read_metadata(directory / "metadata")),
-      clock_(CycleRate::per_second(description_.clock.cycles_per_second)) {
-  for (const EventDescription& event : description_.events) {
-    layouts_.resize(event.id + 1);
-    layouts_.back().emplace(event);
-  }
-  if (!tracefiles_.empty() && tracefiles_.front().number == control_tracefile)
-    read_control_events();
-  if (!clock_.has_samples()) {
-    fail(Errc::corrupt, "cannot read the trace ", directory,
-         ": its control tracefile, with the clock samples, is missing");
-  }
+std::unique_ptr<OpenTrace> open_trace(const fs::path& directory, DamageLog& damage,
+                                      const replay::ProgressCallback& progress) {
+  std::optional<Metadata> metadata = read_metadata(directory / "metadata");
+  auto open = metadata ? open_own(directory, std::move(*metadata), damage)
+                       : open_converted(directory, damage, progress);
+  open->trace.directory = directory;
+  set_times(*open);
+  return open;
 }
 
-void Trace::read_control_events() {
-  for (EventCursor event{*this, tracefiles_.front()}; event.next();) {
-    const std::string& name = event.layout().description().name;
-    if (name == "perdure:clock_sample") {
-      clock_.add_sample(event.cycles(), control_field(event, "unix_ns"));
-    } else if (name == "perdure:facility_used") {
-      check_facility(event, description_.events);
+std::vector<fs::path> data_files_in(const fs::path& directory) {
+  std::vector<fs::path> files;
+  for (const fs::directory_entry& entry : fs::directory_iterator{directory}) {
+    const std::string name = entry.path().filename();
+    if (!name.starts_with('.') && name != "metadata" && entry.is_regular_file()) {
+      files.push_back(entry.path());
     }
   }
-}
-
-Traces open_traces(const fs::path& path) {
-  Traces traces;
-  try {
-    for (const fs::path& directory : find_traces(path)) {
-      traces.push_back(std::make_unique<Trace>(directory));
-    }
-  } catch (const fs::filesystem_error& error) {
-    fail(Errc::io, "cannot read traces in ", error.path1().empty() ? path : error.path1(), ": ",
-         error.code().message());
-  }
-  if (traces.empty()) {
-    fail(Errc::unrecognized, "cannot read traces in ", path,
-         ": neither it nor a folder below it has a trace's `metadata` file");
-  }
-
-  const auto id = [](const auto& trace) { return trace->description().id; };
-  std::ranges::sort(traces, {}, id);
-  if (const auto twin = std::ranges::adjacent_find(traces, {}, id); twin != traces.end()) {
-    fail(Errc::invalid_argument, "cannot read traces in ", path, ": ", twin[0]->directory(),
-         " and ", twin[1]->directory(),
-         " are the same trace, whose events would count twice; remove one");
-  }
-  return traces;
+  std::ranges::sort(files);
+  return files;
 }
 
 }  // namespace perdure::detail

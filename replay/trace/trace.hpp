@@ -1,53 +1,48 @@
 #pragma once
 
-#include <cstdint>
+#include <perdure/trace_reader.hpp>
+
 #include <filesystem>
 #include <memory>
-#include <optional>
-#include <span>
 #include <vector>
 
 #include "replay/trace/clock_map.hpp"
+#include "replay/trace/damage.hpp"
 #include "replay/trace/event_layout.hpp"
 #include "replay/trace/tracefile.hpp"
-#include "schema/trace_types.hpp"
 
 namespace perdure::detail {
 
-/// One process's trace, as far as it had been written when it was opened. It holds the packets'
-/// headers and the clock samples, but no other events and no open file.
-class Trace {
- public:
-  explicit Trace(const std::filesystem::path& directory);
-  Trace(const Trace&) = delete;
-  Trace& operator=(const Trace&) = delete;
+/// A trace, and what reading its events needs. Its parts point to each other, so it does not move.
+struct OpenTrace {
+  explicit OpenTrace(const NominalClock& nominal) : clock(nominal) {}
+  OpenTrace(const OpenTrace&) = delete;
+  OpenTrace& operator=(const OpenTrace&) = delete;
 
-  [[nodiscard]] const std::filesystem::path& directory() const { return directory_; }
-  [[nodiscard]] const TraceDescription& description() const { return description_; }
-  [[nodiscard]] std::span<const Tracefile> tracefiles() const { return tracefiles_; }
-  [[nodiscard]] const ClockMap& clock() const { return clock_; }
-
-  /// Null if the trace has no event type of that id.
-  [[nodiscard]] const EventLayout* layout(std::size_t id) const {
-    if (id >= layouts_.size()) return nullptr;
-    const std::optional<EventLayout>& known = layouts_[id];
-    return known ? &*known : nullptr;
-  }
-
- private:
-  void read_control_events();
-
-  std::filesystem::path directory_;
-  std::vector<Tracefile> tracefiles_;
-  TraceDescription description_;
-  ClockMap clock_;
-  std::vector<std::optional<EventLayout>> layouts_;
+  replay::Trace trace;
+  bool is_converted = false;
+  ClockMap clock;
+  /// In the order of `trace.tracefiles`.
+  std::vector<TracefileIndex> tracefiles;
+  /// By event type id.
+  std::vector<EventLayout> layouts;
 };
 
-using Traces = std::vector<std::unique_ptr<const Trace>>;
+/// What a `replay::TraceSet` holds.
+struct OpenTraces {
+  std::filesystem::path folder;
+  std::vector<std::unique_ptr<OpenTrace>> all;
+  std::vector<const replay::Trace*> traces;
+  std::vector<const replay::EventType*> event_types;
+  DamageLog damage;
+};
 
-/// The trace at `path`, or all those below it outside hidden folders, ordered by id so that their
-/// names and places make no difference. Throws `Error` if there is none, or if one is unreadable.
-Traces open_traces(const std::filesystem::path& path);
+/// Opens the trace of any producer. Throws `Error` if its metadata is unreadable, and puts other
+/// damage in the log.
+std::unique_ptr<OpenTrace> open_trace(const std::filesystem::path& directory, DamageLog& damage,
+                                      const replay::ProgressCallback& progress);
+
+/// The files that hold a trace's packets, by name.
+std::vector<std::filesystem::path> data_files_in(const std::filesystem::path& directory);
 
 }  // namespace perdure::detail

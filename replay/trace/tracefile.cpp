@@ -1,115 +1,107 @@
 #include "replay/trace/tracefile.hpp"
 
 #include <algorithm>
-#include <fstream>
 #include <utility>
-
-#include "replay/trace/damage.hpp"
-#include "schema/trace_types.hpp"
 
 namespace perdure::detail {
 namespace {
 
-namespace fs = std::filesystem;
+class SegmentIndexer {
+ public:
+  SegmentIndexer(const std::shared_ptr<const PacketFile>& file, std::vector<PacketRun>& runs,
+                 DamageLog& damage)
+      : file_(file), in_(*file), file_bytes_(in_.file_bytes()), runs_(runs), damage_(damage) {}
 
-/// Segments are read and not mapped, so that one that shrinks or fails is an error and not a fault.
-std::ifstream open_segment(const fs::path& file) {
-  std::ifstream in;
-  in.rdbuf()->pubsetbuf(nullptr, 0);
-  in.open(file, std::ios::binary);
-  if (!in) fail_errno("cannot open the trace file ", file);
-  return in;
-}
-
-/// Returns how many of the bytes the file has.
-std::size_t read_at(std::ifstream& in, const Packet& packet, void* out, std::size_t bytes) {
-  in.seekg(static_cast<std::streamoff>(packet.offset));
-  in.read(static_cast<char*>(out), static_cast<std::streamsize>(bytes));
-  if (in.bad()) fail_errno("cannot read the trace file ", *packet.file);
-  return in.gcount();
-}
-
-template <class... Parts>
-[[noreturn]] void refuse(Errc code, const Packet& packet, const Parts&... parts) {
-  fail_at(code, *packet.file, packet.offset, parts...);
-}
-
-void check_header(const Packet& packet, const TraceId& trace, std::uint64_t file_bytes) {
-  const PacketHeader& header = packet.header;
-  if (header.magic != PacketHeader::ctf_magic || header.stream_class != 0) {
-    refuse(Errc::corrupt, packet,
-           "no packet starts here; a trace's directory holds only its own files");
+  void index() {
+    if (file_bytes_ == 0) fail_at(Errc::truncated, file_->path, 0, "it is empty");
+    for (std::optional<std::uint64_t> offset = 0; offset && *offset < file_bytes_;) {
+      try {
+        offset = add_packet(*offset);
+      } catch (const Error& error) {
+        damage_.add(error);
+        in_run_ = false;
+        offset = in_.find_packet(*offset + 1);
+      }
+    }
   }
-  if (header.trace != trace) {
-    refuse(Errc::corrupt, packet, "the packet is from the trace ", to_string(header.trace),
-           ", and the metadata from ", to_string(trace));
-  }
-  if (header.content_bits % 8 != 0 || header.packet_bits % 64 != 0 ||
-      header.content_bits > header.packet_bits || packet.content_bytes() < sizeof header ||
-      packet.content_bytes() > max_packet_content_bytes) {
-    refuse(Errc::corrupt, packet, "a packet of ", header.packet_bits, " bits cannot have ",
-           header.content_bits, " bits of content");
-  }
-  if (packet.offset + header.packet_bits / 8 > file_bytes) {
-    refuse(Errc::truncated, packet, "the packet has ", header.packet_bits / 8,
-           " bytes, but the file ends at ", file_bytes);
-  }
-}
 
-void index_segment(const fs::directory_entry& entry, const TraceId& trace,
-                   std::vector<Packet>& packets) {
-  const std::uint64_t file_bytes = entry.file_size();
-  std::ifstream in = open_segment(entry.path());
-  Packet packet{std::make_shared<fs::path>(entry.path()), 0, {}};
-  do {
-    const std::size_t bytes = read_at(in, packet, &packet.header, sizeof packet.header);
+ private:
+  /// Returns where the next one starts.
+  std::optional<std::uint64_t> add_packet(std::uint64_t offset) {
+    const std::optional<PacketHeader> header = in_.header_at(offset);
     // A recorder that is closing cuts its last, empty packet off.
-    if (bytes == 0 && packet.offset != 0) return;
-    if (bytes < sizeof packet.header) refuse(Errc::truncated, packet, "it ends in a packet header");
-    check_header(packet, trace, file_bytes);
-    packets.push_back(packet);
-    packet.offset += packet.header.packet_bits / 8;
-  } while (packet.offset < file_bytes);
-}
+    if (!header) return std::nullopt;
 
-void check_order(const Packet& before, const Packet& packet) {
-  if (packet.header.sequence == before.header.sequence) {
-    refuse(Errc::corrupt, packet, "the same packet is in ", *before.file);
+    if (!std::exchange(in_run_, true) || header->tracefile != runs_.back().last.tracefile ||
+        header->sequence != runs_.back().last.sequence + 1 ||
+        header->events_discarded < runs_.back().last.events_discarded) {
+      runs_.push_back({file_, offset, *header, *header});
+    }
+    PacketRun& run = runs_.back();
+    const std::uint64_t content_bytes = std::min(header->content_bits / 8, file_bytes_ - offset);
+    run.last = *header;
+    run.content_bytes += content_bytes;
+    if (content_bytes > sizeof(PacketHeader)) run.events_end = offset + content_bytes;
+
+    if (header->packet_bits / 8 > file_bytes_ - offset) {
+      fail_at(Errc::truncated, file_->path, offset, "the packet has ", header->packet_bits / 8,
+              " bytes, but the file ends at ", file_bytes_);
+    }
+    return offset + header->packet_bits / 8;
   }
-  if (packet.header.events_discarded < before.header.events_discarded) {
-    refuse(Errc::corrupt, packet, "the count of lost events goes down");
+
+  std::shared_ptr<const PacketFile> file_;
+  PacketReader in_;
+  std::uint64_t file_bytes_;
+  std::vector<PacketRun>& runs_;
+  DamageLog& damage_;
+  bool in_run_ = false;
+};
+
+void append_run(TracefileIndex& tracefile, PacketRun run, DamageLog& damage) {
+  const auto report = [&](const auto&... parts) {
+    damage.add(error_at(Errc::corrupt, run.file->path, run.offset, parts...));
+  };
+  std::uint64_t next_sequence = 0;
+  if (!tracefile.runs.empty()) {
+    const PacketRun& before = tracefile.runs.back();
+    if (run.first.sequence <= before.last.sequence) {
+      return report("the same packet is in ", before.file->path);
+    }
+    next_sequence = before.last.sequence + 1;
   }
+  if (run.first.events_discarded < tracefile.events_discarded) {
+    report("the count of lost events goes down");
+  }
+  tracefile.packets_missing += run.first.sequence - next_sequence;
+  tracefile.events_discarded = run.last.events_discarded;
+  tracefile.runs.push_back(std::move(run));
 }
 
 }  // namespace
 
-void Packet::read_content(char* out) const {
-  std::ifstream in = open_segment(*file);
-  if (read_at(in, *this, out, content_bytes()) < content_bytes()) {
-    refuse(Errc::truncated, *this, "the file has shrunk since it was opened");
-  }
-}
-
-std::vector<Tracefile> index_tracefiles(const fs::path& directory, const TraceId& trace) {
-  std::vector<Packet> packets;
-  for (const fs::directory_entry& entry : fs::directory_iterator{directory}) {
-    const std::string name = entry.path().filename();
-    if (!name.starts_with('.') && name != "metadata" && entry.is_regular_file()) {
-      index_segment(entry, trace, packets);
+std::vector<TracefileIndex> index_tracefiles(std::vector<PacketFile> files, DamageLog& damage) {
+  std::vector<PacketRun> runs;
+  for (PacketFile& each : files) {
+    const auto file = std::make_shared<const PacketFile>(std::move(each));
+    try {
+      SegmentIndexer{file, runs, damage}.index();
+    } catch (const Error& error) {
+      // A segment that a disk cap has just removed shows as missing packets.
+      if (std::filesystem::exists(file->path)) damage.add(error);
     }
   }
-  std::ranges::sort(packets, {}, [](const Packet& packet) {
-    return std::pair{packet.header.tracefile, packet.header.sequence};
+  // Of two copies of a segment, the longer comes first and is kept.
+  std::ranges::stable_sort(runs, {}, [](const PacketRun& run) {
+    return std::tuple{run.first.tracefile, run.first.sequence, ~run.content_bytes};
   });
 
-  std::vector<Tracefile> tracefiles;
-  for (Packet& packet : packets) {
-    if (tracefiles.empty() || tracefiles.back().number != packet.header.tracefile) {
-      tracefiles.push_back({packet.header.tracefile, {}});
-    } else {
-      check_order(tracefiles.back().packets.back(), packet);
+  std::vector<TracefileIndex> tracefiles;
+  for (PacketRun& run : runs) {
+    if (tracefiles.empty() || tracefiles.back().number != run.first.tracefile) {
+      tracefiles.push_back({run.first.tracefile, {}});
     }
-    tracefiles.back().packets.push_back(std::move(packet));
+    append_run(tracefiles.back(), std::move(run), damage);
   }
   return tracefiles;
 }

@@ -1,43 +1,39 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
-#include <filesystem>
 #include <memory>
 #include <vector>
 
-#include "schema/trace_packet.hpp"
+#include "replay/trace/damage.hpp"
+#include "replay/trace/packet_file.hpp"
 
 namespace perdure::detail {
 
-/// Where a packet is, and its header as it was when the trace was opened.
-struct Packet {
-  std::shared_ptr<const std::filesystem::path> file;
+/// Consecutive packets of one tracefile in one file, as they were when the trace was opened. A
+/// sound segment is one run, so the index does not grow with the number of packets.
+struct PacketRun {
+  std::shared_ptr<const PacketFile> file;
   std::uint64_t offset = 0;
-  PacketHeader header;
-
-  [[nodiscard]] std::size_t content_bytes() const { return header.content_bits / 8; }
-
-  /// Fills `out` with the header and the events.
-  void read_content(char* out) const;
+  PacketHeader first;
+  PacketHeader last;
+  /// Where the last event ends, or 0 if there is none. A running process may have added more since.
+  std::uint64_t events_end = 0;
+  std::uint64_t content_bytes = 0;
 };
 
-/// One writer's events, in time order.
-struct Tracefile {
+/// One writer's packets.
+struct TracefileIndex {
   std::uint64_t number = 0;
-  /// In sequence, from any number of segment files. There is at least one.
-  std::vector<Packet> packets;
-
-  [[nodiscard]] std::uint64_t events_discarded() const {
-    return packets.back().header.events_discarded;
-  }
+  /// In sequence. There is at least one.
+  std::vector<PacketRun> runs;
+  std::uint64_t events_discarded = 0;
   /// Those before the last that no file holds.
-  [[nodiscard]] std::uint64_t packets_missing() const {
-    return packets.back().header.sequence - (packets.size() - 1);
-  }
+  std::uint64_t packets_missing = 0;
 };
 
-/// Reads the packet headers in a trace's directory, and gives its tracefiles by number.
-std::vector<Tracefile> index_tracefiles(const std::filesystem::path& directory,
-                                        const TraceId& trace);
+/// Reads the packet headers in `files`, and gives their tracefiles by number. After damage it goes
+/// on with the next packet that it finds.
+std::vector<TracefileIndex> index_tracefiles(std::vector<PacketFile> files, DamageLog& damage);
 
 }  // namespace perdure::detail

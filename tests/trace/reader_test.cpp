@@ -9,8 +9,6 @@
 #include <random>
 #include <sstream>
 
-#include "replay/trace/event_layout.hpp"
-#include "replay/trace/metadata.hpp"
 #include "runtime/trace/control_events.hpp"
 #include "runtime/trace/events.hpp"
 #include "runtime/trace/tracefile_writer.hpp"
@@ -228,14 +226,12 @@ TEST_CASE("an unreadable trace is refused, with the file and the offset", "[trac
       {[&] { write_file(metadata, ""); }, Errc::unrecognized,
        "metadata\" at offset 0: it is empty"},
       {[&] { write_file(metadata, "name: x"); }, Errc::unrecognized, "not CTF"},
-      {[&] { write_file(metadata, "\x57\x1D\xD1\x75 packets"); }, Errc::unsupported,
-       "another tracer"},
-      {[&] { replace_text(metadata, "\"perdure\"", "\"barectf\""); }, Errc::unsupported,
-       "another tracer"},
+      {[&] { write_file(metadata, "\x57\x1D\xD1\x75 packets"); }, Errc::corrupt,
+       "`metadata` may be damaged"},
       {[&] { replace_text(metadata, "version = 2", "version = 3"); }, Errc::unsupported,
        "version 3"},
       {[&] { fs::resize_file(metadata, 1500); }, Errc::truncated, "metadata\" at offset"},
-      {[&] { replace_text(metadata, "= le", "= be"); }, Errc::corrupt,
+      {[&] { replace_text(metadata, "u16 id", "u32 id"); }, Errc::corrupt,
        "not one that perdure writes"},
       {[&] { replace_text(metadata, "_outcome", "_outcomb"); }, Errc::corrupt, "checksum"},
       {[&] { fs::remove(trace / "control-000000"); }, Errc::corrupt, "control tracefile"},
@@ -297,22 +293,27 @@ TEST_CASE("the format page's example is the run slice that it says", "[trace]") 
   std::istringstream hex{page.substr(page.find("```hex\n") + 7)};
   std::string bytes;
   for (unsigned byte = 0; hex >> std::hex >> byte;) bytes += static_cast<char>(byte);
-  const std::size_t size = bytes.size();
-  bytes.append(event_slack_bytes, '\0');
 
   const TempDir folder;
-  const TraceRecorder recorder{folder.path()};
-  const std::vector<EventDescription> types = read_metadata(recorder.path() / "metadata").events;
-  const EventDescription& run_slice =
-      *std::ranges::find(types, "coroutine:run_slice", &EventDescription::name);
-  const EventLayout layout{run_slice};
-  const char* fields = bytes.data() + sizeof(EventHeader);
-  REQUIRE(layout.end_of(fields, bytes.data() + size) == bytes.data() + size);
-  CHECK(bytes[0] == run_slice.id);
-  Names values;
-  for (const FieldDescription& field : run_slice.fields)
-    values.push_back(layout.field(field.name).text(fields));
-  CHECK(values == Names{"0xab", "2", "1500", "finished", "0", "words"});
+  const fs::path trace = TraceRecorder{folder.path()}.path();
+  const std::size_t content_bytes = sizeof(PacketHeader) + bytes.size();
+  PacketHeader header{.tracefile = first_thread_tracefile,
+                      .end_cycles = 1'000'000,
+                      .content_bits = 8 * content_bytes,
+                      .packet_bits = 8 * 256};
+  std::memcpy(&header.trace, &read_file(trace / "control-000000").at(4), sizeof header.trace);
+  bytes.insert(0, reinterpret_cast<const char*>(&header), sizeof header);
+  bytes.resize(256);
+  write_file(trace / "thread0-000000", bytes);
+
+  const replay::TraceSet traces{folder.path()};
+  replay::Reader reader{traces, {.tracefile = "thread0"}};
+  const replay::Event& event = *reader.next();
+  CHECK(event.cycles() == 1'000'000);
+  CHECK(event.cpu() == 3);
+  CHECK(
+      event.fields().text() ==
+      R"({owner_cookie=0xab, generation=2, duration_ns=1500, outcome=finished, failed=0, name="words"})");
 }
 
 }  // namespace

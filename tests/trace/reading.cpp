@@ -5,7 +5,7 @@
 #include <sstream>
 #include <stdexcept>
 
-#include "replay/trace/merge.hpp"
+#include "schema/text.hpp"
 #include "tests/support/process.hpp"
 
 namespace perdure::test {
@@ -20,16 +20,48 @@ Outcome babeltrace(const fs::path& path) {
   return outcome;
 }
 
-void print_like_babeltrace(std::ostream& out, const EventField& field, const char* fields) {
-  out << field.name() << " = ";
-  if (field.is_string()) {
-    out << std::quoted(field.text(fields));
-  } else if (field.type().kind == FieldType::Kind::hex_integer) {
-    out << "0x" << std::hex << std::uppercase << field.integer(fields) << std::dec;
-  } else if (field.type().kind == FieldType::Kind::enumeration) {
-    out << "( \"" << field.text(fields) << "\" : container = " << field.integer(fields) << " )";
+void print_like_babeltrace(std::ostream& out, const replay::Value& value);
+
+void print_parts(std::ostream& out, const replay::Value& value, char open, char close) {
+  out << open;
+  std::size_t index = 0;
+  for (const replay::Value& part : value.parts()) {
+    out << (index == 0 ? " " : ", ") << (open == '[' ? concat('[', index, ']') : part.type().name)
+        << " = ";
+    print_like_babeltrace(out, part);
+    ++index;
+  }
+  out << ' ' << close;
+}
+
+void print_like_babeltrace(std::ostream& out, const replay::Value& value) {
+  using enum replay::Type::Kind;
+  const replay::Type& type = value.type();
+  if (type.kind == string) {
+    out << '"';
+    for (const char letter : value.as_string()) {
+      out << (std::string_view{"\\\"'?\n"}.find(letter) != std::string_view::npos ? "\\" : "")
+          << (letter == '\n' ? 'n' : letter);
+    }
+    out << '"';
+  } else if (type.kind == enumeration) {
+    out << "( " << (value.label().empty() ? "<unknown>" : concat('"', value.label(), '"'))
+        << " : container = " << (type.is_signed ? concat(value.as_int()) : concat(value.as_uint()))
+        << " )";
+  } else if (type.is_hex) {
+    out << "0x" << std::hex << std::uppercase << value.as_uint() << std::dec << std::nouppercase;
+  } else if (type.kind == integer) {
+    out << value.text();
+  } else if (type.kind == real) {
+    out << value.as_double();
+  } else if (type.kind == array) {
+    print_parts(out, value, '[', ']');
+  } else if (type.kind == sequence) {
+    out << "{ length = " << value.parts().size() << ", items = ";
+    print_parts(out, value, '[', ']');
+    out << " }";
   } else {
-    out << field.text(fields);
+    print_parts(out, value, '{', '}');
   }
 }
 
@@ -37,13 +69,12 @@ void print_like_babeltrace(std::ostream& out, const EventField& field, const cha
 
 std::vector<ReadEvent> read_events(const fs::path& path, std::string_view type) {
   std::vector<ReadEvent> events;
-  const Traces traces = open_traces(path);
-  for (MergedCursor merged{traces}; merged.next();) {
-    const EventCursor& event = merged.event();
-    if (event.layout().description().name != type) continue;
-    events.push_back({merged.unix_ns(), event.thread_id(), {}});
-    for (const FieldDescription& field : event.layout().description().fields) {
-      events.back().fields[field.name] = event.layout().field(field.name).text(event.fields());
+  const replay::TraceSet traces{path};
+  for (replay::Reader reader{traces}; const replay::Event* event = reader.next();) {
+    if (event->type().name != type) continue;
+    events.push_back({event->unix_ns(), event->thread_id(), {}});
+    for (const replay::Value& field : event->fields().parts()) {
+      events.back().fields[field.type().name] = field.text();
     }
   }
   return events;
@@ -51,19 +82,14 @@ std::vector<ReadEvent> read_events(const fs::path& path, std::string_view type) 
 
 std::vector<std::string> lines_from_perdure(const fs::path& path) {
   std::vector<std::string> lines;
-  const Traces traces = open_traces(path);
-  for (MergedCursor merged{traces}; merged.next();) {
-    const EventCursor& event = merged.event();
+  const replay::TraceSet traces{path};
+  for (replay::Reader reader{traces}; const replay::Event* event = reader.next();) {
     std::ostringstream line;
-    line << '[' << std::setw(20) << std::setfill('0') << event.cycles() << "] "
-         << event.layout().description().name << ": { thread_id = " << event.thread_id()
-         << " }, { cpu = " << event.cpu() << " }, {";
-    const char* separator = " ";
-    for (const FieldDescription& field : event.layout().description().fields) {
-      line << std::exchange(separator, ", ");
-      print_like_babeltrace(line, event.layout().field(field.name), event.fields());
-    }
-    lines.push_back(line.str() + " }");
+    line << '[' << std::setw(20) << std::setfill('0') << event->cycles() << "] "
+         << event->type().name << ": { thread_id = " << event->thread_id()
+         << " }, { cpu = " << event->cpu().value_or(-1) << " }, ";
+    print_like_babeltrace(line, event->fields());
+    lines.push_back(line.str());
   }
   std::ranges::sort(lines);
   return lines;
@@ -94,6 +120,7 @@ Projected project(const fs::path& path, const ProjectionOptions& options) {
     result.events.insert(result.events.end(), batch.begin(), batch.end());
   });
   result.summary = source->summary();
+  if (result.summary.damage) throw Error{*result.summary.damage};
   for (const SourceLoss& loss : result.summary.losses) {
     if (loss.count != 0) result.losses[loss.key] = loss.count;
   }

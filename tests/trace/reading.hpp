@@ -39,6 +39,7 @@ struct Projected {
   std::map<std::string, std::uint64_t> losses;
 };
 
+/// Throws at damage, like `read_events`.
 Projected project(const std::filesystem::path& path, const detail::ProjectionOptions& options = {});
 
 }  // namespace perdure::test

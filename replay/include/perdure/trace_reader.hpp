@@ -21,7 +21,6 @@
 namespace perdure::detail {
 struct OpenTraces;
 class EventCursor;
-class MergedCursor;
 }  // namespace perdure::detail
 
 namespace perdure::replay {
@@ -146,13 +145,15 @@ class Event {
 
  private:
   friend class detail::EventCursor;
-  Event() = default;
+  Event(std::uint64_t unix_ns, const EventType& type, const char* fields,
+        const detail::EventCursor& cursor)
+      : unix_ns_(unix_ns), type_(&type), fields_(fields), cursor_(&cursor) {}
   [[noreturn]] void refuse(const Field& field) const;
 
-  std::uint64_t unix_ns_ = 0;
-  const EventType* type_ = nullptr;
-  const char* fields_ = nullptr;
-  const detail::EventCursor* cursor_ = nullptr;
+  std::uint64_t unix_ns_;
+  const EventType* type_;
+  const char* fields_;
+  const detail::EventCursor* cursor_;
 };
 
 struct ReadOptions {
@@ -168,6 +169,8 @@ struct ReadOptions {
   /// calls `check_damage`.
   bool defer_damage = false;
   ProgressCallback progress{};
+  /// Only the tracefiles of this name, such as `control`. The others are not read.
+  std::optional<std::string> tracefile{};
 };
 
 /// Steps through the events of all tracefiles in time order. Events of the same nanosecond come in
@@ -190,11 +193,14 @@ class Reader {
   /// earlier than the current one.
   void seek(std::uint64_t unix_ns);
 
-  /// Throws `Error`, naming files and offsets, if opening or reading has met damage so far.
+  /// Names the files and offsets at which opening and reading have met damage so far.
+  [[nodiscard]] std::optional<Error> damage() const;
+  /// Throws `damage()`, if there is any.
   void check_damage() const;
 
  private:
-  std::unique_ptr<detail::MergedCursor> cursor_;
+  struct State;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace perdure::replay

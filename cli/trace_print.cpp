@@ -1,0 +1,79 @@
+#include <fmt/core.h>
+#include <unistd.h>
+#include <nlohmann/json.hpp>
+
+#include <cmath>
+#include <cstdio>
+
+#include "cli/human_time.hpp"
+#include "cli/output.hpp"
+#include "cli/progress.hpp"
+#include "cli/trace_command.hpp"
+#include "schema/printable.hpp"
+
+namespace perdure::detail {
+namespace {
+
+nlohmann::ordered_json field_json(const replay::Value& value) {
+  using enum replay::Type::Kind;
+  const replay::Type& type = value.type();
+  if (!value.label().empty()) return value.label();
+  if (type.is_integral() && type.is_signed) return value.as_int();
+  if (type.is_integral()) return value.as_uint();
+  if (type.kind == real && std::isfinite(value.as_double())) return value.as_double();
+  if (type.kind == real || type.kind == string) return value.text();
+
+  const bool is_list = type.kind == array || type.kind == sequence;
+  auto parts = is_list ? nlohmann::ordered_json::array() : nlohmann::ordered_json::object();
+  for (const replay::Value& part : value.parts()) {
+    (is_list ? parts.emplace_back() : parts[part.type().name]) = field_json(part);
+  }
+  return parts;
+}
+
+std::string event_json(const replay::Event& event) {
+  nlohmann::ordered_json json;
+  json["format_version"] = 1;
+  json["time"] = format_time(event.unix_ns());
+  json["timestamp_ns"] = event.unix_ns();
+  json["event_name"] = event.type().name;
+  json["trace"] = event.trace().index;
+  json["tracefile"] = event.tracefile().name;
+  if (event.thread_id() != 0) json["thread_id"] = event.thread_id();
+  if (const auto cpu = event.cpu()) json["cpu"] = *cpu;
+  json["fields"] = field_json(event.fields());
+  constexpr bool only_ascii = true;  // So that no name can steer a terminal.
+  return json.dump(-1, ' ', only_ascii, nlohmann::ordered_json::error_handler_t::replace);
+}
+
+std::string event_line(const replay::Event& event) {
+  return printable(fmt::format("{} {}/{} {} {}", format_time(event.unix_ns()), event.trace().index,
+                               event.tracefile().name, event.type().name, event.fields().text()));
+}
+
+}  // namespace
+
+void TracePrintCommand::run() const {
+  Progress progress{"Reading"};
+  const replay::TraceSet traces{selection.folder, progress.callback()};
+  replay::Reader reader{traces, selection.read_options(traces, progress.callback())};
+
+  const bool on_terminal = isatty(STDOUT_FILENO) == 1;
+  const std::size_t buffer_bytes = on_terminal ? 0 : 64 * 1024;
+  std::string lines;
+  while (const replay::Event* event = reader.next()) {
+    lines.append(json ? event_json(*event) : event_line(*event)).push_back('\n');
+    if (lines.size() > buffer_bytes) {
+      if (on_terminal) progress.clear();
+      print(lines);
+      lines.clear();
+    }
+  }
+  print(lines);
+  if (traces.losses().any()) {
+    std::fprintf(stderr, "perdure: warning: %s\n", traces.losses().text().c_str());
+  }
+  reader.check_damage();
+}
+
+}  // namespace perdure::detail

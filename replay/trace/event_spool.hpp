@@ -1,0 +1,64 @@
+#pragma once
+
+#include <perdure/compact_event.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "snapshot/format/file.hpp"
+
+namespace perdure::detail {
+
+/// Keeps compact events until the entities and the grid are known, so that a trace is read once.
+/// Beyond a few megabytes they go to a temporary file.
+class EventSpool {
+ public:
+  void add(const CompactEvent& event) {
+    if (words_.size() + most_words_per_event > batch_words) [[unlikely]] {
+      spill();
+    }
+    const std::uint64_t delay_ns = event.ts_ns - std::exchange(last_ts_ns_, event.ts_ns);
+    const std::uint32_t entity = event.entity();
+    if (delay_ns >> delay_bits == 0 && entity >> entity_bits == 0 &&
+        event.latency_us >> latency_bits == 0) [[likely]] {
+      const std::uint64_t small =
+          (delay_ns << entity_bits | entity) << latency_bits | event.latency_us;
+      words_.push_back(small << 2 | (event.is_error() ? error_flag : 0));
+    } else {
+      words_.insert(words_.end(), {whole_flag, event.ts_ns,
+                                   std::uint64_t{event.entity_and_error} << 32 | event.latency_us});
+    }
+  }
+
+  /// Gives all the events in order, in batches that `sink` may change. Called once.
+  void drain(const std::function<void(std::span<CompactEvent>)>& sink);
+
+ private:
+  // Most events of a large trace fit in one word, with their time as a delay after the one before.
+  // Any other takes three: `whole_flag`, its time, and the rest.
+  static constexpr int delay_bits = 24;
+  static constexpr int entity_bits = 16;
+  static constexpr int latency_bits = 22;
+  static constexpr std::uint64_t whole_flag = 1;
+  static constexpr std::uint64_t error_flag = 2;
+  static constexpr std::size_t most_words_per_event = 3;
+
+  static constexpr std::size_t batch_words = 64 * 1024;
+  static constexpr std::size_t batches_in_memory = 8;
+
+  void spill();
+  void unpack(std::span<const std::uint64_t> words, std::vector<CompactEvent>& events);
+
+  /// The oldest events are in these, the next in the file, and the newest in `words_`.
+  std::vector<std::vector<std::uint64_t>> first_batches_;
+  std::shared_ptr<const File> file_;
+  std::vector<std::size_t> words_in_file_;
+  std::vector<std::uint64_t> words_;
+  std::uint64_t last_ts_ns_ = 0;
+};
+
+}  // namespace perdure::detail
