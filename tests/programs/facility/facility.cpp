@@ -1,7 +1,9 @@
-// usage: facility SNAPSHOT TRACES
+// usage: facility [SNAPSHOT TRACES]
 //
 // Starts a coroutine or resumes it from SNAPSHOT, lets it record one request, and saves it again.
 // It prints how many blocks the coroutine allocated meanwhile. An empty TRACES records nothing.
+//
+// Without arguments, it prints why a coroutine that holds a facility cannot be saved.
 
 #include <perdure/allocation_span.hpp>
 #include <perdure/coroutine.hpp>
@@ -51,10 +53,29 @@ void serve(perdure::Yield<void>& yield) {
   }
 }
 
+void hold_a_facility(perdure::Yield<void>& yield) {
+  const perdure::TraceFacility<Tick> held{"held", "tick"};
+  yield();
+  held.record(Tick{});
+}
+
+void print_refusal() {
+  perdure::Coroutine<void> holder{hold_a_facility};
+  holder.next();
+  try {
+    static_cast<void>(holder.snapshot());
+  } catch (const perdure::Error& error) {
+    std::puts(error.what());
+  }
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (argc != 3) return 2;
+  if (argc != 3) {
+    print_refusal();
+    return 0;
+  }
   std::optional<perdure::TraceRecorder> recorder;
   if (*argv[2] != '\0') recorder.emplace(argv[2]);
 
