@@ -80,7 +80,10 @@ class ValueMaker {
       value.value = random_();
       text_ << "0x" << std::hex << std::uppercase << value.value << std::dec;
     } else if constexpr (std::same_as<T, std::string>) {
-      while (random_() % 4 != 0) value += std::array{"a", " ", "é", "}"}[random_() % 4];
+      // Never empty: babeltrace2 2.0.4 would print the field's value from an earlier event.
+      do {
+        value += std::array{"a", " ", "é", "}"}[random_() % 4];
+      } while (random_() % 4 != 0);
       text_ << '"' << value << '"';
     } else if constexpr (std::floating_point<T>) {
       // babeltrace2 prints six digits, and these have no more.
