@@ -1,0 +1,155 @@
+#include "runtime/store/postgres/link.hpp"
+
+#include <poll.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include <thread>
+#include <utility>
+
+#include "runtime/store/postgres/schema.hpp"
+#include "schema/printable.hpp"
+#include "schema/text.hpp"
+
+namespace perdure::detail::pg {
+
+namespace {
+
+bool is_connected(const OwnedConnection& connection) {
+  return PQstatus(connection.get()) == CONNECTION_OK;
+}
+
+}  // namespace
+
+Link::Link(const std::string& url, const PostgresOptions& options)
+    : address_(url), options_(options) {
+  if (options.poll_interval <= Duration{} || options.answer_timeout <= Duration{}) {
+    fail(Errc::invalid_argument, "poll_interval and answer_timeout must be positive");
+  }
+  explaining([&] { open(); }, "cannot open the PostgreSQL store");
+}
+
+Link::~Link() {
+  if (poller_ >= 0) ::close(poller_);
+  if (bell_ >= 0) ::close(bell_);
+}
+
+void Link::open() {
+  OwnedConnection connection = address_.connect();
+  if (!is_connected(connection)) {
+    // libpq gives no code for a failed connection, but a ping tells whether the server is up.
+    const PGPing ping = address_.ping();
+    // It may have come up in between.
+    if (ping == PQPING_OK) connection = address_.connect();
+    if (!is_connected(connection)) {
+      const Errc absent = ping == PQPING_NO_ATTEMPT ? Errc::invalid_argument : Errc::unavailable;
+      fail(ping == PQPING_OK ? Errc::io : absent, one_line(PQerrorMessage(connection.get())));
+    }
+  }
+  const std::string database =
+      printable(concat('"', PQdb(connection.get()), "\" at ", PQhost(connection.get()), ':',
+                       PQport(connection.get())));
+  name_ = "the PostgreSQL store " + database;
+  explaining([&] { adopt(std::move(connection)); }, database);
+}
+
+void Link::adopt(OwnedConnection connection) {
+  if (!is_connected(connection))
+    fail(Errc::unavailable, one_line(PQerrorMessage(connection.get())));
+  prepare_schema(connection.get(), options_.answer_timeout);
+  if (!channel_.empty()) subscribe(connection.get());
+  connection_ = std::move(connection);
+  ++connections_;
+}
+
+Rows Link::query(const std::string& sql, const Parameters& parameters) {
+  for (;;) {
+    try {
+      read_unasked();
+      if (!connection_) adopt(address_.connect());
+      Rows rows = execute(connection_.get(), sql, parameters, options_.answer_timeout);
+      relay_notifications();
+      return rows;
+    } catch (const Contention&) {
+      std::this_thread::sleep_for(std::chrono::milliseconds{1});
+    } catch (const Error& error) {
+      if (error.code() == Errc::unavailable) connection_.reset();
+      fail(error.code(), name_, ": ", error.what());
+    }
+  }
+}
+
+Link::Answer Link::run(std::string_view operation, std::string_view args, std::string_view blob) {
+  Rows rows = query("CALL perdure.run($1::text, $2::text::jsonb, $3::bytea, NULL, NULL)",
+                    {operation, args, blob});
+  const std::string_view answer = rows.bytes(0, 0);
+  const std::string_view inputs = rows.bytes(0, 1);
+  return {answer.empty() ? nlohmann::json{} : nlohmann::json::parse(answer), std::move(rows),
+          inputs};
+}
+
+void Link::listen(std::int64_t session) {
+  if (!options_.listen || !channel_.empty()) return;
+  if (poller_ < 0) poller_ = ::epoll_create1(EPOLL_CLOEXEC);
+  if (bell_ < 0) bell_ = ::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+  if (poller_ < 0 || bell_ < 0) fail_errno("cannot wait for ", name_);
+  watch(bell_);
+  channel_ = concat("perdure_", session);
+  try {
+    if (connection_) subscribe(connection_.get());
+  } catch (const Error&) {
+    // The next statement connects again, which subscribes or says why it cannot.
+    connection_.reset();
+  }
+}
+
+void Link::subscribe(PGconn* connection) {
+  for (const std::string& channel : {std::string{"perdure"}, channel_}) {
+    execute(connection, "LISTEN " + channel, {}, options_.answer_timeout);
+  }
+  watch(PQsocket(connection));
+  // What was announced before now has been missed.
+  ::eventfd_write(bell_, 1);
+}
+
+void Link::watch(int descriptor) const {
+  epoll_event event{.events = EPOLLIN, .data = {}};
+  if (::epoll_ctl(poller_, EPOLL_CTL_ADD, descriptor, &event) != 0) {
+    fail_errno("cannot wait for ", name_);
+  }
+}
+
+void Link::drain() {
+  read_unasked();
+  eventfd_t rung = 0;
+  if (bell_ >= 0) ::eventfd_read(bell_, &rung);
+}
+
+/// Also finds out that the server has closed an idle connection, before anything is sent on it.
+void Link::read_unasked() {
+  while (connection_) {
+    pollfd socket{PQsocket(connection_.get()), POLLIN, 0};
+    if (::poll(&socket, 1, 0) <= 0) return;
+    if (PQconsumeInput(connection_.get()) == 0) {
+      connection_.reset();
+    } else {
+      relay_notifications();
+    }
+  }
+}
+
+void Link::relay_notifications() {
+  bool any = false;
+  while (PGnotify* notification = PQnotifies(connection_.get())) {
+    PQfreemem(notification);
+    any = true;
+  }
+  if (any && bell_ >= 0) ::eventfd_write(bell_, 1);
+}
+
+std::string to_text(const nlohmann::json& json) {
+  return json.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
+}
+
+}  // namespace perdure::detail::pg
