@@ -82,7 +82,8 @@ class Sql {
     const std::unique_ptr<PGresult, void (*)(PGresult*)> result{PQexec(get(), statements.c_str()),
                                                                 PQclear};
     if (PQresultStatus(result.get()) == PGRES_FATAL_ERROR) FAIL(PQerrorMessage(get()));
-    return PQntuples(result.get()) > 0 ? PQgetvalue(result.get(), 0, 0) : "";
+    return PQntuples(result.get()) * PQnfields(result.get()) > 0 ? PQgetvalue(result.get(), 0, 0)
+                                                                 : "";
   }
 
  private:

@@ -9,6 +9,9 @@ foreach(script tables tasks commit queues workers run)
   file(READ sql/${script}.sql text)
   string(APPEND literal "R\"sql(${text})sql\"\n")
 endforeach()
-file(CONFIGURE OUTPUT postgres_scripts.inc CONTENT "@literal@" @ONLY)
-target_include_directories(perdure_postgres PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_compile_options(perdure_postgres PRIVATE -Wno-overlength-strings)
+set(scripts ${CMAKE_CURRENT_BINARY_DIR}/sql/scripts.cpp)
+file(CONFIGURE OUTPUT ${scripts} @ONLY CONTENT
+  "namespace perdure::detail::pg { extern const char* const scripts = @literal@; }")
+target_sources(perdure_postgres PRIVATE ${scripts})
+# The server does the work here, and optimizing the JSON templates further takes far longer.
+target_compile_options(perdure_postgres PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1> -Wno-overlength-strings)

@@ -13,10 +13,6 @@ namespace {
 
 constexpr int oldest_server = 14;
 
-constexpr const char* scripts =
-#include "postgres_scripts.inc"
-    ;
-
 /// The rows that let the store's functions decide and speak as rules.hpp does.
 std::string rule_rows() {
   constexpr const char* effects[] = {"nothing", "refuse", "end",    "request_cancel",

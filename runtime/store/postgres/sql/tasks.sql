@@ -221,7 +221,7 @@ BEGIN
       start_at, wake_at, deadline, input_size, parent, parent_id, spawn_sequence, attached)
     SELECT key, id, name, cookie, queue, tenant, priority, lane, now, start_at, wake_at, deadline,
       input_size, spawner.key, spawner.id, sequence, spawner.key IS NOT NULL
-    FROM given WHERE known ORDER BY id COLLATE "C", key
+    FROM given WHERE known ORDER BY given.id COLLATE "C", given.key
     ON CONFLICT (id) DO NOTHING RETURNING key
   ), tried AS MATERIALIZED (
     SELECT *, key IN (SELECT key FROM made) AS fresh FROM given
