@@ -21,7 +21,7 @@ halt() {
   wait "$server" || true
   server=
 }
-trap 'halt QUIT; rm -rf "$folder"' EXIT
+trap 'trap "" HUP INT PIPE TERM; halt QUIT; rm -rf "$folder"' EXIT
 trap 'exit 1' HUP INT PIPE TERM
 
 # The server refuses to run as root.
