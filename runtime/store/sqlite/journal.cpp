@@ -5,16 +5,26 @@
 
 namespace perdure::detail::sqlite_store {
 
+namespace {
+
+/// A tail is settled whenever its journal's length passes a multiple of this.
+constexpr std::uint64_t tail_entries = 16;
+
+}  // namespace
+
 std::uint64_t journal_length(Database& db, TaskKey task) {
-  return db
-      .value<std::uint64_t>(
-          "SELECT position + 1 FROM journal WHERE task = ? ORDER BY position DESC LIMIT 1", task)
-      .value_or(0);
+  auto last = db.value<std::uint64_t>("SELECT max(position) FROM journal_tails WHERE task = ?", task);
+  if (!last) last = db.value<std::uint64_t>("SELECT max(position) FROM journal WHERE task = ?", task);
+  return last ? *last + 1 : 0;
 }
 
 void append_to_journal(Database& db, TaskKey task, std::span<const Entry> entries) {
   if (entries.empty()) return;
   std::uint64_t length = journal_length(db, task);
+  const bool fits_tail = length % tail_entries + entries.size() < tail_entries;
+  if (!fits_tail) settle_journal(db, task);
+  const std::string_view insert = fits_tail ? "INSERT INTO journal_tails VALUES (?, ?, ?, ?, ?, ?, ?)"
+                                            : "INSERT INTO journal VALUES (?, ?, ?, ?, ?, ?, ?)";
   for (const Entry& entry : entries) {
     if (entry.position != length) {
       fail(Errc::invalid_argument, "entry ", entry.position, " does not continue a journal of ",
@@ -28,7 +38,7 @@ void append_to_journal(Database& db, TaskKey task, std::span<const Entry> entrie
       db.execute("INSERT INTO large_payloads VALUES (?, ?, ?)", task, entry.position,
                  entry.payload);
     }
-    db.execute("INSERT INTO journal VALUES (?, ?, ?, ?, ?, ?, ?)", task, entry.position, entry.kind,
+    db.execute(insert, task, entry.position, entry.kind,
                entry.sequence, entry.at, entry.name, payload);
   }
 }
@@ -39,7 +49,9 @@ std::vector<Entry> journal_from(Database& db, TaskKey task, std::uint64_t positi
   if (position >= journal_length(db, task)) return entries;
   auto rows = db.query(
       "SELECT position, kind, sequence, at, name, payload FROM journal"
-      " WHERE task = ? AND position >= ? ORDER BY position LIMIT 1000",
+      " WHERE task = ?1 AND position >= ?2 UNION ALL"
+      " SELECT position, kind, sequence, at, name, payload FROM journal_tails"
+      " WHERE task = ?1 AND position >= ?2 ORDER BY position LIMIT 1000",
       task, position);
   Entry entry;
   std::optional<std::string> payload;
@@ -58,6 +70,12 @@ std::vector<Entry> journal_from(Database& db, TaskKey task, std::uint64_t positi
   return entries;
 }
 
+void settle_journal(Database& db, TaskKey task) {
+  if (db.execute("INSERT INTO journal SELECT * FROM journal_tails WHERE task = ?", task) != 0) {
+    db.execute("DELETE FROM journal_tails WHERE task = ?", task);
+  }
+}
+
 void revive_last_steps(Database& db, TaskKey task) {
   const auto last_command = db.value<std::int64_t>(
       "SELECT position FROM journal WHERE task = ? AND kind < ? AND kind != ?"
@@ -69,6 +87,7 @@ void revive_last_steps(Database& db, TaskKey task) {
 
 void drop_journal(Database& db, TaskKey task) {
   db.execute("DELETE FROM journal WHERE task = ?", task);
+  db.execute("DELETE FROM journal_tails WHERE task = ?", task);
   db.execute("DELETE FROM large_payloads WHERE task = ?", task);
 }
 

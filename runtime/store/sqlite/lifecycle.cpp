@@ -54,6 +54,7 @@ void Lifecycle::deliver(TaskRow& task, Message::Kind kind, std::string_view name
 }
 
 void Lifecycle::release(TaskRow& task, const Release& how) {
+  settle_journal(db_, task.key);
   task.held = false;
   task.due = task.inbox_version > how.inbox_version ? at_once(now_) : how.wake_at;
   save_task(db_, task);
@@ -75,6 +76,7 @@ void Lifecycle::continue_as_new(TaskRow& task, const Continuation& next) {
 }
 
 void Lifecycle::conclude(TaskRow& task, TaskStatus status, std::string_view result) {
+  settle_journal(db_, task.key);
   db_.execute("INSERT OR REPLACE INTO results VALUES (?, ?)", task.key, result);
   task.status = status;
   task.held = false;

@@ -74,6 +74,10 @@ CREATE TABLE journal (
   task INTEGER, position INTEGER, kind INTEGER NOT NULL, sequence INTEGER NOT NULL,
   at INTEGER NOT NULL, name TEXT NOT NULL, payload TEXT,
   PRIMARY KEY (task, position)) WITHOUT ROWID;
+CREATE TABLE journal_tails (
+  task INTEGER, position INTEGER, kind INTEGER NOT NULL, sequence INTEGER NOT NULL,
+  at INTEGER NOT NULL, name TEXT NOT NULL, payload TEXT,
+  PRIMARY KEY (task, position)) WITHOUT ROWID;
 CREATE TABLE large_payloads (
   task INTEGER, position INTEGER, payload TEXT NOT NULL, PRIMARY KEY (task, position));
 CREATE TABLE messages (

@@ -58,8 +58,15 @@ STORE_TEST("what an owner writes is there for the next") {
 STORE_TEST("a long journal is read in pages") {
   const Lease lease = start("a");
   std::vector<Entry> entries;
-  while (entries.size() < 2500) entries.push_back(entry(entries.size()));
-  write({.lease = lease, .entries = entries});
+  Batch batch{.now = now};
+  for (std::size_t count = 1; entries.size() < 2500; count = count % 20 + 1) {
+    TaskWrite& part = batch.writes.emplace_back(TaskWrite{lease});
+    while (part.entries.size() < count) {
+      part.entries.push_back(entries.emplace_back(entry(entries.size())));
+    }
+  }
+  worker->commit(batch);
+  CHECK(task("a").entries == entries.size());
   std::vector<Entry> read;
   while (read.size() < entries.size()) {
     const auto page = client->read_journal(lease.task, read.size());
