@@ -18,3 +18,7 @@ add_executable(large-state large_state.cpp)
 perdure_own_code(large-state)
 target_link_libraries(large-state PRIVATE perdure::perdure)
 perdure_pin(large-state)
+
+add_executable(store-speed EXCLUDE_FROM_ALL store.cpp)
+perdure_own_code(store-speed)
+target_link_libraries(store-speed PRIVATE perdure::perdure perdure::sqlite3)

@@ -13,8 +13,10 @@ constexpr std::uint64_t tail_entries = 16;
 }  // namespace
 
 std::uint64_t journal_length(Database& db, TaskKey task) {
-  auto last = db.value<std::uint64_t>("SELECT max(position) FROM journal_tails WHERE task = ?", task);
-  if (!last) last = db.value<std::uint64_t>("SELECT max(position) FROM journal WHERE task = ?", task);
+  auto last =
+      db.value<std::uint64_t>("SELECT max(position) FROM journal_tails WHERE task = ?", task);
+  if (!last)
+    last = db.value<std::uint64_t>("SELECT max(position) FROM journal WHERE task = ?", task);
   return last ? *last + 1 : 0;
 }
 
@@ -23,8 +25,9 @@ void append_to_journal(Database& db, TaskKey task, std::span<const Entry> entrie
   std::uint64_t length = journal_length(db, task);
   const bool fits_tail = length % tail_entries + entries.size() < tail_entries;
   if (!fits_tail) settle_journal(db, task);
-  const std::string_view insert = fits_tail ? "INSERT INTO journal_tails VALUES (?, ?, ?, ?, ?, ?, ?)"
-                                            : "INSERT INTO journal VALUES (?, ?, ?, ?, ?, ?, ?)";
+  const std::string_view insert = fits_tail
+                                      ? "INSERT INTO journal_tails VALUES (?, ?, ?, ?, ?, ?, ?)"
+                                      : "INSERT INTO journal VALUES (?, ?, ?, ?, ?, ?, ?)";
   for (const Entry& entry : entries) {
     if (entry.position != length) {
       fail(Errc::invalid_argument, "entry ", entry.position, " does not continue a journal of ",
@@ -38,8 +41,8 @@ void append_to_journal(Database& db, TaskKey task, std::span<const Entry> entrie
       db.execute("INSERT INTO large_payloads VALUES (?, ?, ?)", task, entry.position,
                  entry.payload);
     }
-    db.execute(insert, task, entry.position, entry.kind,
-               entry.sequence, entry.at, entry.name, payload);
+    db.execute(insert, task, entry.position, entry.kind, entry.sequence, entry.at, entry.name,
+               payload);
   }
 }
 
