@@ -19,6 +19,10 @@ perdure_own_code(large-state)
 target_link_libraries(large-state PRIVATE perdure::perdure)
 perdure_pin(large-state)
 
-add_executable(store-speed EXCLUDE_FROM_ALL store.cpp)
+add_executable(store-speed EXCLUDE_FROM_ALL store.cpp
+  ../tests/support/files.cpp ../tests/support/postgres.cpp)
 perdure_own_code(store-speed)
-target_link_libraries(store-speed PRIVATE perdure::perdure perdure::sqlite3)
+target_compile_definitions(store-speed PRIVATE
+  PERDURE_SOURCE_DIR="${PROJECT_SOURCE_DIR}" PERDURE_BUILD_DIR="${PROJECT_BINARY_DIR}")
+target_link_libraries(store-speed PRIVATE perdure::postgres perdure::sqlite3)
+target_compile_options(store-speed PRIVATE -O0)

@@ -1,8 +1,12 @@
-// usage: store-speed FOLDER [TASKS]
+// usage: store-speed FOLDER|--postgres [TASKS]
 //
-// Measures the SQLite store with files in FOLDER: a step against a bare synced commit, and each
-// operation in a store of TASKS tasks, a million by default, against one of 10,000.
+// Measures the SQLite store with files in FOLDER, or the PostgreSQL store in a throwaway cluster: a
+// step against a bare synced commit, and each operation in a store of TASKS tasks, a million by
+// default, against one of 10,000.
 
+#include <perdure/postgres.hpp>
+
+#include <libpq-fe.h>
 #include <sqlite3.h>
 
 #include <algorithm>
@@ -14,6 +18,7 @@
 
 #include "bench/stopwatch.hpp"
 #include "runtime/store/connection.hpp"
+#include "tests/support/postgres.hpp"
 
 namespace {
 
@@ -43,8 +48,47 @@ void compare(const char* what, const Work& base, const Work& measured, int per_r
   std::fflush(stdout);
 }
 
-std::shared_ptr<Connection> new_worker(const fs::path& file) {
-  auto store = Connection::open(sqlite(file));
+struct Database {
+  Store store;
+  /// Commits one row to a table of its own.
+  Work bare_commit;
+  /// Does what the database does by itself in the minutes after it has grown.
+  Work settle = [] {};
+};
+using NewDatabase = std::function<Database()>;
+
+Database sqlite_database(const fs::path& file) {
+  sqlite3* opened = nullptr;
+  sqlite3_open((file.native() + "-bare").c_str(), &opened);
+  const std::shared_ptr<sqlite3> bare{opened, sqlite3_close_v2};
+  sqlite3_exec(opened, "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; CREATE TABLE t (v)",
+               nullptr, nullptr, nullptr);
+  sqlite3_stmt* prepared = nullptr;
+  sqlite3_prepare_v2(opened, "INSERT INTO t VALUES (42)", -1, &prepared, nullptr);
+  return {sqlite(file), [bare, insert = std::shared_ptr<sqlite3_stmt>{prepared, sqlite3_finalize}] {
+            if (sqlite3_step(insert.get()) != SQLITE_DONE) {
+              throw Error{Errc::io, sqlite3_errmsg(bare.get())};
+            }
+            sqlite3_reset(insert.get());
+          }};
+}
+
+Database postgres_database(const std::string& url) {
+  const std::shared_ptr<PGconn> bare{PQconnectdb(url.c_str()), PQfinish};
+  const auto statement = [&](const char* sql) {
+    return [bare, sql] {
+      const std::shared_ptr<PGresult> result{PQexec(bare.get(), sql), PQclear};
+      if (PQresultStatus(result.get()) != PGRES_COMMAND_OK) {
+        throw Error{Errc::io, PQerrorMessage(bare.get())};
+      }
+    };
+  };
+  statement("CREATE TABLE t (v int)")();
+  return {postgres(url), statement("INSERT INTO t VALUES (42)"), statement("VACUUM ANALYZE")};
+}
+
+std::shared_ptr<Connection> new_worker(const Database& database) {
+  auto store = Connection::open(database.store);
   store->join({"worker", "build", {"job", "rare"}});
   return store;
 }
@@ -53,19 +97,9 @@ Submission job(const std::string& id, const SubmitOptions& options = {}, const c
   return {id, name, R"({"order":17})", 7, options, false};
 }
 
-void measure_steps(const fs::path& folder, std::size_t tasks, int per_round) {
-  sqlite3* bare = nullptr;
-  sqlite3_open((folder / ("bare" + std::to_string(tasks))).c_str(), &bare);
-  sqlite3_exec(bare, "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; CREATE TABLE t (v)",
-               nullptr, nullptr, nullptr);
-  sqlite3_stmt* insert = nullptr;
-  sqlite3_prepare_v2(bare, "INSERT INTO t VALUES (42)", -1, &insert, nullptr);
-  const Work commit = [&] {
-    if (sqlite3_step(insert) != SQLITE_DONE) throw Error{Errc::io, sqlite3_errmsg(bare)};
-    sqlite3_reset(insert);
-  };
-
-  const auto store = new_worker(folder / ("steps" + std::to_string(tasks)));
+void measure_steps(const Database& database, std::size_t tasks, int per_round) {
+  const Work& commit = database.bare_commit;
+  const auto store = new_worker(database);
   Batch batch{.now = epoch};
   for (std::size_t i = 0; i < tasks; ++i) batch.requests.emplace_back(job(std::to_string(i)));
   store->commit(batch);
@@ -87,14 +121,12 @@ void measure_steps(const fs::path& folder, std::size_t tasks, int per_round) {
   for (int i = 0; i < per_round * 11; ++i) step();
   compare(tasks == 1 ? "a step of one task" : "a step among 100 tasks", commit, step, per_round,
           1.0 / static_cast<double>(tasks));
-  sqlite3_finalize(insert);
-  sqlite3_close(bare);
 }
 
 /// A store whose tasks wait in equal numbers for each reason that there is.
 class Backlog {
  public:
-  Backlog(const fs::path& file, int tasks) : store_(new_worker(file)), tasks_(tasks) {
+  Backlog(const Database& database, int tasks) : store_(new_worker(database)), tasks_(tasks) {
     store_->limit_queue("limited", {.concurrency = 1});
     store_->limit_queue("keyed", {.concurrency_per_key = 1});
     store_->pause_queue("paused", true);
@@ -110,6 +142,7 @@ class Backlog {
     }
     store_->commit({now_, {job("sleeper", {"rare"}, "rare")}});
     commit({.lease = claim(), .then = Release{}});
+    database.settle();
   }
 
   void poll() { store_->poll(now_, 10); }
@@ -158,9 +191,9 @@ class Backlog {
   std::uint64_t signals_ = 0;
 };
 
-void measure_growth(const fs::path& folder, int tasks) {
-  Backlog small{folder / "small", 10'000};
-  Backlog large{folder / "large", tasks};
+void measure_growth(const NewDatabase& new_database, int tasks) {
+  Backlog small{new_database(), 10'000};
+  Backlog large{new_database(), tasks};
   const auto both = [&](const char* what, const std::function<void(Backlog&)>& work) {
     compare(
         what, [&] { work(small); }, [&] { work(large); }, 10);
@@ -183,21 +216,31 @@ void measure_growth(const fs::path& folder, int tasks) {
   listing("list before a time", {.submitted_before = epoch + 1us, .after = TaskKey{950}});
 }
 
+void measure(const NewDatabase& new_database, int tasks) {
+  std::printf("%-34s %12s %12s\n", "", "bare commit", "perdure");
+  measure_steps(new_database(), 1, 100);
+  measure_steps(new_database(), 100, 20);
+  std::printf("\n%-34s %12d %12d\n", "tasks in the store", 10'000, tasks);
+  measure_growth(new_database, tasks);
+}
+
 }  // namespace
 
 int main(int count, char** arguments) try {
   if (count < 2) {
-    std::fputs("usage: store-speed FOLDER [TASKS]\n", stderr);
+    std::fputs("usage: store-speed FOLDER|--postgres [TASKS]\n", stderr);
     return 2;
   }
   const int tasks = count > 2 ? std::stoi(arguments[2]) : 1'000'000;
+  if (arguments[1] == std::string_view{"--postgres"}) {
+    test::PostgresCluster cluster{{"fsync=on", "shared_buffers=512MB", "max_wal_size=4GB"}};
+    measure([&] { return postgres_database(cluster.new_database()); }, tasks);
+    return 0;
+  }
   const fs::path folder = fs::path{arguments[1]} / "store-speed";
   if (!fs::create_directory(folder)) throw Error{Errc::io, folder.native() + " is there already"};
-  std::printf("%-34s %12s %12s\n", "", "bare commit", "perdure");
-  measure_steps(folder, 1, 100);
-  measure_steps(folder, 100, 20);
-  std::printf("\n%-34s %12d %12d\n", "tasks in the store", 10'000, tasks);
-  measure_growth(folder, tasks);
+  int files = 0;
+  measure([&] { return sqlite_database(folder / std::to_string(++files)); }, tasks);
   fs::remove_all(folder);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "store-speed: %s\n", error.what());

@@ -12,7 +12,7 @@ std::int64_t number_of(TaskKey task) { return static_cast<std::int64_t>(task); }
 
 /// The end of a query on `perdure.tasks` that gives a page of those that match.
 struct Selection {
-  explicit Selection(const TaskFilter& filter, const std::string& condition = "true") {
+  Selection(const TaskFilter& filter, const std::string& condition) {
     sql = concat("FROM perdure.tasks WHERE run > 0 AND key > ", number_of(filter.after), " AND ",
                  condition);
     for (bool first = true; const TaskStatus status : filter.statuses) {
@@ -81,7 +81,17 @@ std::optional<TaskRecord> find(Link& link, std::string_view id) {
 }
 
 std::vector<TaskRecord> list(Link& link, const TaskFilter& filter) {
-  const Selection selection{filter};
+  std::string bounds = "true";
+  if (filter.submitted_since || filter.submitted_before) {
+    std::int64_t low = 0;
+    std::int64_t high = 0;
+    link.query(concat("SELECT * FROM perdure.keys_submitted(", number_of(filter.after), ", ",
+                      micros(filter.submitted_since.value_or(TimePoint::min())), ", ",
+                      micros(filter.submitted_before.value_or(TimePoint::max())), ")"))
+        .read(0, low, high);
+    bounds = concat("key BETWEEN ", low, " AND ", high);
+  }
+  const Selection selection{filter, bounds};
   return records(link, selection.sql, selection.parameters);
 }
 

@@ -89,7 +89,7 @@ CREATE INDEX tasks_ended ON perdure.tasks (ended_at) WHERE ended_at IS NOT NULL;
 CREATE INDEX tasks_by_status ON perdure.tasks (status, key) WHERE run > 0;
 CREATE INDEX tasks_by_name ON perdure.tasks (name, key) WHERE run > 0;
 CREATE INDEX tasks_by_queue ON perdure.tasks (queue, key) WHERE run > 0;
-CREATE INDEX tasks_by_time ON perdure.tasks (submitted_at) WHERE run > 0;
+CREATE INDEX tasks_by_time ON perdure.tasks ((key / 4096), submitted_at) WHERE run > 0;
 
 CREATE TABLE perdure.payloads (
   task bigint PRIMARY KEY,

@@ -258,6 +258,19 @@ BEGIN
   RETURN replies;
 END $$;
 
+-- Bounds on the keys, past `after`, of the tasks submitted from `since` until `before`. Keys follow
+-- time only roughly, since clocks differ, so this asks the index about each block of keys.
+CREATE FUNCTION perdure.keys_submitted(after bigint, since bigint, before bigint, OUT low bigint,
+                                       OUT high bigint) LANGUAGE plpgsql STABLE
+SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $$
+BEGIN
+  SELECT coalesce(min(block) * 4096, 0), coalesce(max(block) * 4096 + 4095, 0) INTO low, high
+  FROM generate_series((SELECT min(key) / 4096 FROM perdure.tasks WHERE key > after),
+                       (SELECT max(key) / 4096 FROM perdure.tasks)) block
+  WHERE (SELECT true FROM perdure.tasks WHERE run > 0 AND key / 4096 = block
+           AND submitted_at >= since AND submitted_at < before ORDER BY submitted_at LIMIT 1);
+END $$;
+
 -- Deletes those of args.keys that ended before args.before, and returns how many.
 CREATE FUNCTION perdure.prune(args jsonb) RETURNS jsonb LANGUAGE plpgsql AS $$
 DECLARE
