@@ -25,4 +25,3 @@ perdure_own_code(store-speed)
 target_compile_definitions(store-speed PRIVATE
   PERDURE_SOURCE_DIR="${PROJECT_SOURCE_DIR}" PERDURE_BUILD_DIR="${PROJECT_BINARY_DIR}")
 target_link_libraries(store-speed PRIVATE perdure::postgres perdure::sqlite3)
-target_compile_options(store-speed PRIVATE -O0)

@@ -104,7 +104,8 @@ void measure_steps(const Database& database, std::size_t tasks, int per_round) {
   for (std::size_t i = 0; i < tasks; ++i) batch.requests.emplace_back(job(std::to_string(i)));
   store->commit(batch);
   batch.requests.clear();
-  for (const Claim& claim : store->poll(epoch, tasks).claims) batch.writes.push_back({claim.lease});
+  for (const Claim& claim : store->poll(epoch, tasks).claims)
+    batch.writes.emplace_back().lease = claim.lease;
   std::uint64_t position = 0;
   const Work step = [&] {
     for (const EntryKind kind : {EntryKind::step, EntryKind::step_succeeded}) {
@@ -233,6 +234,7 @@ int main(int count, char** arguments) try {
   }
   const int tasks = count > 2 ? std::stoi(arguments[2]) : 1'000'000;
   if (arguments[1] == std::string_view{"--postgres"}) {
+    std::puts("\nPostgreSQL");
     test::PostgresCluster cluster{{"fsync=on", "shared_buffers=512MB", "max_wal_size=4GB"}};
     measure([&] { return postgres_database(cluster.new_database()); }, tasks);
     return 0;

@@ -56,6 +56,23 @@ TEST_CASE("a commit that is cut off takes effect once when it is retried", "[pos
   CHECK(worker->find("next").value().key == key);
 }
 
+TEST_CASE("payloads too large for one message commit with their batch", "[postgres]") {
+  const std::string url = fresh_postgres_url();
+  const auto worker = worker_of(url, "w");
+  ask(*worker, job("a"));
+  TaskWrite changes = step(claim_one(*worker).lease, 0);
+  changes.snapshot = {"v1", 1, "progress", {}};
+  changes.snapshot->image.resize(max_payload_bytes + 1);
+  changes.snapshot->image.back() = std::byte{7};
+  write(*worker, changes);
+
+  const StoredSnapshot stored = worker->read_snapshot(changes.lease.task).value();
+  CHECK(stored.progress == "progress");
+  REQUIRE(stored.image.size() == max_payload_bytes + 1);
+  CHECK(stored.image.back() == std::byte{7});
+  CHECK(Sql{url}("SELECT count(*) FROM perdure.staged") == "0");
+}
+
 TEST_CASE("a poll that is cut off strands no task and loses no notice", "[postgres]") {
   PostgresCluster cluster;
   const std::string url = cluster.new_database();
