@@ -91,7 +91,14 @@ bool DiskCap::drop_oldest_segment() noexcept {
 }
 
 void DiskCap::drop(const Segment& segment) noexcept {
-  unlinkat(directory_, SegmentName{segment.tracefile, segment.number}.visible(), 0);
+  const auto name = [&](std::uint64_t number) { return SegmentName{segment.tracefile, number}; };
+  // Another thread may have stalled as it dropped an earlier one, and a kill would leave a hole.
+  std::uint64_t oldest = segment.number;
+  while (segment.tracefile != control_tracefile && oldest != 0 &&
+         faccessat(directory_, name(oldest - 1).visible(), F_OK, 0) == 0) {
+    --oldest;
+  }
+  for (; oldest <= segment.number; ++oldest) unlinkat(directory_, name(oldest).visible(), 0);
   used_bytes_ -= segment.bytes;
 }
 

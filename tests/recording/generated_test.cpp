@@ -29,6 +29,9 @@ using Leaves = std::tuple<std::int8_t, std::uint8_t, std::int16_t, std::uint16_t
                           std::uint32_t, std::int64_t, std::uint64_t, bool, float, double, TraceHex,
                           std::string, Counting, Negative, Lowest, Highest>;
 
+template <std::uint64_t Number>
+using Leaf = std::tuple_element_t<Number % std::tuple_size_v<Leaves>, Leaves>;
+
 /// The names are those that a sequence has in the metadata.
 template <class Length, class Items>
 struct Pair {
@@ -45,7 +48,7 @@ template <std::uint64_t Seed, int Depth>
 auto generate() {
   constexpr std::uint64_t next = scrambled(Seed);
   if constexpr (Depth == 0) {
-    return std::tuple_element_t<next % std::tuple_size_v<Leaves>, Leaves>{};
+    return Leaf<next>{};
   } else if constexpr (next % 3 == 0) {
     return std::array<decltype(generate<next, Depth - 1>()), 1 + Seed % 3>{};
   } else if constexpr (next % 3 == 1) {
@@ -138,10 +141,11 @@ class ValueMaker {
   std::ostringstream text_;
 };
 
-/// Each seed has a different leaf at the top, so that all of them are used.
+/// Each seed also has three leaves of its own, so that six seeds use all of them.
 template <std::size_t Seed>
 void record_generated(Lines& expected) {
-  using Event = Pair<std::tuple_element_t<Seed, Leaves>, decltype(generate<Seed, 1 + Seed % 4>())>;
+  using Event = Pair<Pair<Leaf<3 * Seed>, Pair<Leaf<3 * Seed + 1>, Leaf<3 * Seed + 2>>>,
+                     decltype(generate<Seed, 2 + Seed % 3>())>;
   const std::string name = "generated" + std::to_string(Seed);
   const TraceFacility<Event> facility{name, "event"};
   ValueMaker maker{Seed};
@@ -158,7 +162,7 @@ TEST_CASE("babeltrace2 reads generated facilities as they were written", "[recor
   [&]<std::size_t... Seeds>(std::index_sequence<Seeds...>) {
     (record_generated<Seeds>(expected), ...);
   }
-  (std::make_index_sequence<std::tuple_size_v<Leaves>>{});
+  (std::make_index_sequence<6>{});
 
   const Lines printed = printed_by_babeltrace(folder.path(), "generated");
   REQUIRE(printed.size() == expected.size());
