@@ -1,6 +1,8 @@
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 
+add_subdirectory(tasks)
+
 add_executable(perdure_cli
   human_time.cpp
   inspect_command.cpp
@@ -15,14 +17,14 @@ add_executable(perdure_cli
 perdure_own_code(perdure_cli)
 set_target_properties(perdure_cli PROPERTIES OUTPUT_NAME perdure)
 target_link_libraries(perdure_cli PRIVATE
-  perdure_inspect perdure::replay perdure::snapshot
+  perdure_cli_tasks perdure_inspect perdure::replay perdure::snapshot
   perdure::cctz CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 install(TARGETS perdure_cli)
 
 # CLI11 is slow to compile, so the files that include it are one unit, which is not optimized.
-add_library(perdure_cli_arguments OBJECT main.cpp)
+add_library(perdure_cli_arguments OBJECT main.cpp tasks_arguments.cpp)
 perdure_own_code(perdure_cli_arguments)
 target_compile_options(perdure_cli_arguments PRIVATE -O0)
 target_compile_definitions(perdure_cli_arguments PRIVATE PERDURE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(perdure_cli_arguments PRIVATE perdure::replay perdure::snapshot CLI11::CLI11)
+target_link_libraries(perdure_cli_arguments PRIVATE perdure::perdure perdure::replay CLI11::CLI11)
 target_sources(perdure_cli PRIVATE $<TARGET_OBJECTS:perdure_cli_arguments>)

@@ -36,4 +36,8 @@ CLI::Option* add_number(CLI::App& app, const std::string& name, std::optional<Nu
   return app.add_option_function<std::string>(name, convert, help)->type_name("N");
 }
 
+namespace tasks {
+void add_commands(CLI::App& parent);
+}
+
 }  // namespace perdure::detail

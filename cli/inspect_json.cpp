@@ -206,6 +206,10 @@ std::string as_json(const ShownVariable& variable) {
   return dump(json);
 }
 
+std::string as_json(const std::vector<ShownFrame>& frames) {
+  return dump(array_of(frames, frame_json));
+}
+
 std::string as_json(const GoState& state) {
   Json json = start_with(state.summary(), "go");
   json["root_type"] = state.root().value.type->spelling;

@@ -131,6 +131,8 @@ std::string as_text(const ShownVariable& variable) {
   return out;
 }
 
+std::string as_text(const std::vector<ShownFrame>& frames) { return lines_of(frames); }
+
 std::string as_text(const StateSummary& summary, const ShownVariable& root) {
   return fact("Writer", "Go; perdure cannot resume this state") + build_fact(summary) +
          tables_fact(summary) + '\n' + as_text(root);

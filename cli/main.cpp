@@ -208,7 +208,7 @@ void add_replay(CLI::App& parent) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  CLI::App app{"Looks at the snapshots and traces of perdure programs.", "perdure"};
+  CLI::App app{"Looks at the snapshots, tasks and traces of perdure programs.", "perdure"};
   app.set_version_flag("--version", "perdure " PERDURE_VERSION);
   app.require_subcommand(1);
   app.failure_message([](const CLI::App*, const CLI::Error& error) {
@@ -217,6 +217,7 @@ int main(int argc, char** argv) {
   add_inspect(app);
   add_trace(app);
   add_replay(app);
+  tasks::add_commands(app);
 
   // A file size limit then fails the write, which is reported and cleaned up.
   std::signal(SIGXFSZ, SIG_IGN);

@@ -1,0 +1,80 @@
+#include "cli/tasks/open_commands.hpp"
+
+#include <set>
+#include <string_view>
+
+#include "cli/tasks/render.hpp"
+#include "runtime/store/json_members.hpp"
+
+namespace perdure::detail::tasks {
+namespace {
+
+std::string child_id_in(const Entry& spawn) {
+  const Json id = payload_json(spawn.payload);
+  return id.is_string() ? id.get<std::string>() : "";
+}
+
+}  // namespace
+
+void OpenCommands::add(const Entry& entry) {
+  const auto open = [&]() -> OpenCommand& {
+    last_command_ = entry.sequence;
+    return open_[entry.sequence] = {entry.kind, entry.sequence, entry.name, entry.at};
+  };
+  const auto command = open_.find(entry.sequence);
+  switch (entry.kind) {
+    case EntryKind::step:
+    case EntryKind::receive:
+      open();
+      break;
+    case EntryKind::timer:
+      open().due = TimePoint{Duration{JsonMembers{entry.payload}.integer("due_us")}};
+      break;
+    case EntryKind::spawn:
+      open().child_id = child_id_in(entry);
+      children_[open_[entry.sequence].child_id] = entry.sequence;
+      break;
+    case EntryKind::detach:
+      if (const auto child = children_.extract(entry.name)) open_.erase(child.mapped());
+      break;
+    case EntryKind::attempt_failed:
+      if (command != open_.end()) command->second.failure = Failure::from_json(entry.payload);
+      break;
+    case EntryKind::step_revived:
+      if (command != open_.end()) command->second.failure.reset();
+      break;
+    case EntryKind::step_succeeded:
+    case EntryKind::step_failed:
+    case EntryKind::timer_fired:
+    case EntryKind::signal:
+    case EntryKind::child_succeeded:
+    case EntryKind::child_failed:
+    case EntryKind::cancelled:
+      overtaken_ = last_command_;
+      if (command == open_.end()) break;
+      children_.erase(command->second.child_id);
+      open_.erase(command);
+      break;
+    case EntryKind::value:
+    case EntryKind::patch:
+    case EntryKind::log:
+    case EntryKind::signal_rejected:
+      break;
+  }
+}
+
+std::vector<OpenCommand> OpenCommands::list() const {
+  std::vector<OpenCommand> commands;
+  std::set<std::string_view> received;
+  for (auto each = open_.rbegin(); each != open_.rend(); ++each) {
+    const OpenCommand& command = each->second;
+    const bool is_receive = command.kind == EntryKind::receive;
+    const bool may_have_lost =
+        (is_receive || command.kind == EntryKind::timer) && command.sequence <= overtaken_;
+    if (is_receive && !received.insert(command.name).second && may_have_lost) continue;
+    commands.emplace_back(command).may_have_lost = may_have_lost;
+  }
+  return commands;
+}
+
+}  // namespace perdure::detail::tasks

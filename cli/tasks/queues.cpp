@@ -1,0 +1,84 @@
+#include <algorithm>
+
+#include "cli/human_time.hpp"
+#include "cli/output.hpp"
+#include "cli/tasks/commands.hpp"
+#include "cli/tasks/render.hpp"
+#include "cli/tasks/store_access.hpp"
+#include "replay/report/text_layout.hpp"
+#include "schema/printable.hpp"
+
+namespace perdure::detail::tasks {
+namespace {
+
+QueueRecord queue_named(Connection& store, const std::string& name) {
+  const std::vector<QueueRecord> queues = store.queues();
+  const auto found = std::ranges::find(queues, name, &QueueRecord::name);
+  return found != queues.end() ? *found : QueueRecord{.name = name, .limits = {}};
+}
+
+std::string queue_table(const std::vector<QueueRecord>& queues) {
+  const auto limit = [](std::uint32_t most) { return most == 0 ? "-" : grouped(most); };
+  std::vector<Row> rows;
+  rows.reserve(queues.size());
+  for (const auto& [name, limits, paused, pending, started] : queues) {
+    const std::string rate = limits.starts == 0 ? "-"
+                                                : std::to_string(limits.starts) + '/' +
+                                                      format_duration(limits.per.count() * 1000ULL);
+    rows.push_back({printable(name), paused ? "paused" : "open", grouped(pending), grouped(started),
+                    limit(limits.concurrency), limit(limits.concurrency_per_worker),
+                    limit(limits.concurrency_per_key), rate});
+  }
+  return lay_out({{"queue", Align::left},
+                  {"state", Align::left},
+                  {"pending", Align::right},
+                  {"started", Align::right},
+                  {"concurrency", Align::right},
+                  {"per worker", Align::right},
+                  {"per key", Align::right},
+                  {"rate", Align::right}},
+                 std::move(rows));
+}
+
+Json queues_json(const std::vector<QueueRecord>& queues) {
+  Json answer;
+  answer["queues"] = Json::array();
+  for (const auto& [name, limits, paused, pending, started] : queues) {
+    Json& element = answer["queues"].emplace_back();
+    element["name"] = name;
+    element["paused"] = paused;
+    element["pending"] = pending;
+    element["started"] = started;
+    element["concurrency"] = limits.concurrency;
+    element["concurrency_per_worker"] = limits.concurrency_per_worker;
+    element["concurrency_per_key"] = limits.concurrency_per_key;
+    element["starts"] = limits.starts;
+    element["per_us"] = limits.per.count();
+  }
+  return answer;
+}
+
+}  // namespace
+
+void QueuesCommand::run() const {
+  const bool sets_limits = concurrency || concurrency_per_worker || concurrency_per_key || rate;
+  const auto connection = open_store(store, sets_limits ? IfMissing::create : IfMissing::refuse);
+  if (sets_limits) {
+    const QueueLimits old = queue_named(*connection, queue).limits;
+    const Rate starts = rate.value_or(Rate{old.starts, old.per});
+    connection->limit_queue(
+        queue,
+        {.concurrency = concurrency.value_or(old.concurrency),
+         .concurrency_per_worker = concurrency_per_worker.value_or(old.concurrency_per_worker),
+         .concurrency_per_key = concurrency_per_key.value_or(old.concurrency_per_key),
+         .starts = starts.starts,
+         .per = starts.per});
+  }
+
+  const auto queues =
+      queue.empty() ? connection->queues() : std::vector{queue_named(*connection, queue)};
+  if (json) return print_json(queues_json(queues));
+  print(queues.empty() ? "No queue has limits or unfinished tasks.\n" : queue_table(queues));
+}
+
+}  // namespace perdure::detail::tasks

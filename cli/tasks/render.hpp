@@ -1,0 +1,36 @@
+#pragma once
+
+// What several commands print.
+
+#include <nlohmann/json.hpp>
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "runtime/store/records.hpp"
+
+namespace perdure::detail::tasks {
+
+using Json = nlohmann::json;
+
+inline constexpr int json_version = 1;
+
+/// Only printable ASCII, on one line unless `indent` is given.
+std::string ascii_json(const Json& json, int indent = -1);
+/// Prints an object, with the version added.
+void print_json(Json object);
+/// A stored payload's value, which is null if there is none. Throws `Errc::corrupt`.
+Json payload_json(std::string_view payload);
+/// ISO 8601 in UTC, or null.
+Json time_json(std::optional<TimePoint> time);
+Json record_json(const TaskRecord& task);
+
+/// To the second, in UTC.
+std::string time_text(TimePoint time);
+/// As `Task "order-17"`, safe to print.
+std::string titled(std::string_view noun, std::string_view name);
+/// As "1 task" and "1,200 tasks".
+std::string task_count(std::uint64_t count);
+
+}  // namespace perdure::detail::tasks
