@@ -11,9 +11,16 @@ add_executable(perdure_cli
   output.cpp
   progress.cpp
   replay_command.cpp
+  trace_allocs.cpp
+  trace_allocs_json.cpp
+  trace_allocs_text.cpp
   trace_command.cpp
+  trace_export.cpp
   trace_info.cpp
-  trace_print.cpp)
+  trace_output.cpp
+  trace_print.cpp
+  trace_steps.cpp
+  trace_steps_timeline.cpp)
 perdure_own_code(perdure_cli)
 set_target_properties(perdure_cli PROPERTIES OUTPUT_NAME perdure)
 target_link_libraries(perdure_cli PRIVATE

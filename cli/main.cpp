@@ -17,6 +17,7 @@
 #include "cli/inspect_command.hpp"
 #include "cli/replay_command.hpp"
 #include "cli/trace_command.hpp"
+#include "cli/trace_tools.hpp"
 #include "schema/printable.hpp"
 
 namespace {
@@ -121,11 +122,64 @@ void add_trace_print(CLI::App& trace) {
   app.callback([command] { command->run(); });
 }
 
+void add_trace_steps(CLI::App& trace) {
+  auto& app = *trace.add_subcommand(
+      "steps", "Show each step's attempts, failures and latencies, or one task's timeline");
+  app.footer(
+      "Examples:\n"
+      "  perdure trace steps traces --from -5m\n"
+      "  perdure trace steps traces --task order-17");
+  const auto command = std::make_shared<TraceStepsCommand>();
+  add_trace_selection(app, command->selection);
+  app.remove_option(app.get_option("--event"));
+  auto* task = app.get_option("--task")->description("Show this task's timeline across restarts");
+  add_number(app, "--top", command->top, "The most names to show; by default 30, or all in JSON")
+      ->excludes(task);
+  app.add_flag("--json", command->json, "Print JSON instead of text");
+  app.callback([command] { command->run(); });
+}
+
+void add_trace_allocs(CLI::App& trace) {
+  auto& app = *trace.add_subcommand("allocs", "Show who held memory, and leaks and bad frees");
+  app.footer(
+      "Examples:\n"
+      "  perdure trace allocs traces --executable ./service\n"
+      "  perdure trace allocs traces --to 2026-03-01T09:30Z --top 3");
+  const auto command = std::make_shared<TraceAllocsCommand>();
+  add_trace_selection(app, command->selection);
+  // What is live follows from every span before.
+  for (const char* name : {"--event", "--from"}) app.remove_option(app.get_option(name));
+  app.add_option_function<std::string>(
+         "--executable", [command](const std::string& file) { command->executable = file; },
+         "The traced program, for source lines")
+      ->type_name("FILE");
+  add_number(app, "--top", command->top, "The most rows of a table; by default 10, or all in JSON");
+  app.add_flag("--json", command->json, "Print JSON instead of text");
+  app.callback([command] { command->run(); });
+}
+
+void add_trace_export(CLI::App& trace) {
+  auto& app =
+      *trace.add_subcommand("export", "Write JSON for Perfetto, with a track for each task");
+  app.footer(
+      "Examples:\n"
+      "  perdure trace export traces -o trace.json\n"
+      "  perdure trace export traces --from -1m --task order-17 | gzip > order.json.gz");
+  const auto command = std::make_shared<TraceExportCommand>();
+  add_trace_selection(app, command->selection);
+  app.add_option("-o,--output", command->output, "Where to write; by default standard output")
+      ->type_name("FILE");
+  app.callback([command] { command->run(); });
+}
+
 void add_trace(CLI::App& parent) {
   auto& trace = *parent.add_subcommand("trace", "Look into a trace, or a folder of traces");
   trace.require_subcommand(1);
   add_trace_info(trace);
   add_trace_print(trace);
+  add_trace_steps(trace);
+  add_trace_allocs(trace);
+  add_trace_export(trace);
 }
 
 void add_replay_input(CLI::App& app, ReplayOptions& options) {

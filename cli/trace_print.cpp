@@ -2,34 +2,17 @@
 #include <unistd.h>
 #include <nlohmann/json.hpp>
 
-#include <cmath>
 #include <cstdio>
 
 #include "cli/human_time.hpp"
 #include "cli/output.hpp"
 #include "cli/progress.hpp"
 #include "cli/trace_command.hpp"
+#include "cli/trace_output.hpp"
 #include "schema/printable.hpp"
 
 namespace perdure::detail {
 namespace {
-
-nlohmann::ordered_json field_json(const replay::Value& value) {
-  using enum replay::Type::Kind;
-  const replay::Type& type = value.type();
-  if (!value.label().empty()) return value.label();
-  if (type.is_integral() && type.is_signed) return value.as_int();
-  if (type.is_integral()) return value.as_uint();
-  if (type.kind == real && std::isfinite(value.as_double())) return value.as_double();
-  if (type.kind == real || type.kind == string) return value.text();
-
-  const bool is_list = type.kind == array || type.kind == sequence;
-  auto parts = is_list ? nlohmann::ordered_json::array() : nlohmann::ordered_json::object();
-  for (const replay::Value& part : value.parts()) {
-    (is_list ? parts.emplace_back() : parts[part.type().name]) = field_json(part);
-  }
-  return parts;
-}
 
 std::string event_json(const replay::Event& event) {
   nlohmann::ordered_json json;
@@ -42,8 +25,7 @@ std::string event_json(const replay::Event& event) {
   if (event.thread_id() != 0) json["thread_id"] = event.thread_id();
   if (const auto cpu = event.cpu()) json["cpu"] = *cpu;
   json["fields"] = field_json(event.fields());
-  constexpr bool only_ascii = true;  // So that no name can steer a terminal.
-  return json.dump(-1, ' ', only_ascii, nlohmann::ordered_json::error_handler_t::replace);
+  return ascii_json(json);
 }
 
 std::string event_line(const replay::Event& event) {

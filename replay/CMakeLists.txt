@@ -12,5 +12,6 @@ target_link_libraries(perdure_replay
   PUBLIC perdure::perdure perdure::gpu
   PRIVATE perdure::babeltrace2 fmt::fmt OpenSSL::Crypto $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
+add_subdirectory(analysis)
 add_subdirectory(report)
 add_subdirectory(trace)

@@ -37,6 +37,8 @@ std::vector<std::string> warnings_of(const Report& report) {
   for (const auto& loss : report.source.losses) {
     if (loss.count > 0) warnings.push_back(grouped(loss.count) + ' ' + loss.meaning);
   }
+  if (const auto& damage = report.source.damage)
+    warnings.push_back("Parts are damaged, and are not counted: " + printable(damage->what()));
   return warnings;
 }
 

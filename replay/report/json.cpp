@@ -63,6 +63,7 @@ std::string to_json(const Report& report) {
       {"window_feature_hash", text_or_null(hashes.features)},
       {"event_kind", report.source.event_kind},
       {"losses", losses(report.source)},
+      {"damage", text_or_null(report.source.damage ? report.source.damage->what() : "")},
       {"kernel",
        {{"backend", report.backend_name()},
         {"processor", report.kernel.processor},

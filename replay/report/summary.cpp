@@ -40,6 +40,7 @@ std::string to_summary(const Report& report) {
   for (const auto& loss : report.source.losses) {
     if (loss.count > 0) line("Warning", grouped(loss.count) + ' ' + loss.meaning);
   }
+  if (report.source.damage) line("Warning", "parts are damaged, and are not counted");
   line("Grid",
        fmt::format("{} by {} of {}, from {}", counted(grid.n_entities, "entity", "entities"),
                    counted(grid.n_windows, "window", "windows"),

@@ -56,6 +56,13 @@ const METRICS = {
 /** From low to high. It darkens all the way, so that it also reads without colour. */
 const PALETTE = [[255, 244, 205], [253, 200, 110], [240, 120, 60], [185, 35, 75], [62, 10, 80]];
 
+const SHADES = Array.from({length: 256}, (_, shade) => {
+  const position = shade / 255 * (PALETTE.length - 1);
+  const stop = Math.min(Math.floor(position), PALETTE.length - 2);
+  const [low, high] = [PALETTE[stop], PALETTE[stop + 1]];
+  return low.map((amount, part) => amount + (high[part] - amount) * (position - stop));
+});
+
 /** One metric's value for every cell, and the scale that colours them. */
 class Measure {
   constructor(cells, metric) {
@@ -101,13 +108,10 @@ class Measure {
   /** Red, green and blue. */
   colourOf(cell) {
     const value = this.values[cell];
-    if (value <= this.lowest) return PALETTE[0];
+    if (value <= this.lowest) return SHADES[0];
     const share = this.isLogarithmic
       ? Math.log(value / this.lowest) / Math.log(this.highest / this.lowest)
       : value / this.highest;
-    const position = share * (PALETTE.length - 1);
-    const stop = Math.min(Math.floor(position), PALETTE.length - 2);
-    const [low, high] = [PALETTE[stop], PALETTE[stop + 1]];
-    return low.map((amount, part) => amount + (high[part] - amount) * (position - stop));
+    return SHADES[Math.ceil(share * (SHADES.length - 1))];
   }
 }

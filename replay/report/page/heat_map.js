@@ -109,10 +109,12 @@ class HeatMap {
   paint(measure) {
     const {windows, rows} = this;
     const pixels = new ImageData(windows.spots, rows.spots);
+    const bytes = pixels.data;
     this.worstInSpot.forEach((cell, spot) => {
       if (cell < 0) return;
-      pixels.data.set(measure.colourOf(cell), spot * 4);
-      pixels.data[spot * 4 + 3] = 255;
+      const colour = measure.colourOf(cell);
+      for (let part = 0; part < 3; ++part) bytes[spot * 4 + part] = colour[part];
+      bytes[spot * 4 + 3] = 255;
     });
     const spots = new OffscreenCanvas(windows.spots, rows.spots);
     spots.getContext('2d').putImageData(pixels, 0, 0);

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string>
+
+namespace perdure::detail {
+
+/// What is not known is empty or 0.
+struct SourceLine {
+  std::string function;
+  std::string file;
+  std::uint32_t line = 0;
+};
+
+/// Finds calls in the symbols and debug info of an executable file.
+class SourceLines {
+ public:
+  /// Throws `Errc::io`, or `Errc::unrecognized` if it is no ELF file with a build id.
+  explicit SourceLines(const std::filesystem::path& executable);
+  ~SourceLines();
+
+  /// In lowercase hex.
+  [[nodiscard]] const std::string& build_id() const { return build_id_; }
+  [[nodiscard]] bool has_debug_info() const;
+
+  /// The call that returns to this many bytes into the loaded executable. Where library code was
+  /// inlined into the program's own, it is the program's call of the library.
+  SourceLine find(std::uint64_t offset);
+
+ private:
+  struct DebugInfo;
+
+  std::string build_id_;
+  /// The link-time address of the executable's start.
+  std::uint64_t base_ = 0;
+  std::unique_ptr<DebugInfo> debug_;
+};
+
+}  // namespace perdure::detail
