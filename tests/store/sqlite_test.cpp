@@ -158,7 +158,8 @@ FILE_TEST("processes that create a store at once make each task once") {
   Ids made;
   for (Process& process : processes) {
     const Outcome outcome = process.wait();
-    CHECK(outcome.err == "");
+    CAPTURE(outcome.err);
+    CHECK(outcome.status == 0);
     for (const auto& id : lines_of(outcome.out)) made.push_back(id);
   }
   Ids stored;
@@ -217,7 +218,7 @@ FILE_TEST("a worker's child does not keep its lock") {
   Process worker{user("fork", fifo)};
   await_output(worker);
   worker.kill();
-  CHECK(run(user("join")).err == "");
+  CHECK(run(user("join")).status == 0);
 }
 
 FILE_TEST("a full disk makes a store unavailable, and loses nothing") {

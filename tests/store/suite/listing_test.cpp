@@ -73,7 +73,8 @@ STORE_TEST("pruning removes ended tasks with all they have, and frees their ids"
   CHECK(client->prune(now + 1s, {.id_prefix = "un"}) == 0);
   CHECK(client->prune(now + 1s, {.statuses = {TaskStatus::succeeded, TaskStatus::running}}) == 1);
   CHECK_FALSE(client->find("done"));
-  CHECK(client->read_input(lease.task) + client->read_result(lease.task) == "");
+  CHECK(client->read_input(lease.task).empty());
+  CHECK(client->read_result(lease.task).empty());
   CHECK(client->read_journal(lease.task, 0).empty());
   CHECK(client->read_inbox(lease.task, 0).messages.empty());
   CHECK(client->read_published(lease.task, std::nullopt).empty());

@@ -21,7 +21,7 @@ STORE_TEST("a submitted task reads back as it was given") {
   CHECK((record.options.start_at == now + 1s && record.options.deadline == now + 2s));
   CHECK((record.submitted_at == now && record.wake_at == now + 1s && !record.ended_at));
   CHECK(record.generation == 0);
-  CHECK(record.owner + record.parent + record.build_id == "");
+  CHECK((record.owner + record.parent + record.build_id).empty());
   CHECK(client->read_input(record.key) == submission.input);
   CHECK_FALSE(client->find("it's"));
 }

@@ -217,6 +217,7 @@ STORE_TEST("threads that submit the same ids make each task once") {
   std::vector<int> made(4);
   {
     std::vector<std::jthread> threads;
+    threads.reserve(made.size());
     for (int& count : made) {
       threads.emplace_back([&, own = threads.size() < 2 ? client : Connection::open(store)] {
         for (int i = 0; i < tasks; ++i) {
