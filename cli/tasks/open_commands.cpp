@@ -1,6 +1,6 @@
 #include "cli/tasks/open_commands.hpp"
 
-#include <set>
+#include <algorithm>
 #include <string_view>
 
 #include "cli/tasks/render.hpp"
@@ -64,16 +64,19 @@ void OpenCommands::add(const Entry& entry) {
 }
 
 std::vector<OpenCommand> OpenCommands::list() const {
+  std::map<std::string_view, std::uint64_t> newest_receives;
+  for (const auto& [sequence, command] : open_) {
+    if (command.kind == EntryKind::receive) newest_receives[command.name] = sequence;
+  }
   std::vector<OpenCommand> commands;
-  std::set<std::string_view> received;
-  for (auto each = open_.rbegin(); each != open_.rend(); ++each) {
-    const OpenCommand& command = each->second;
+  for (const auto& [sequence, command] : open_) {
     const bool is_receive = command.kind == EntryKind::receive;
     const bool may_have_lost =
-        (is_receive || command.kind == EntryKind::timer) && command.sequence <= overtaken_;
-    if (is_receive && !received.insert(command.name).second && may_have_lost) continue;
+        (is_receive || command.kind == EntryKind::timer) && sequence <= overtaken_;
+    if (is_receive && may_have_lost && newest_receives[command.name] != sequence) continue;
     commands.emplace_back(command).may_have_lost = may_have_lost;
   }
+  std::ranges::reverse(commands);
   return commands;
 }
 

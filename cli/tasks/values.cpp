@@ -31,7 +31,9 @@ TimePoint time_from(std::string_view text, int direction) {
 std::string read_up_to_the_limit(int descriptor) {
   std::string text;
   std::array<char, 64 * 1024> piece{};
-  while (const auto count = TEMP_FAILURE_RETRY(::read(descriptor, piece.data(), piece.size()))) {
+  for (;;) {
+    const auto count = TEMP_FAILURE_RETRY(::read(descriptor, piece.data(), piece.size()));
+    if (count == 0) return text;
     if (count < 0) fail_errno("reading failed");
     if (text.size() + static_cast<std::size_t>(count) > max_payload_bytes) {
       fail(Errc::limit_exceeded, "it is longer than the limit of ", max_payload_bytes,
@@ -39,7 +41,6 @@ std::string read_up_to_the_limit(int descriptor) {
     }
     text.append(piece.data(), static_cast<std::size_t>(count));
   }
-  return text;
 }
 
 }  // namespace
