@@ -1,6 +1,6 @@
 perdure_library(perdure)
 set_target_properties(perdure_perdure PROPERTIES OUTPUT_NAME perdure)
-foreach(part coroutine external memory schedule spans store trace)
+foreach(part coroutine engine external memory schedule spans store task trace)
   add_subdirectory(${part})
 endforeach()
 target_link_libraries(perdure_perdure

@@ -1,7 +1,8 @@
 find_program(PERDURE_PROTOC protoc REQUIRED)
 
 set(generated_dir ${PROJECT_BINARY_DIR}/generated)
-set(protos coroutine/v1/coroutine perdure/v1/snapshot perdure/v1/types perdure/v1/safety)
+set(protos coroutine/v1/coroutine perdure/v1/snapshot perdure/v1/types perdure/v1/safety
+  perdure/v1/task)
 foreach(proto IN LISTS protos)
   list(APPEND proto_files ${CMAKE_CURRENT_SOURCE_DIR}/proto/${proto}.proto)
   list(APPEND generated ${generated_dir}/${proto}.pb.cc ${generated_dir}/${proto}.pb.h)

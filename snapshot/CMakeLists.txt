@@ -1,4 +1,4 @@
-perdure_library(snapshot block_index.cpp executable.cpp plan.cpp reachability.cpp snapshot.cpp)
+perdure_library(snapshot block_index.cpp executable.cpp own_blocks.cpp plan.cpp reachability.cpp snapshot.cpp)
 foreach(part code debug format inspect safety types)
   add_subdirectory(${part})
 endforeach()

@@ -16,6 +16,7 @@ Plan plan_snapshot(const Image& image, const SnapshotOptions& options) {
   plan.saved = options.keep_unreachable ? std::vector<bool>(image.blocks.size(), true)
                                         : find_reachable(image, index);
   plan.safety = serialize(check.finish(plan.typing, plan.saved));
+  plan.reach = check.take_reach();
   return plan;
 }
 

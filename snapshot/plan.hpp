@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "snapshot/image.hpp"
+#include "snapshot/safety/shared_blocks.hpp"
 #include "snapshot/types/typing.hpp"
 
 namespace perdure::detail {
@@ -15,6 +16,8 @@ struct Plan {
   std::vector<Frame> frames;
   /// For each of the image's blocks, whether it is saved.
   std::vector<bool> saved;
+  /// And how the live variables lead to it.
+  std::vector<Reach> reach;
   Typing typing;
   /// A serialized `perdure.v1.Safety`.
   std::string safety;

@@ -25,8 +25,11 @@ void require_own_thread(Fiber& fiber, const char* operation) {
 }  // namespace
 
 Core::Core(const CoroutineOptions& options, std::size_t body_bytes, std::size_t body_alignment)
-    : fiber_(explaining([&] { return Fiber::create(options, body_bytes, body_alignment); },
-                        "cannot create coroutine `", options.name, "`")),
+    : fiber_(explaining(
+          [&] {
+            return Fiber::create(options, body_bytes, body_alignment, {new_cookie(), 1});
+          },
+          "cannot create coroutine `", options.name, "`")),
       name_(options.name),
       owner_(fiber_->owner()) {
   fiber_->note_holder(PERDURE_CALL_SITE);

@@ -47,7 +47,7 @@ void explain_fault(Address address) {
          fiber->name(),
          "`, whose stack has ",
          {digits.data(), end},
-         " KiB; raise CoroutineOptions::stack_bytes\n"});
+         " KiB; raise stack_bytes in its options\n"});
 }
 
 void on_fault(int signal, siginfo_t* info, void* context) {
@@ -56,15 +56,7 @@ void on_fault(int signal, siginfo_t* info, void* context) {
   if (is_fault) explain_fault(address_of(info->si_addr));
   errno = error_number;
 
-  if ((earlier_action.sa_flags & SA_SIGINFO) != 0) {
-    earlier_action.sa_sigaction(signal, info, context);
-  } else if (earlier_action.sa_handler != SIG_DFL && earlier_action.sa_handler != SIG_IGN) {
-    earlier_action.sa_handler(signal);
-  } else {
-    // The faulting instruction runs again, so a core dump shows it.
-    ::sigaction(signal, &earlier_action, nullptr);
-    if (!is_fault) ::raise(signal);
-  }
+  pass_signal_on(earlier_action, signal, info, context);
 }
 
 /// The handler needs a stack of its own, as the one that overflowed has no room.
@@ -93,6 +85,18 @@ class SignalStack {
 };
 
 }  // namespace
+
+void pass_signal_on(const struct sigaction& earlier, int signal, siginfo_t* info, void* context) {
+  if ((earlier.sa_flags & SA_SIGINFO) != 0) {
+    earlier.sa_sigaction(signal, info, context);
+  } else if (earlier.sa_handler != SIG_DFL && earlier.sa_handler != SIG_IGN) {
+    earlier.sa_handler(signal);
+  } else {
+    // The faulting instruction runs again, so a core dump shows it.
+    ::sigaction(signal, &earlier, nullptr);
+    if (info->si_code <= 0) ::raise(signal);
+  }
+}
 
 void handle_faults_on_this_thread() {
   const ProcessHeapScope process_heap;

@@ -1,6 +1,11 @@
 #pragma once
 
+#include <csignal>
+
 namespace perdure::detail {
+
+/// Ends a handler of a fatal signal by doing what would have been done without it.
+void pass_signal_on(const struct sigaction& earlier, int signal, siginfo_t* info, void* context);
 
 /// Makes a segmentation fault that perdure can explain, such as a stack overflow, print its cause.
 /// The fault then goes to the handler that the program had, or ends the process as usual.

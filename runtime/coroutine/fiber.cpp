@@ -31,6 +31,13 @@ constexpr std::uint32_t max_stops_met = 100'000;
 
 }  // namespace
 
+void check_stack_bytes(std::size_t stack_bytes) {
+  if (stack_bytes < min_stack_bytes || stack_bytes > max_stack_bytes) {
+    fail(Errc::invalid_argument, "stack_bytes is ", stack_bytes, ", and must be from ",
+         min_stack_bytes, " to ", max_stack_bytes);
+  }
+}
+
 Fiber::Fiber(Stack stack, Range root, std::string name, Owner owner, std::uint64_t heap_limit)
     : stack_(std::move(stack)), root_(root), name_(std::move(name)), heap_(owner, heap_limit) {
   memory_.heap = &heap_;
@@ -47,11 +54,8 @@ FiberPtr Fiber::place(Stack stack, Range root, std::string name, Owner owner,
 }
 
 FiberPtr Fiber::create(const CoroutineOptions& options, std::size_t body_bytes,
-                       std::size_t body_alignment) {
-  if (options.stack_bytes < min_stack_bytes || options.stack_bytes > max_stack_bytes) {
-    fail(Errc::invalid_argument, "stack_bytes is ", options.stack_bytes, ", and must be from ",
-         min_stack_bytes, " to ", max_stack_bytes);
-  }
+                       std::size_t body_alignment, Owner owner) {
+  check_stack_bytes(options.stack_bytes);
   const std::uint64_t alignment = std::max<std::uint64_t>(body_alignment, stack_alignment);
   auto mapping =
       Mapping::anywhere(Mapping::Use::stack, Stack::guard_bytes + options.stack_bytes + alignment +
@@ -61,7 +65,6 @@ FiberPtr Fiber::create(const CoroutineOptions& options, std::size_t body_bytes,
          " bytes; it may be short of memory, or at vm.max_map_count");
   }
   const Address root = align_down(location(mapping->range()) - body_bytes, alignment);
-  const Owner owner{.cookie = std::max<std::uint64_t>(random_word(), 1), .generation = 1};
   const ProcessHeapScope process_heap;
   return place(Stack{std::move(*mapping)}, {root, root + body_bytes}, options.name, owner,
                options.heap_limit_bytes);
@@ -74,7 +77,10 @@ void Fiber::destroy(Fiber* fiber) noexcept {
   const Stack stack = std::move(fiber->stack_);
   AllocationSpan span{
       heap_source(owner),
-      LifecycleChange{LifecycleDisposition::end, LifecycleReason::deinit, PERDURE_CALL_SITE}};
+      fiber->abandoned_
+          ? LifecycleChange{LifecycleDisposition::invalidate, LifecycleReason::clear_and_free,
+                            PERDURE_CALL_SITE}
+          : LifecycleChange{LifecycleDisposition::end, LifecycleReason::deinit, PERDURE_CALL_SITE}};
   fiber->~Fiber();
   span.finish(0);
 }

@@ -17,6 +17,19 @@ namespace perdure::detail {
 
 class SavedState;
 
+/// How a snapshot's memory comes back.
+struct Revival {
+  std::uint64_t generation = 0;
+  /// Takes back the blocks that `abandon` left in this process, if they are as they were saved.
+  bool adopts_escaped = false;
+};
+
+/// Throws `Errc::invalid_argument` unless it is as `CoroutineOptions` says.
+void check_stack_bytes(std::size_t stack_bytes);
+
+/// A random owner cookie.
+inline std::uint64_t new_cookie() { return std::max<std::uint64_t>(random_word(), 1); }
+
 /// The runtime's side of one resident coroutine. It lies at the top of the coroutine's own stack
 /// mapping, and is not saved but built anew at the same address. So the runtime's frames on that
 /// stack can point to it, and need no pointer into the process.
@@ -27,10 +40,11 @@ class Fiber {
   enum class State : std::uint8_t { suspended, running, finished };
 
   static FiberPtr create(const CoroutineOptions& options, std::size_t body_bytes,
-                         std::size_t body_alignment);
+                         std::size_t body_alignment, Owner owner);
   /// Puts a snapshot's memory back. The caller has checked its build and its types.
-  static FiberPtr restore(const SavedState& saved, const ResumeOptions& options);
-  /// Destroys the body, but does not unwind the stack.
+  static FiberPtr restore(const SavedState& saved, const ResumeOptions& options,
+                          const Revival& revival);
+  /// Destroys the body, unless it was abandoned, but does not unwind the stack.
   static void destroy(Fiber* fiber) noexcept;
 
   [[nodiscard]] const std::string& name() const { return name_; }
@@ -42,6 +56,14 @@ class Fiber {
   [[nodiscard]] BodyBase* body() const { return body_; }
   [[nodiscard]] Holdings& holdings() { return holdings_; }
   [[nodiscard]] const Traps& traps() const { return traps_; }
+  /// Whether `address` is in its stack or its heap.
+  [[nodiscard]] bool holds(Address address) const {
+    return stack_.range().contains(address) || heap_.holds(address);
+  }
+  /// The live stack and the live blocks, while it is suspended.
+  [[nodiscard]] std::uint64_t used_bytes() const {
+    return root_.end - address_of(other_side_) + heap_.used_bytes();
+  }
 
   /// If a coroutine is making this one on its own heap, notes that it holds this one.
   void note_holder(Address site);
@@ -63,6 +85,9 @@ class Fiber {
 
   /// The suspended coroutine as plain memory, but for its signature and its external objects.
   Image image();
+  /// Forgets the suspended body, running none of its code, and frees the blocks that are its alone.
+  /// The others will escape. Only `destroy` may follow.
+  void abandon();
 
  private:
   static constexpr std::uint64_t no_thread = UINT64_MAX;
@@ -75,17 +100,19 @@ class Fiber {
   static Address location(Range mapping);
 
   [[noreturn]] static void entry(Transfer from);
+  Image memory_image();
   void enter();
   void run_body();
   void meet_stop();
   [[noreturn]] void leave_for_ever();
 
   /// The side that is not running: the body's context while suspended, and otherwise its caller's.
-  Context other_side_ = nullptr;
+  SavedContext other_side_ = nullptr;
   BodyBase* body_ = nullptr;
   MemoryContext memory_;
   State state_ = State::suspended;
   bool stopping_ = false;
+  bool abandoned_ = false;
   std::uint32_t stops_met_ = 0;
   std::uint64_t thread_id_ = no_thread;
   /// The address of `errno` that the stack may hold.

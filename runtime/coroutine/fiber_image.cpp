@@ -8,6 +8,7 @@
 #include "runtime/memory/statics.hpp"
 #include "schema/text.hpp"
 #include "snapshot/format/saved_state.hpp"
+#include "snapshot/own_blocks.hpp"
 #include "snapshot/safety/required_statics.hpp"
 
 namespace perdure::detail {
@@ -43,9 +44,15 @@ Image Fiber::image() {
     fail(Errc::snapshot_refused, "cannot snapshot: coroutine `", name_,
          "` is suspended inside perdure::outside; yield after it");
   }
-  stack_.unpoison();
   body_->enclosing_operation = memory_.enclosing_operation;
+  Image image = memory_image();
+  image.holdings = holdings_.list();
+  image.initializations = completed_initializations();
+  return image;
+}
 
+Image Fiber::memory_image() {
+  stack_.unpoison();
   Image image;
   image.name = name_;
   image.owner = owner();
@@ -55,13 +62,23 @@ Image Fiber::image() {
   image.registers = registers_of(other_side_);
   image.coroutine_area = coroutine_area();
   image.errno_address = errno_address_;
-  image.holdings = holdings_.list();
-  image.initializations = completed_initializations();
   heap_.describe(image);
   return image;
 }
 
-FiberPtr Fiber::restore(const SavedState& saved, const ResumeOptions& options) {
+void Fiber::abandon() {
+  const ProcessHeapScope process_heap;
+  const Image image = memory_image();
+  const std::vector<bool> own = find_own_blocks(image);
+  for (std::size_t i = 0; i < own.size(); ++i) {
+    if (own[i]) heap_.free(Slot::of(image.blocks[i].address));
+  }
+  body_ = nullptr;
+  abandoned_ = true;
+}
+
+FiberPtr Fiber::restore(const SavedState& saved, const ResumeOptions& options,
+                        const Revival& revival) {
   const Description& description = saved.description();
   const Range mapping = description.stack_mapping;
   if (description.stack.begin < mapping.begin + Stack::guard_bytes ||
@@ -69,7 +86,7 @@ FiberPtr Fiber::restore(const SavedState& saved, const ResumeOptions& options) {
     fail(Errc::corrupt, "its stack does not fit its mapping");
   }
   // Blocks keep their generation in 32 bits.
-  if (description.owner.generation >= UINT32_MAX) {
+  if (revival.generation > UINT32_MAX) {
     fail(Errc::limit_exceeded, "it has been resumed ", description.owner.generation, " times");
   }
   // A saved stream points to the classic locale's facets, which libstdc++ builds on first use.
@@ -77,17 +94,16 @@ FiberPtr Fiber::restore(const SavedState& saved, const ResumeOptions& options) {
   const ResumeConditions conditions = conditions_of(saved);
   if (options.checks) require_initialized(conditions.statics);
 
-  FiberPtr fiber =
-      place(Stack{Mapping::at(mapping)}, description.root, description.name,
-            {description.owner.cookie, description.owner.generation + 1}, description.heap_limit);
+  FiberPtr fiber = place(Stack{Mapping::at(mapping)}, description.root, description.name,
+                         {description.owner.cookie, revival.generation}, description.heap_limit);
   prepare_this_thread();
   if (options.checks) fiber->traps_.reserve(conditions);
   load_externals(description);
-  fiber->heap_.restore(saved);
+  const std::vector<Address> adopted = fiber->heap_.restore(saved, revival.adopts_escaped);
   try {
     confirm_externals(description.owner.cookie);
   } catch (...) {
-    fiber->heap_.free_restored(saved, saved.info().blocks);
+    fiber->heap_.free_restored(saved, saved.info().blocks, adopted);
     throw;
   }
   copy_stack(saved);

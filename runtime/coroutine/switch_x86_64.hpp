@@ -16,16 +16,16 @@
 
 namespace perdure::detail {
 
-using Context = boost::context::detail::fcontext_t;
+using SavedContext = boost::context::detail::fcontext_t;
 using Transfer = boost::context::detail::transfer_t;
 
 /// A context that calls `entry` on `stack`.
-inline Context make_context(Range stack, void (*entry)(Transfer)) {
+inline SavedContext make_context(Range stack, void (*entry)(Transfer)) {
   return boost::context::detail::make_fcontext(pointer_to(stack.end), stack.size(), entry);
 }
 
 /// Continues `target`, and returns the context that continued this one.
-[[gnu::always_inline]] inline Context switch_to(Context target) {
+[[gnu::always_inline]] inline SavedContext switch_to(SavedContext target) {
   // Loading an MXCSR that differs from the present one is slow, and one inexact operation on either
   // side is enough to differ. So its status flags pass through; the modes stay the target's own.
   constexpr std::uint32_t status_flags = 0x3f;
@@ -42,7 +42,7 @@ inline Context make_context(Range stack, void (*entry)(Transfer)) {
 }
 
 /// The registers that a suspended context will continue with.
-inline Registers registers_of(Context context) {
+inline Registers registers_of(SavedContext context) {
   // A new context holds its entry function in the place of rbx, which shows the frame's version.
   static const std::ptrdiff_t rbx_index = [] {
     alignas(16) std::array<std::uint64_t, 32> stack{};

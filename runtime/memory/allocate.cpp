@@ -8,6 +8,7 @@
 
 #include "runtime/memory/context.hpp"
 #include "runtime/memory/escaped.hpp"
+#include "runtime/memory/step_blocks.hpp"
 
 namespace perdure::detail {
 
@@ -50,6 +51,9 @@ constexpr std::size_t default_alignment = __STDCPP_DEFAULT_NEW_ALIGNMENT__;
                                                  Address site, Heap::Limit limit) noexcept {
   Heap* heap = memory_context.heap;
   if (heap == nullptr) {
+    if (allocations_observed() && step_owner.cookie != 0) [[unlikely]] {
+      return allocate_for_step(size, alignment, site);
+    }
     if (alignment <= default_alignment) return std::malloc(size);
     void* block = nullptr;
     return ::posix_memalign(&block, alignment, size) == 0 ? block : nullptr;
@@ -92,7 +96,11 @@ void* allocate(std::size_t size, std::size_t alignment, Address site, Heap::Limi
 
 void release(void* block, Address site) noexcept {
   if (!coroutine_area().contains(address_of(block))) {
-    std::free(block);
+    if (live_step_blocks.load(std::memory_order_relaxed) != 0) [[unlikely]] {
+      free_maybe_of_step(block, site);
+    } else {
+      std::free(block);
+    }
   } else if (allocations_observed()) [[unlikely]] {
     free_observed(live_slot(address_of(block)), site);
   } else {

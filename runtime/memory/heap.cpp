@@ -32,6 +32,13 @@ Heap::~Heap() {
   while (extents_ != nullptr) let_escape(*std::exchange(extents_, extents_->next));
 }
 
+bool Heap::holds(Address address) const {
+  for (const Extent* extent = extents_; extent != nullptr; extent = extent->next) {
+    if (extent->range().contains(address)) return true;
+  }
+  return false;
+}
+
 void Heap::hand_back(Slot& block) noexcept {
   // The header stays as it is, because the heap's own thread may be reading it.
   *pointer_to<Address>(block.payload()) = handed_back_.load(std::memory_order_relaxed);

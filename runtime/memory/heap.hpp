@@ -5,6 +5,8 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <span>
+#include <vector>
 
 #include "runtime/memory/extent.hpp"
 
@@ -31,6 +33,8 @@ class Heap {
   Heap& operator=(const Heap&) = delete;
 
   [[nodiscard]] Owner owner() const { return owner_; }
+  [[nodiscard]] std::uint64_t used_bytes() const { return used_; }
+  [[nodiscard]] bool holds(Address address) const;
 
   /// Returns 0 at the limit, or if the system has no memory.
   Address allocate(std::uint64_t size, std::uint64_t alignment, Address site,
@@ -74,9 +78,12 @@ class Heap {
   void describe(Image& image);
 
   /// Puts a snapshot's blocks back at their addresses, in a new heap. On failure none is placed.
-  void restore(const SavedState& saved);
-  /// Frees the first `count` blocks that `restore` placed, for a resume that fails.
-  void free_restored(const SavedState& saved, std::uint64_t count) noexcept;
+  /// If `adopts_escaped`, a block that this owner left at the same place, and is the same, stays.
+  /// Returns the addresses of those, in order.
+  std::vector<Address> restore(const SavedState& saved, bool adopts_escaped);
+  /// Frees the first `count` blocks of a `restore`, but for those adopted, for a resume that fails.
+  void free_restored(const SavedState& saved, std::uint64_t count,
+                     std::span<const Address> adopted) noexcept;
 
  private:
   static void push(Slot& slot, Slot*& list) {

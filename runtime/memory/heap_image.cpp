@@ -22,6 +22,15 @@ class Placer {
     return extent_->range().contains(block.address);
   }
 
+  /// Whether the very same block is live here already.
+  [[nodiscard]] bool has(const SavedBlock& block) {
+    if (extent_->escaped_count == 0) return false;
+    const Slot& slot = slot_around(block.address - slot_header_bytes);
+    return slot.live && slot.payload() == block.address && slot.link == block.origin.site &&
+           std::ranges::equal(bytes_in({block.address, block.address + slot.size}),
+                              block.region.data);
+  }
+
   Slot& place(const SavedBlock& block) {
     const std::uint64_t size = block.region.data.size();
     const bool is_large = needs_own_extent(size, block.origin.alignment);
@@ -51,9 +60,17 @@ class Placer {
     return *extent_->large_block;
   }
 
+  /// The slot that `address` is in, or else the last. No earlier one is looked at again.
+  const Slot& slot_around(Address address) {
+    for (;;) {
+      const Slot& slot = *pointer_to<Slot>(next_slot_);
+      if (slot.range().end > address || slot.range().end >= extent_->slots().end) return slot;
+      next_slot_ = slot.range().end;
+    }
+  }
+
   Slot& place_shared(Range range) {
-    const Slot* around = pointer_to<Slot>(next_slot_);
-    while (around->range().end <= range.begin) around = pointer_to<Slot>(around->range().end);
+    const Slot* around = &slot_around(range.begin);
     const Range hole = around->range();
     if (around->live || !hole.contains(range)) {
       fail(Errc::address_in_use, "its address range ", Hex{range.begin}, "-", Hex{range.end},
@@ -115,24 +132,33 @@ Extent& Heap::claim(Range range) {
   return extent;
 }
 
-void Heap::free_restored(const SavedState& saved, std::uint64_t count) noexcept {
-  for (SavedBlocks blocks = saved.blocks(); count-- != 0;) free(Slot::of(blocks.next()->address));
+void Heap::free_restored(const SavedState& saved, std::uint64_t count,
+                         std::span<const Address> adopted) noexcept {
+  for (SavedBlocks blocks = saved.blocks(); count-- != 0;) {
+    const Address block = blocks.next()->address;
+    if (!std::ranges::binary_search(adopted, block)) free(Slot::of(block));
+  }
 }
 
-void Heap::restore(const SavedState& saved) {
+std::vector<Address> Heap::restore(const SavedState& saved, bool adopts_escaped) {
   std::vector<Placer> placers;
   placers.reserve(saved.description().extents.size());
   for (const Range range : saved.description().extents) placers.emplace_back(claim(range));
 
+  std::vector<Address> adopted;
   std::uint64_t placed = 0;
   try {
     auto placer = placers.begin();
     for (SavedBlocks blocks = saved.blocks(); const auto block = blocks.next(); ++placed) {
       while (!placer->covers(*block)) ++placer;
-      count_as_used(placer->place(*block));
+      if (adopts_escaped && placer->has(*block)) {
+        adopted.push_back(block->address);
+      } else {
+        count_as_used(placer->place(*block));
+      }
     }
   } catch (...) {
-    free_restored(saved, placed);
+    free_restored(saved, placed, adopted);
     throw;
   }
 
@@ -140,6 +166,7 @@ void Heap::restore(const SavedState& saved) {
     if (extent->large_block == nullptr) shared_bytes_ += extent->bytes;
   }
   sweep();
+  return adopted;
 }
 
 }  // namespace perdure::detail

@@ -27,6 +27,8 @@ class Connection {
   /// `unsupported` for a newer version, `io`, `unavailable`, and `invalid_argument` for `Store{}`.
   static std::shared_ptr<Connection> open(const Store& store);
 
+  [[nodiscard]] static bool is_given(const Store& store) { return store.connect_ != nullptr; }
+
   Connection() = default;
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;

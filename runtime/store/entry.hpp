@@ -59,8 +59,8 @@ struct Entry {
 /// Why a step, a child or a task did not succeed. It is also the result of such a task, and the
 /// reason of a parked one.
 struct Failure {
-  /// `step_failed`, `task_failed`, `cancelled`, `diverged` or `crashed`; for a child that was never
-  /// made, `unknown_task` or `conflict`.
+  /// `step_failed`, `task_failed`, `cancelled`, `diverged`, `crashed` or `snapshot_refused`; for a
+  /// child that was never made, `unknown_task` or `conflict`.
   Errc code = Errc::task_failed;
   std::string message{};
   /// The C++ type of the exception, if there was one.

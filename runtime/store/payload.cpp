@@ -23,6 +23,18 @@ void check_name(std::string_view name, std::string_view what) {
   }
 }
 
+void check_submission(const Submission& submission) {
+  check_name(submission.id, "a task's id");
+  check_name(submission.name, "a task's name");
+  check_name(submission.options.queue, "a queue's name");
+  if (!submission.options.key.empty()) check_name(submission.options.key, "a task's key");
+}
+
+std::string_view json_error_text(std::string_view what) {
+  constexpr std::size_t shown_bytes = 300;
+  return what.substr(what.find("] ") + 2, shown_bytes);
+}
+
 void check_payload(std::string_view json) {
   if (json.size() > max_payload_bytes) {
     fail(Errc::limit_exceeded, "its JSON has ", json.size(), " bytes, and the limit is ",
@@ -56,8 +68,7 @@ std::string canonical_json(std::string_view text) {
   try {
     return nlohmann::json::parse(text).dump();
   } catch (const nlohmann::json::exception& error) {
-    const std::string_view what = error.what();
-    fail(Errc::invalid_argument, "it is not JSON: ", what.substr(what.find("] ") + 2, 300));
+    fail(Errc::invalid_argument, "it is not JSON: ", json_error_text(error.what()));
   }
 }
 

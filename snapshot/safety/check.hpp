@@ -29,6 +29,8 @@ class SafetyCheck final : public HazardObserver {
 
   /// `is_saved` has an entry for each of the image's blocks.
   ResumeConditions finish(const Typing& typing, const std::vector<bool>& is_saved);
+  /// After `finish`.
+  std::vector<Reach> take_reach() { return std::move(reach_); }
 
  private:
   /// A pointer in a variable that only the holder of the variable's address could read again.

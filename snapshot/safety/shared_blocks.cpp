@@ -47,6 +47,13 @@ bool may_be_plain_pointer(Address global) {
 
 }  // namespace
 
+std::vector<Range> searched_globals() {
+  static const auto& globals = *new std::vector<Range>{small_globals()};
+  std::vector<Range> ranges = globals;
+  ranges.push_back(own_thread_locals());
+  return ranges;
+}
+
 std::optional<SharedBlock> find_shared_block(const Image& image, const BlockIndex& index,
                                              const std::vector<Reach>& reach) {
   const auto may_be_shared = [](Reach how) {
@@ -66,13 +73,10 @@ std::optional<SharedBlock> find_shared_block(const Image& image, const BlockInde
     pending.push_back({*id, global});
   };
 
-  static const auto& globals = *new std::vector<Range>{small_globals()};
-  const auto search = [&](Range range) {
+  for (const Range range : searched_globals()) {
     for_each_word(range, image.coroutine_area,
                   [&](Address at, std::uint64_t value) { follow(value, at); });
-  };
-  std::ranges::for_each(globals, search);
-  search(own_thread_locals());
+  }
   while (!pending.empty()) {
     const SharedBlock held = pending.back();
     pending.pop_back();

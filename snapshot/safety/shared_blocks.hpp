@@ -22,6 +22,9 @@ struct SharedBlock {
   Address global = 0;
 };
 
+/// The executable's variables but for the largest, and its `thread_local`s on this thread.
+std::vector<Range> searched_globals();
+
 /// Finds a block that a global or `thread_local` seems to own, and that the coroutine refers into.
 /// A resume would bring the block back without its owner. `reach` has an entry for each block.
 std::optional<SharedBlock> find_shared_block(const Image& image, const BlockIndex& index,

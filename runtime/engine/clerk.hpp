@@ -1,0 +1,114 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/engine/workshop.hpp"
+
+namespace perdure::detail {
+
+/// A client's request on its way through the store.
+struct Errand {
+  Latch answered;
+  Reply reply;
+};
+
+/// A task's write, with what its commit must be told to whom.
+struct Filing {
+  TaskWrite write;
+  bool sync = true;
+  /// The journal's length after it.
+  std::uint64_t length = 0;
+  /// Set if it concludes the task.
+  std::string task_id{};
+  std::string task_name{};
+};
+
+/// Commits what every task and client hands in, as one batch at a time, and polls the store for
+/// work. Whatever arrives during one commit goes into the next, which is what groups them.
+///
+/// One thread calls `work` and `wait`. Any thread may call the rest.
+class Clerk {
+ public:
+  Clerk(Workshop& workshop, std::shared_ptr<Connection> store)
+      : workshop_(&workshop), store_(std::move(store)) {}
+
+  std::shared_ptr<Errand> request(Request request);
+  /// Takes the filings.
+  void file(std::vector<Filing>& filings);
+  /// Polls soon, if the last poll had to leave work for lack of room.
+  void room_made();
+
+  void join(const Worker& worker);
+  void stop_claiming();
+  /// Leaves the store once all that was filed is committed, and then opens `left`.
+  void leave(std::shared_ptr<Latch> left);
+  /// Refuses what is still to do, and lets go of the store. Nothing may be in `work`.
+  void close();
+  /// Drops what tasks have filed, as a crash would.
+  void forget_filings();
+
+  /// Why the store is unavailable, or empty.
+  [[nodiscard]] std::string outage();
+
+  /// Does what is due. Returns false if nothing was.
+  bool work();
+  void wait();
+  /// When the store next has work, as of the last poll.
+  [[nodiscard]] std::optional<TimePoint> next_work() const { return next_work_; }
+  void poll_soon();
+
+  /// For tests. It may drop writes from the end of a batch.
+  std::function<void(Batch&)> before_commit;
+
+ private:
+  /// A batch, and whom to tell of it.
+  struct Bundle {
+    Batch batch;
+    std::vector<std::shared_ptr<Errand>> errands;
+    std::vector<Filing> filings;
+  };
+
+  bool try_work();
+  void record_crash();
+  void take_bundle();
+  void commit_bundle();
+  void announce_write(const Filing& filing, const TaskWrite& write);
+  bool poll(SteadyTime now);
+  void check_watched(SteadyTime now);
+  void post(Lease lease, decltype(Mail::news) news);
+  void send_mail();
+  void set_outage(std::string cause);
+  void ring();
+
+  Workshop* workshop_;
+  std::shared_ptr<Connection> store_;
+
+  std::mutex mutex_;
+  Bundle next_;
+  std::string outage_;
+  std::shared_ptr<Latch> left_;
+  bool closed_ = false;
+  std::atomic<bool> asleep_ = false;
+  std::atomic<bool> rung_ = false;
+  std::atomic<bool> is_worker_ = false;
+  std::atomic<bool> claims_ = false;
+  std::atomic<bool> lacked_room_ = false;
+  std::atomic<bool> poll_wanted_ = false;
+
+  // The working thread's own.
+  std::optional<Bundle> in_hand_;
+  std::vector<std::vector<Mail>> outgoing_;
+  std::optional<TimePoint> next_work_;
+  Connection::Wakeup wakeup_;
+  SteadyTime next_poll_{};
+  SteadyTime next_check_{};
+  SteadyTime retry_at_{};
+  Duration retry_delay_{};
+};
+
+}  // namespace perdure::detail

@@ -1,0 +1,70 @@
+#include <perdure/handle.hpp>
+
+#include "runtime/engine/engine.hpp"
+#include "runtime/task/failures.hpp"
+#include "schema/text.hpp"
+
+namespace perdure::detail {
+
+namespace {
+
+bool is_settled(TaskStatus status) { return status >= TaskStatus::diverged; }
+
+}  // namespace
+
+TaskStatus HandleBase::status() const {
+  require_client("read a task's status");
+  const auto record = engine_->with_store([&](Connection& store) { return store.find(id_); });
+  if (!record || record->key != key_) fail(Errc::unknown_task, "task `", id_, "` has been pruned");
+  return record->status;
+}
+
+bool HandleBase::wait(Duration timeout) const {
+  require_client("wait for a handle");
+  return engine_->wait_until_settled(key_, timeout);
+}
+
+void HandleBase::read_result(ShapeCheck check, ValueSink& sink) const {
+  std::string result;
+  TaskStatus settled = TaskStatus::pending;
+  // Until the status is the same on both sides of the result, since a retry may come between.
+  do {
+    if (!wait(longest_duration)) continue;
+    const bool stopped = engine_->workshop().watchers.closed();
+    settled = status();
+    if (!is_settled(settled) && stopped) {
+      fail(Errc::shut_down, "the runtime stopped before task `", id_, "` ended");
+    }
+    result = engine_->with_store([&](Connection& store) { return store.read_result(key_); });
+  } while (!is_settled(settled) || status() != settled);
+
+  if (settled != TaskStatus::succeeded)
+    std::rethrow_exception(task_error(id_, Failure::from_json(result)));
+  explaining(
+      [&] {
+        check(result);
+        sink.read(result);
+      },
+      "the result of task `", id_, "` is not of the handle's type");
+}
+
+void HandleBase::when_settled(std::function<void()> callback) const {
+  require_client("add a callback");
+  engine_->when_settled(key_, std::move(callback));
+}
+
+void HandleBase::watch_published(std::string_view name, Duration timeout,
+                                 const std::function<bool(std::string_view)>& accept) const {
+  require_client("read a published value");
+  std::string refused;
+  engine_->watch_published(key_, timeout, [&] {
+    auto values =
+        engine_->with_store([&](Connection& store) { return store.read_published(key_, name); });
+    if (values.empty() || values.begin()->second == refused) return false;
+    refused = std::move(values.begin()->second);
+    return explaining([&] { return accept(refused); }, "cannot read `", name, "` of task `", id_,
+                      "`");
+  });
+}
+
+}  // namespace perdure::detail

@@ -1,0 +1,312 @@
+#include "runtime/engine/resident_task.hpp"
+
+#include "runtime/coroutine/fiber.hpp"
+#include "runtime/task/failures.hpp"
+
+namespace perdure::detail {
+
+namespace {
+
+using Stop = Execution::Stop;
+
+/// A task that writes faster than the store commits is held here.
+constexpr unsigned max_writes_in_flight = 8;
+/// How soon a task tries again after the store, or the system's memory, has failed it.
+constexpr Duration load_retry_delay = std::chrono::milliseconds{250};
+/// A wall clock that steps forward is noticed this soon.
+constexpr Duration wall_clock_check = std::chrono::minutes{1};
+
+/// Losing any of the others in a power cut loses nothing that re-execution would not do again.
+bool needs_sync(const TaskWrite& write) {
+  const auto is_learned = [](const Entry& entry) {
+    return entry.kind != EntryKind::step && entry.kind != EntryKind::receive &&
+           entry.kind != EntryKind::log && entry.kind != EntryKind::patch;
+  };
+  return std::ranges::any_of(write.entries, is_learned) || !write.published.empty() ||
+         std::holds_alternative<Conclusion>(write.then) ||
+         std::holds_alternative<Continuation>(write.then);
+}
+
+TaskEnding ending_of(TaskStatus status) {
+  switch (status) {
+    case TaskStatus::succeeded:
+      return TaskEnding::succeeded;
+    case TaskStatus::cancelled:
+      return TaskEnding::cancelled;
+    case TaskStatus::diverged:
+      return TaskEnding::diverged;
+    default:
+      return TaskEnding::failed;
+  }
+}
+
+}  // namespace
+
+ResidentTask::Live::Live(Workshop& workshop, Lease lease, Recovery from)
+    : recovery(std::move(from)),
+      execution(*recovery.execution),
+      steps(workshop, lease, recovery.execution),
+      pace(workshop.options.snapshots, recovery.position) {}
+
+ResidentTask::ResidentTask(Workshop& workshop, Claim claim, std::vector<Filing>& filings)
+    : workshop_(&workshop),
+      claim_(std::move(claim)),
+      filings_(&filings),
+      inbox_(claim_.inbox_version),
+      must_sync_(claim_.started) {}
+
+void ResidentTask::written(std::uint64_t length) {
+  --writes_in_flight_;
+  if (writes_to_snapshot_ != 0) --writes_to_snapshot_;
+  live_->execution.confirm(length);
+}
+
+void ResidentTask::attempt_moved(const std::shared_ptr<Attempt>& attempt) {
+  live_->steps.notice(attempt, workshop_->surroundings->steady());
+}
+
+std::int64_t ResidentTask::bytes() const {
+  const std::uint64_t used = live_ ? live_->execution.used_bytes() : claim_.input.size();
+  return Residency::overhead_bytes + static_cast<std::int64_t>(used);
+}
+
+std::string ResidentTask::describe_wait() const {
+  return live_ && stop_ == Stop::waiting ? live_->execution.describe_wait() : "";
+}
+
+bool ResidentTask::holds_resources() const {
+  return !live_->execution.fiber().holdings().list().empty();
+}
+
+ResidentTask::State ResidentTask::turn(bool leaving) {
+  const bool resumed = live_ ? live_->recovery.route == RecoveryRoute::snapshot
+                             : claim_.snapshot_build_id.has_value();
+  const Blame blame{*workshop_->crash_desk, claim_.lease,
+                    resumed ? Blame::Code::resumed_body : Blame::Code::body};
+  alarm_ = SteadyTime::max();
+  try {
+    return try_turn(leaving);
+  } catch (const Error&) {
+    // A read failed. The clerk meets the same outage, and reports it.
+    alarm_ = workshop_->surroundings->steady() + load_retry_delay;
+    return State::busy;
+  }
+}
+
+ResidentTask::State ResidentTask::try_turn(bool leaving) {
+  if (!leaving) {
+    is_waiting_ = false;
+    inbox_.refresh(*workshop_->reader, claim_.lease.task);
+  }
+  if (!live_ && (leaving || inbox_.paused())) {
+    hand_back(false);
+    return State::gone;
+  }
+  if (!live_ && !load()) return State::gone;
+
+  for (const std::string& line : live_->execution.take_lines()) {
+    workshop_->emit(RuntimeEvent::Kind::log, claim_.id, claim_.name, line);
+  }
+  if (live_->steps.running()) live_->steps.time_out(workshop_->surroundings->steady());
+  return leaving || inbox_.paused() ? wind_down(leaving) : run();
+}
+
+bool ResidentTask::load() {
+  try {
+    live_.emplace(*workshop_, claim_.lease, recover(*workshop_, claim_));
+    claim_.input = std::string{};
+    claim_.input.shrink_to_fit();
+    return true;
+  } catch (const Error& error) {
+    if (error.code() == Errc::limit_exceeded) {
+      end(Release{workshop_->surroundings->wall() + load_retry_delay, claim_.inbox_version});
+    } else if (error.code() != Errc::invalid_argument) {
+      throw;
+    } else if (claim_.entries == 0) {
+      end(Conclusion{TaskStatus::failed, Failure{Errc::task_failed, error.what()}.to_json()});
+    } else {
+      end(Conclusion{TaskStatus::diverged, Failure{Errc::diverged, error.what()}.to_json()});
+    }
+    return false;
+  }
+}
+
+void ResidentTask::report_recovery() {
+  live_->reported = true;
+  const Recovery& recovery = live_->recovery;
+  record_task_recovered(claim_.id, live_->execution.identity().owner, claim_.name, start_cycles_,
+                        recovery.route, claim_.entries - recovery.position, recovery.reason);
+  if (recovery.route == RecoveryRoute::start) {
+    if (claim_.lease.generation == 1) ++workshop_->tasks_started;
+  } else {
+    workshop_->emit(recovery.route == RecoveryRoute::snapshot
+                        ? RuntimeEvent::Kind::recovered_from_snapshot
+                        : RuntimeEvent::Kind::recovered_from_journal,
+                    claim_.id, claim_.name, recovery.reason);
+  }
+}
+
+ResidentTask::State ResidentTask::wind_down(bool leaving) {
+  live_->steps.withdraw_queued();
+  if (!live_->execution.journal().replaying()) flush();
+  alarm_ = live_->steps.next_timeout();
+  if (live_->steps.running() || writes_in_flight_ != 0) return State::busy;
+  if (!leaving && holds_resources()) return State::holding;
+  hand_back(true);
+  return State::gone;
+}
+
+ResidentTask::State ResidentTask::run() {
+  Execution& execution = live_->execution;
+  const Surroundings& clocks = *workshop_->surroundings;
+  const auto is_held = [&] {
+    return writes_in_flight_ >= max_writes_in_flight ||
+           (stop_ == Stop::checkpoint && writes_to_snapshot_ != 0);
+  };
+
+  SteadyTime now = clocks.steady();
+  const bool runs = !is_held();
+  if (runs) {
+    const std::uint64_t slices = execution.slices();
+    const Rehearsal* rehearsal = workshop_->rehearsal;
+    stop_ = execution.advance(rehearsal != nullptr && rehearsal->entry_by_entry);
+    if (execution.slices() != slices) {
+      const SteadyTime began = std::exchange(now, clocks.steady());
+      live_->pace.ran(began, now);
+    }
+  }
+  const bool replaying = execution.journal().replaying();
+  if (!live_->reported && (!replaying || stop_ == Stop::ended)) report_recovery();
+  if (stop_ == Stop::ended) {
+    end(std::move(execution.ending()));
+    return State::gone;
+  }
+  if (replaying) return State::ready;
+
+  feed(now);
+  const auto snapshot_due = [&] {
+    return writes_to_snapshot_ != 0
+               ? SteadyTime::max()
+               : live_->pace.due(execution.journal().length(), live_->steps.running());
+  };
+  if (((runs && stop_ == Stop::checkpoint) || snapshot_due() <= now) && !take_snapshot()) {
+    return State::gone;
+  }
+  flush();
+
+  alarm_ = std::min({next_due(now), live_->steps.next_timeout(), snapshot_due()});
+  if (alarm_ != SteadyTime::max() && workshop_->rehearsal == nullptr) {
+    alarm_ = std::min(alarm_, now + wall_clock_check);
+  }
+  if (stop_ != Stop::waiting && stop_ != Stop::writing)
+    return is_held() ? State::busy : State::ready;
+  is_waiting_ = !live_->steps.running() && writes_in_flight_ == 0;
+  if (!is_waiting_) return State::busy;
+  return holds_resources() ? State::holding : State::waiting;
+}
+
+/// Starts the steps that are due, and records what has come for the task.
+void ResidentTask::feed(SteadyTime now) {
+  Execution& execution = live_->execution;
+  const bool cancellation_pending = inbox_.cancel_requested() && !execution.progress().cancelled &&
+                                    (stop_ != Stop::waiting || execution.can_be_cancelled());
+  live_->steps.start_due(now, cancellation_pending);
+
+  if (stop_ == Stop::waiting && !execution.journal().has_events()) {
+    if (!cancellation_pending) {
+      inbox_.answer_wait(execution, *workshop_, now);
+    } else if (!live_->steps.interrupt(execution.awaited())) {
+      record_task_cancelled(claim_.id, execution.identity().owner);
+      execution.record(EntryKind::cancelled, 0, {}, workshop_->surroundings->wall());
+      execution.unwritten().cancel_children_before = execution.progress().next_sequence;
+    }
+  }
+  inbox_.deliver_children(execution);
+}
+
+SteadyTime ResidentTask::next_due(SteadyTime after) const {
+  SteadyTime next = live_->steps.next_due(after);
+  if (stop_ != Stop::waiting) return next;
+  for (const Sequence sequence : live_->execution.awaited()) {
+    const Open& open = *live_->execution.find(sequence);
+    if (open.kind == EntryKind::timer && open.steady_due > after)
+      next = std::min(next, open.steady_due);
+  }
+  return next;
+}
+
+bool ResidentTask::take_snapshot() {
+  const SnapshotPolicy& policy = workshop_->options.snapshots;
+  Execution& execution = live_->execution;
+  const SteadyTime began = workshop_->surroundings->steady();
+  std::optional<Failure> refusal;
+  try {
+    execution.unwritten().snapshot =
+        execution.snapshot({.keep_unreachable = policy.keep_unreachable, .checks = policy.checks});
+    must_sync_ = must_sync_ || stop_ == Stop::checkpoint;
+  } catch (...) {
+    refusal = describe_exception(std::current_exception(), Errc::snapshot_refused);
+  }
+  live_->pace.tried(execution.journal().length(), began, workshop_->surroundings->steady());
+  workshop_->emit(
+      refusal ? RuntimeEvent::Kind::snapshot_refused : RuntimeEvent::Kind::snapshot_taken,
+      claim_.id, claim_.name, refusal ? refusal->message : "");
+  if (!refusal || !policy.required) return true;
+  end(Conclusion{TaskStatus::failed, refusal->to_json()});
+  return false;
+}
+
+void ResidentTask::flush() {
+  TaskWrite& write = live_->execution.unwritten();
+  // A task that publishes in a loop is written as often as the store keeps up with.
+  const bool publishes = !write.published.empty() && writes_in_flight_ == 0;
+  if (write.entries.empty() && write.consumed.empty() && !write.snapshot && !publishes) return;
+  ++writes_in_flight_;
+  if (write.snapshot) writes_to_snapshot_ = writes_in_flight_;
+  write.lease = claim_.lease;
+  const bool sync = std::exchange(must_sync_, false) || needs_sync(write);
+  filings_->push_back({std::exchange(write, {}), sync, live_->execution.journal().length()});
+}
+
+void ResidentTask::hand_back(bool with_snapshot) {
+  const TimePoint wall = workshop_->surroundings->wall();
+  Release release{wall, inbox_.version()};
+  if (live_ && !live_->execution.journal().replaying()) {
+    if (with_snapshot && live_->pace.outdated() && !take_snapshot()) return;
+    if (is_waiting_) {
+      const SteadyTime due = next_due(SteadyTime::min());
+      release.wake_at = due == SteadyTime::max()
+                            ? std::nullopt
+                            : std::optional{wall + (due - workshop_->surroundings->steady())};
+    }
+  }
+  if (live_) {
+    record_task_evicted(claim_.id, live_->execution.identity().owner,
+                        live_->execution.used_bytes());
+  }
+  end(release);
+}
+
+void ResidentTask::end(decltype(TaskWrite::then) ending) {
+  const auto* conclusion = std::get_if<Conclusion>(&ending);
+  const Owner owner{claim_.cookie, claim_.lease.generation};
+  if (!std::holds_alternative<Release>(ending)) {
+    record_task_ended(
+        claim_.id, owner, claim_.name,
+        conclusion != nullptr ? ending_of(conclusion->status) : TaskEnding::continued);
+  }
+
+  Filing filing{.write = {}, .task_id = claim_.id, .task_name = claim_.name};
+  // The build that fits the journal must find it as it was.
+  const bool diverged = conclusion != nullptr && conclusion->status == TaskStatus::diverged;
+  const bool is_cut_short =
+      std::holds_alternative<Release>(ending) && live_ && live_->execution.journal().replaying();
+  if (live_ && !diverged && !is_cut_short) filing.write = std::move(live_->execution.unwritten());
+  filing.write.lease = claim_.lease;
+  filing.write.then = std::move(ending);
+  filing.sync = needs_sync(filing.write);
+  live_.reset();
+  filings_->push_back(std::move(filing));
+}
+
+}  // namespace perdure::detail

@@ -1,0 +1,173 @@
+#include "runtime/engine/steps.hpp"
+
+#include "runtime/task/failures.hpp"
+#include "runtime/trace/task_events.hpp"
+#include "schema/text.hpp"
+
+namespace perdure::detail {
+
+Steps::~Steps() {
+  for (const auto& [sequence, running] : running_) {
+    running.attempt->cancelled = true;
+    running.attempt->withdraw();
+  }
+}
+
+void Steps::notice(const std::shared_ptr<Attempt>& attempt, SteadyTime now) {
+  const auto running = running_.find(attempt->sequence);
+  if (running == running_.end() || running->second.attempt != attempt) return;
+  if (Attempt::Result* result = attempt->result()) {
+    end(running, std::move(*result));
+  } else {
+    running->second.deadline = now + execution_->find(attempt->sequence)->timeout;
+    deadlines_.emplace(running->second.deadline, attempt->sequence);
+  }
+}
+
+void Steps::time_out(SteadyTime now) {
+  while (next_timeout() <= now) {
+    const auto running = running_.find(deadlines_.extract(deadlines_.begin()).value().second);
+    Attempt& attempt = *running->second.attempt;
+    if (attempt.result() != nullptr) continue;
+    running->second.timed_out = true;
+    attempt.cancelled = true;
+    workshop_->steps->excuse(attempt);
+    // If the task went on, it would pull its memory from under a step that refers to it.
+    if (!execution_->find(attempt.sequence)->borrows) end(running, {});
+  }
+}
+
+void Steps::end(RunningMap::iterator running, Attempt::Result result) {
+  const Sequence sequence = running->first;
+  const Running ended = std::move(running->second);
+  running_.erase(running);
+  deadlines_.erase({ended.deadline, sequence});
+
+  Open& step = *execution_->find(sequence);
+  if (ended.timed_out) {
+    const auto timeout = std::chrono::duration<double, std::milli>{step.timeout}.count();
+    result = {.failure = Failure{.code = Errc::step_failed,
+                                 .message = concat("it timed out after ", timeout, " ms"),
+                                 .timed_out = true}};
+  }
+  if (result.failure && ended.interrupted && !step.abandoned) {
+    // It gave up as it was asked to, so the task should hear of the cancellation, not of this.
+    step.busy = false;
+    due_.emplace(step.steady_due, sequence);
+    const TaskIdentity& task = execution_->identity();
+    record_task_step(task.id, task.owner, {step.name, sequence, step.attempts + 1},
+                     ended.attempt->start_cycles, AttemptOutcome::failed, ended.timed_out,
+                     result.failure->message);
+    return;
+  }
+  record(sequence, std::move(result), ended.attempt->start_cycles);
+}
+
+void Steps::record(Sequence sequence, Attempt::Result result, std::uint64_t start_cycles) {
+  const Open& step = *execution_->find(sequence);
+  const TaskIdentity& task = execution_->identity();
+  const TracedAttempt traced{step.name, sequence, step.attempts + 1};
+  const TimePoint now = workshop_->surroundings->wall();
+  if (!result.failure) {
+    record_task_step(task.id, task.owner, traced, start_cycles, AttemptOutcome::succeeded, false,
+                     {});
+    execution_->record(EntryKind::step_succeeded, sequence, std::move(result.payload), now);
+    return;
+  }
+
+  Failure& failure = *result.failure;
+  failure.attempts = traced.attempt;
+  const bool retries = result.retryable && !step.abandoned &&
+                       (step.retry.max_attempts == 0 || failure.attempts < step.retry.max_attempts);
+  record_task_step(task.id, task.owner, traced, start_cycles,
+                   retries ? AttemptOutcome::will_retry : AttemptOutcome::failed, failure.timed_out,
+                   failure.message);
+  if (retries) {
+    failure.retry_at = now + backoff(step.retry, failure.attempts);
+    workshop_->emit(RuntimeEvent::Kind::step_retried, task.id, task.name,
+                    concat("attempt ", failure.attempts, " of step `", step.name,
+                           "` failed: ", failure.message));
+  }
+  execution_->record(retries ? EntryKind::attempt_failed : EntryKind::step_failed, sequence,
+                     failure.to_json(), now);
+}
+
+void Steps::review(Sequence sequence, SteadyTime now) {
+  Open* step = execution_->find(sequence);
+  if (step == nullptr || step->call == nullptr) return;
+  if (const auto running = running_.find(sequence); running != running_.end()) {
+    if (step->abandoned) running->second.attempt->cancelled = true;
+  } else if (!step->busy && step->abandoned) {
+    due_.erase({step->steady_due, sequence});
+    step->busy = true;
+    const Failure failure{Errc::cancelled, "it was abandoned", {}, step->attempts};
+    execution_->record(EntryKind::step_failed, sequence, failure.to_json(),
+                       workshop_->surroundings->wall());
+  } else if (!step->busy) {
+    step->in_doubt = step->in_doubt && step->steady_due <= now;
+    due_.emplace(step->steady_due, sequence);
+  }
+}
+
+void Steps::start_due(SteadyTime now, bool cancellation_pending) {
+  for (const Sequence sequence : execution_->take_changed_steps()) review(sequence, now);
+  for (auto due = due_.begin(); due != due_.end() && due->first <= now;) {
+    const Sequence sequence = due->second;
+    Open& step = *execution_->find(sequence);
+    // A step's command is stored before the step starts, so that no later build can miss it.
+    if (execution_->journal().written() < step.starts_after ||
+        (cancellation_pending && !step.in_doubt)) {
+      ++due;
+    } else {
+      due = due_.erase(due);
+      start(sequence, step);
+    }
+  }
+}
+
+void Steps::start(Sequence sequence, Open& step) {
+  step.busy = true;
+  step.in_doubt = false;
+  ++workshop_->step_attempts;
+  std::shared_ptr<Attempt> attempt;
+  try {
+    attempt = std::make_shared<Attempt>(*workshop_, lease_, execution_, sequence, step);
+  } catch (...) {
+    record(sequence, {.failure = describe_exception(std::current_exception(), Errc::step_failed)},
+           read_cycles());
+    return;
+  }
+  running_.emplace(sequence, Running{attempt});
+  workshop_->steps->post(std::move(attempt));
+}
+
+void Steps::withdraw_queued() {
+  std::erase_if(running_, [&](const auto& running) {
+    if (!running.second.attempt->withdraw()) return false;
+    Open& step = *execution_->find(running.first);
+    step.busy = false;
+    due_.emplace(step.steady_due, running.first);
+    return true;
+  });
+}
+
+bool Steps::interrupt(std::span<const Sequence> steps) {
+  bool any = false;
+  for (const Sequence sequence : steps) {
+    if (const auto running = running_.find(sequence); running != running_.end()) {
+      running->second.attempt->cancelled = running->second.interrupted = any = true;
+    }
+  }
+  return any;
+}
+
+SteadyTime Steps::next_due(SteadyTime after) const {
+  const auto next = due_.upper_bound({after, UINT64_MAX});
+  return next != due_.end() ? next->first : SteadyTime::max();
+}
+
+SteadyTime Steps::next_timeout() const {
+  return deadlines_.empty() ? SteadyTime::max() : deadlines_.begin()->first;
+}
+
+}  // namespace perdure::detail

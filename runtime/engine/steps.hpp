@@ -1,0 +1,61 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+#include <span>
+
+#include "runtime/engine/attempt.hpp"
+
+namespace perdure::detail {
+
+/// Starts one task's attempts when they are due, times them, and records how they end.
+class Steps {
+ public:
+  Steps(Workshop& workshop, Lease lease, std::shared_ptr<Execution> execution)
+      : workshop_(&workshop), lease_(lease), execution_(std::move(execution)) {}
+  /// Tells the attempts that nobody waits for them.
+  ~Steps();
+  Steps(const Steps&) = delete;
+  Steps& operator=(const Steps&) = delete;
+
+  /// An attempt has started or ended.
+  void notice(const std::shared_ptr<Attempt>& attempt, SteadyTime now);
+  void time_out(SteadyTime now);
+
+  /// While a cancellation is `pending`, only steps that may have started before a crash start.
+  void start_due(SteadyTime now, bool cancellation_pending);
+  /// Takes back the attempts that no thread has begun.
+  void withdraw_queued();
+  /// Asks the running attempts among `steps` to give up. Returns whether there are any.
+  bool interrupt(std::span<const Sequence> steps);
+
+  [[nodiscard]] bool running() const { return !running_.empty(); }
+  /// When a backoff next ends after `after`, and when an attempt next times out.
+  [[nodiscard]] SteadyTime next_due(SteadyTime after) const;
+  [[nodiscard]] SteadyTime next_timeout() const;
+
+ private:
+  struct Running {
+    std::shared_ptr<Attempt> attempt;
+    SteadyTime deadline = SteadyTime::max();
+    bool timed_out = false;
+    bool interrupted = false;
+  };
+  using RunningMap = std::map<Sequence, Running>;
+
+  void review(Sequence sequence, SteadyTime now);
+  void start(Sequence sequence, Open& step);
+  /// Forgets a running attempt, and records `result`, or its timeout.
+  void end(RunningMap::iterator running, Attempt::Result result);
+  void record(Sequence sequence, Attempt::Result result, std::uint64_t start_cycles);
+
+  Workshop* workshop_;
+  Lease lease_;
+  std::shared_ptr<Execution> execution_;
+  RunningMap running_;
+  std::set<std::pair<SteadyTime, Sequence>> due_;
+  std::set<std::pair<SteadyTime, Sequence>> deadlines_;
+};
+
+}  // namespace perdure::detail

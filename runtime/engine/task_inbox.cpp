@@ -1,0 +1,119 @@
+#include "runtime/engine/task_inbox.hpp"
+
+#include "runtime/store/payload.hpp"
+#include "runtime/task/failures.hpp"
+#include "runtime/trace/task_events.hpp"
+#include "schema/text.hpp"
+
+namespace perdure::detail {
+
+namespace {
+
+/// Why `payload` cannot be the future's value, or nothing if it can.
+std::optional<std::string> misfit(const Open& future, std::string_view payload) {
+  try {
+    future.check(payload);
+    return std::nullopt;
+  } catch (...) {
+    return describe_exception(std::current_exception(), Errc::task_failed).message;
+  }
+}
+
+}  // namespace
+
+void TaskInbox::refresh(Connection& store, TaskKey task) {
+  if (!stale_) return;
+  Inbox news = store.read_inbox(task, version_);
+  stale_ = false;
+  version_ = news.version;
+  cancel_requested_ = news.cancel_requested;
+  paused_ = news.paused;
+  for (Message& message : news.messages) {
+    auto& queue = message.kind == Message::Kind::signal ? signals_[message.name] : children_;
+    queue.push_back(std::move(message));
+  }
+}
+
+void TaskInbox::answer_wait(Execution& execution, Workshop& workshop, SteadyTime now) {
+  const TimePoint wall = workshop.surroundings->wall();
+  // After a time with no worker, several may have come. Signals go by their order in the inbox.
+  Sequence signal = 0;
+  const Message* message = nullptr;
+  Sequence timer = 0;
+  TimePoint due = TimePoint::max();
+  for (const Sequence sequence : execution.awaited()) {
+    const Open& open = *execution.find(sequence);
+    if (open.kind == EntryKind::timer) {
+      if ((open.steady_due <= now || open.due <= wall) && open.due < due) {
+        timer = sequence;
+        due = open.due;
+      }
+    } else if (const auto queue =
+                   open.kind == EntryKind::receive ? signals_.find(open.name) : signals_.end();
+               queue != signals_.end() &&
+               (message == nullptr || queue->second.front().number < message->number)) {
+      signal = sequence;
+      message = &queue->second.front();
+    }
+  }
+  if (message == nullptr && timer == 0) return;
+
+  const bool signal_first = message != nullptr && message->sent_at <= due;
+  const bool child_first = std::ranges::any_of(children_, [&](const Message& child) {
+    return (signal_first ? child.number < message->number : child.sent_at < due) &&
+           std::ranges::count(execution.awaited(), child.sequence) != 0;
+  });
+  if (child_first) return;
+  if (signal_first) {
+    deliver_signal(execution, workshop, signal);
+    return;
+  }
+  const Open& fired = *execution.find(timer);
+  record_task_timer(execution.identity().id, execution.identity().owner, timer, unix_ns(due), true);
+  execution.record(EntryKind::timer_fired, timer, {},
+                   std::max(wall, fired.issued_at + fired.duration));
+}
+
+void TaskInbox::deliver_signal(Execution& execution, Workshop& workshop, Sequence sequence) {
+  const Open& receive = *execution.find(sequence);
+  const auto queue = signals_.find(receive.name);
+  Message message = std::move(queue->second.front());
+  queue->second.pop_front();
+  if (queue->second.empty()) signals_.erase(queue);
+  execution.unwritten().consumed.push_back(message.number);
+
+  const TaskIdentity& task = execution.identity();
+  const TimePoint wall = workshop.surroundings->wall();
+  if (const auto why = misfit(receive, message.payload)) {
+    workshop.emit(RuntimeEvent::Kind::signal_rejected, task.id, task.name,
+                  concat("signal `", message.name, "` is of the wrong shape: ", *why));
+    execution.record(
+        EntryKind::signal_rejected, sequence,
+        concat(R"({"error":)", json_string(*why), R"(,"payload":)", message.payload, "}"), wall);
+  } else {
+    record_task_signal(task.id, task.owner, message.name, true);
+    execution.record(EntryKind::signal, sequence, std::move(message.payload), wall);
+  }
+}
+
+void TaskInbox::deliver_children(Execution& execution) {
+  for (; !children_.empty(); children_.pop_front()) {
+    Message& message = children_.front();
+    execution.unwritten().consumed.push_back(message.number);
+    const Open* child = execution.find(message.sequence);
+    if (child == nullptr) continue;
+
+    bool succeeded = message.kind == Message::Kind::child_succeeded;
+    if (const auto why = succeeded ? misfit(*child, message.payload) : std::nullopt) {
+      succeeded = false;
+      message.payload = Failure{Errc::task_failed,
+                                "its result is not of the type that its parent awaits: " + *why}
+                            .to_json();
+    }
+    // Dated by the child's end, which decides a race with a timer.
+    execution.record(succeeded ? EntryKind::child_succeeded : EntryKind::child_failed,
+                     message.sequence, std::move(message.payload), message.sent_at);
+  }
+}
+
+}  // namespace perdure::detail

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <string>
+
+#include "runtime/engine/workshop.hpp"
+#include "runtime/task/execution.hpp"
+
+namespace perdure::detail {
+
+/// A resident task's copy of its inbox, and the moving of messages and timers into its journal.
+class TaskInbox {
+ public:
+  explicit TaskInbox(std::uint64_t claimed_version) : stale_(claimed_version != 0) {}
+
+  void mark_stale() { stale_ = true; }
+  /// Reads what is new, if anything is.
+  void refresh(Connection& store, TaskKey task);
+
+  [[nodiscard]] std::uint64_t version() const { return version_; }
+  [[nodiscard]] bool cancel_requested() const { return cancel_requested_; }
+  [[nodiscard]] bool paused() const { return paused_; }
+
+  /// Records whichever came first of the signals and timers that a waiting task waits for, if any
+  /// has come. The others stay as they are.
+  void answer_wait(Execution& execution, Workshop& workshop, SteadyTime now);
+  /// Records the results of children.
+  void deliver_children(Execution& execution);
+
+ private:
+  void deliver_signal(Execution& execution, Workshop& workshop, Sequence sequence);
+
+  bool stale_;
+  std::uint64_t version_ = 0;
+  bool cancel_requested_ = false;
+  bool paused_ = false;
+  /// No queue is empty.
+  std::map<std::string, std::deque<Message>, std::less<>> signals_;
+  std::deque<Message> children_;
+};
+
+}  // namespace perdure::detail

@@ -1,0 +1,68 @@
+#include "runtime/engine/workshop.hpp"
+
+namespace perdure {
+
+std::string_view to_string(RuntimeEvent::Kind kind) {
+  constexpr std::array names{"log",
+                             "snapshot_taken",
+                             "snapshot_refused",
+                             "recovered_from_snapshot",
+                             "recovered_from_journal",
+                             "step_retried",
+                             "signal_rejected",
+                             "evicted",
+                             "diverged",
+                             "ended",
+                             "lease_lost",
+                             "store_unavailable",
+                             "store_available"};
+  return names.at(static_cast<std::size_t>(kind));
+}
+
+namespace detail {
+
+Workshop::Workshop(RuntimeOptions given, std::shared_ptr<const Surroundings> around,
+                   unsigned schedulers, unsigned step_threads)
+    : options(std::move(given)),
+      surroundings(std::move(around)),
+      steps(std::make_shared<JobPool>(step_threads)),
+      residency(options.memory_budget_bytes) {
+  while (mailboxes.size() < schedulers) mailboxes.push_back(std::make_shared<Mailbox>());
+}
+
+void Workshop::emit(RuntimeEvent::Kind kind, std::string_view task_id, std::string_view task_name,
+                    std::string_view detail) noexcept {
+  ++emitted_.at(static_cast<std::size_t>(kind));
+  if (!options.on_event) return;
+  try {
+    options.on_event({kind, std::string{task_id}, std::string{task_name}, std::string{detail}});
+  } catch (...) {
+    // A hook only watches.
+  }
+}
+
+RuntimeCounters Workshop::counters() const {
+  using enum RuntimeEvent::Kind;
+  const auto count = [&](RuntimeEvent::Kind kind) {
+    return emitted_.at(static_cast<std::size_t>(kind)).load();
+  };
+  return {.tasks_started = tasks_started,
+          .tasks_ended = count(ended),
+          .tasks_diverged = count(diverged),
+          .step_attempts = step_attempts,
+          .step_retries = count(step_retried),
+          .snapshots_taken = count(snapshot_taken),
+          .snapshots_refused = count(snapshot_refused),
+          .recoveries_from_snapshot = count(recovered_from_snapshot),
+          .recoveries_from_journal = count(recovered_from_journal),
+          .evictions = count(evicted),
+          .commits = commits,
+          .resident_tasks = residency.tasks(),
+          .resident_bytes = residency.bytes(),
+          .ready_tasks = static_cast<std::uint64_t>(ready_tasks.load()),
+          .queued_steps = steps->queued()};
+}
+
+}  // namespace detail
+
+}  // namespace perdure

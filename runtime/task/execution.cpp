@@ -1,0 +1,220 @@
+// An execution's start, its main loop and its end.
+
+#include "runtime/task/execution.hpp"
+
+#include <boost/core/demangle.hpp>
+
+#include "runtime/coroutine/fiber_snapshots.hpp"
+#include "runtime/task/failures.hpp"
+#include "schema/text.hpp"
+
+namespace perdure::detail {
+
+namespace {
+
+/// A long re-execution lets other tasks run after this many requests.
+constexpr unsigned requests_per_turn = 4096;
+
+Signature signature_of(const Definition& definition) {
+  return {"void", "void", "void", address_of(definition.body_type)};
+}
+
+}  // namespace
+
+std::string describe_command(EntryKind kind, std::string_view name) {
+  return name.empty() ? std::string{to_string(kind)} : concat(to_string(kind), " `", name, "`");
+}
+
+Execution::Execution(const Definition& definition, TaskIdentity identity,
+                     const Surroundings& surroundings, Journal journal, std::string_view input,
+                     Sequence first_sequence, std::size_t stack_bytes)
+    : definition_(&definition),
+      identity_(std::move(identity)),
+      surroundings_(&surroundings),
+      journal_(std::move(journal)),
+      progress_{.next_sequence = first_sequence},
+      fiber_(Fiber::create({.name = identity_.name, .stack_bytes = stack_bytes},
+                           definition.body_bytes, definition.body_alignment, identity_.owner)) {
+  TaskBodyBase* body = nullptr;
+  try {
+    definition.check_input(input);
+    fiber_->on_own_heap(HeapTask{[&] {
+      body = definition.make_body(pointer_to(fiber_->root().begin), input);
+      body->port().id = identity_.id;
+    }});
+  } catch (...) {
+    fail(Errc::invalid_argument, "its input does not fit `", identity_.name,
+         "`: ", describe_exception(std::current_exception(), Errc::task_failed).message);
+  }
+  port_ = &body->port();
+  fiber_->start(*body);
+  fiber_->move_to_this_thread();
+}
+
+Execution::Execution(const Definition& definition, TaskIdentity identity,
+                     const Surroundings& surroundings, Journal journal,
+                     const StoredSnapshot& snapshot, const ResumeOptions& options)
+    : definition_(&definition),
+      identity_(std::move(identity)),
+      surroundings_(&surroundings),
+      journal_(std::move(journal)) {
+  SavedProgress saved = load_progress(snapshot.progress);
+  const Snapshot image = Snapshot::from_bytes(snapshot.image);
+  if (image.info().owner.cookie != identity_.owner.cookie || saved.length > journal_.length()) {
+    fail(Errc::corrupt, "it does not belong to this journal");
+  }
+  fiber_ = resume_fiber(image, signature_of(definition), options,
+                        {.generation = identity_.owner.generation, .adopts_escaped = true});
+  fiber_->move_to_this_thread();
+  port_ = &static_cast<TaskBodyBase*>(fiber_->body())->port();
+  progress_ = std::move(saved.progress);
+  journal_.skip(saved.next_event, saved.length);
+  for (auto& [sequence, open] : progress_.open) {
+    arm(open, open.due, open.duration);
+    if (open.call == nullptr) continue;
+    open.in_doubt = true;
+    unfinished_steps_.insert(sequence);
+    changed_steps_.push_back(sequence);
+  }
+}
+
+Execution::~Execution() {
+  if (fiber_->state() != Fiber::State::finished) {
+    fiber_->abandon();
+    return;
+  }
+  while (port_->steps != nullptr) free_call(port_->steps);
+}
+
+StoredSnapshot Execution::snapshot(const SnapshotOptions& options) {
+  StoredSnapshot stored{
+      .build_id = this_executable().build_id,
+      .position = journal_.length(),
+      .progress = save_progress(progress_, journal_.next_event_position(), journal_.length()),
+      .image = snapshot_fiber(*fiber_, signature_of(*definition_), options).to_bytes()};
+  if (stored.image.size() > max_snapshot_bytes) {
+    fail(Errc::limit_exceeded, "cannot snapshot: it would take ", stored.image.size(),
+         " bytes, and a store's limit is ", max_snapshot_bytes);
+  }
+  return stored;
+}
+
+std::uint64_t Execution::used_bytes() const {
+  constexpr std::uint64_t open_bytes = sizeof(Open) + 48;
+  return fiber_->used_bytes() + progress_.open.size() * open_bytes;
+}
+
+Execution::Stop Execution::advance(bool one_request) {
+  if (ending_.index() != 0) return Stop::ended;
+  std::string divergence;
+  try {
+    return run(one_request ? 1 : requests_per_turn);
+  } catch (const Divergence& found) {
+    divergence = found.message;
+  } catch (const Json::exception& error) {
+    divergence = concat("an entry of the journal is damaged: ", error.what());
+  } catch (const Error& error) {
+    if (error.code() != Errc::corrupt) throw;
+    divergence = error.what();
+  }
+  ending_ = Conclusion{TaskStatus::diverged, Failure{Errc::diverged, divergence}.to_json()};
+  return Stop::ended;
+}
+
+Execution::Stop Execution::run(unsigned requests) {
+  while (requests != 0) {
+    if (fiber_->state() == Fiber::State::finished) {
+      conclude();
+      return Stop::ended;
+    }
+    if (port_->request != nullptr && !port_->request->served) {
+      if (const Next next = serve_request()) return *next;
+      --requests;
+    } else if (journal_.written() < held_until_) {
+      return Stop::writing;
+    } else {
+      ++slices_;
+      fiber_->run();
+    }
+  }
+  return Stop::yielded;
+}
+
+Execution::Next Execution::serve_request() {
+  return std::visit([this](const auto& details) { return serve(details); },
+                    port_->request->details);
+}
+
+void Execution::conclude() {
+  const auto& body = static_cast<const TaskBodyBase&>(*fiber_->body());
+  std::optional<Failure> failure;
+  if (body.failure) failure = describe_exception(body.failure, Errc::task_failed);
+
+  const Entry* left = recorded_command();
+  if (left == nullptr) left = journal_.leftover_wait();
+  if (left != nullptr) {
+    diverge(*left, failure ? concat("throws \"", failure->message, "\"") : "returns");
+  }
+
+  if (failure) {
+    const bool cancelled = progress_.cancelled && failure->type == "perdure::Cancelled";
+    if (cancelled) failure->code = Errc::cancelled;
+    ending_ =
+        Conclusion{cancelled ? TaskStatus::cancelled : TaskStatus::failed, failure->to_json()};
+  } else if (!progress_.continuation.empty()) {
+    ending_ = Continuation{std::move(progress_.continuation), progress_.next_sequence};
+  } else {
+    try {
+      ending_ = Conclusion{TaskStatus::succeeded, body.write_result()};
+    } catch (...) {
+      failure = describe_exception(std::current_exception(), Errc::task_failed);
+      failure->message.insert(0, "its result cannot be recorded: ");
+      ending_ = Conclusion{TaskStatus::failed, failure->to_json()};
+    }
+  }
+}
+
+void Execution::record(EntryKind kind, Sequence sequence, std::string payload, TimePoint at) {
+  const Open* open = find(sequence);
+  Entry event{.kind = kind,
+              .sequence = sequence,
+              .at = at,
+              .name = open != nullptr ? open->name : "",
+              .payload = std::move(payload)};
+  append(event);
+  unwritten_.entries.push_back(std::move(event));
+}
+
+void Execution::append(Entry& entry) {
+  entry.at = progress_.clock = std::max(progress_.clock, entry.at);
+  journal_.append(entry);
+}
+
+std::vector<std::string> Execution::take_lines() {
+  return journal_.written() >= held_until_ ? std::exchange(lines_, {}) : std::vector<std::string>{};
+}
+
+std::vector<Sequence> Execution::take_changed_steps() { return std::exchange(changed_steps_, {}); }
+
+Open* Execution::find(Sequence sequence) {
+  const auto found = progress_.open.find(sequence);
+  return found != progress_.open.end() ? &found->second : nullptr;
+}
+
+void Execution::answer(std::uint64_t value) const {
+  port_->request->served = true;
+  port_->request->answer = value;
+}
+
+void Execution::answer_with_error(const std::function<std::exception_ptr()>& make) const {
+  fiber_->on_own_heap(HeapTask{[&] { port_->request->error = make(); }});
+  answer();
+}
+
+void Execution::diverge(const Entry& recorded, std::string_view code_does) {
+  throw Divergence{concat("entry ", recorded.position, " of the journal is ",
+                          describe_command(recorded.kind, recorded.name), " (sequence ",
+                          recorded.sequence, "), but the code ", code_does)};
+}
+
+}  // namespace perdure::detail

@@ -1,0 +1,296 @@
+// The requests that a task's journal records, and the others that never wait for an event.
+
+#include <perdure/detail/durations.hpp>
+
+#include <boost/uuid/uuid.hpp>
+#include <boost/uuid/uuid_io.hpp>
+
+#include <cmath>
+
+#include "runtime/coroutine/fiber.hpp"
+#include "runtime/store/payload.hpp"
+#include "runtime/task/execution.hpp"
+#include "runtime/task/failures.hpp"
+#include "runtime/trace/task_events.hpp"
+#include "schema/text.hpp"
+
+namespace perdure::detail {
+
+namespace {
+
+constexpr std::size_t max_log_line_bytes = 64 * 1024;
+constexpr std::string_view borrowing_step = R"({"borrows":true})";
+
+void check_policy(const RetryPolicy& retry) {
+  if (!(retry.multiplier >= 1)) {
+    fail(Errc::invalid_argument, "its retry multiplier is ", retry.multiplier,
+         ", and must be at least 1");
+  }
+}
+
+/// Whether a copy on the process heap still points into the task.
+bool refers_to(const Fiber& fiber, const StepCall& copy) {
+  const Address begin = address_of(copy.bytes().data());
+  bool found = false;
+  for_each_word({begin, begin + copy.bytes().size()}, coroutine_area(),
+                [&](Address, Address target) { found = found || fiber.holds(target); });
+  return found;
+}
+
+std::string_view name_of(Port::Drawn what) {
+  return what == Port::Drawn::now ? "now" : what == Port::Drawn::random ? "random" : "uuid";
+}
+
+}  // namespace
+
+/// Runs `check`, and throws in the task whatever is wrong with the request.
+template <class Check>
+bool Execution::passes(Check check, std::string_view operation, std::string_view name) {
+  Errc code = Errc::invalid_argument;
+  std::string cause;
+  try {
+    check();
+    return true;
+  } catch (const Error& error) {
+    code = error.code();
+    cause = error.what();
+  } catch (...) {
+    cause = describe_exception(std::current_exception(), code).message;
+  }
+  const std::string message =
+      concat("cannot ", operation, " `", name.substr(0, max_name_bytes), "`: ", cause);
+  answer_with_error([&] { return std::make_exception_ptr(Error{code, message}); });
+  return false;
+}
+
+const Entry* Execution::recorded_command() {
+  const Entry* command = journal_.next_command();
+  for (; command != nullptr && command->kind == EntryKind::log; command = journal_.next_command()) {
+    progress_.clock = std::max(progress_.clock, journal_.take_command().at);
+  }
+  return command;
+}
+
+std::optional<Entry> Execution::match(EntryKind kind, std::string_view name) {
+  const Entry* recorded = recorded_command();
+  if (recorded == nullptr) recorded = journal_.leftover_wait();
+  if (recorded == nullptr) return std::nullopt;
+  if (recorded->kind != kind || recorded->name != name ||
+      recorded->sequence != progress_.next_sequence) {
+    diverge(*recorded, concat("asks for ", describe_command(kind, name), " (sequence ",
+                              progress_.next_sequence, ")"));
+  }
+  ++progress_.next_sequence;
+  progress_.clock = std::max(progress_.clock, recorded->at);
+  return journal_.take_command();
+}
+
+Entry Execution::issue(EntryKind kind, std::string_view name, std::string payload) {
+  Entry command{.kind = kind,
+                .sequence = kind == EntryKind::log ? 0 : progress_.next_sequence++,
+                .at = surroundings_->wall(),
+                .name = std::string{name},
+                .payload = std::move(payload)};
+  append(command);
+  unwritten_.entries.push_back(command);
+  return command;
+}
+
+Open& Execution::open_command(const Entry& command) {
+  answer(command.sequence);
+  return progress_.open[command.sequence] =
+             Open{.kind = command.kind, .name = command.name, .issued_at = command.at};
+}
+
+void Execution::arm(Open& open, TimePoint due, Duration duration) const {
+  open.due = due;
+  open.duration = duration;
+  // If the wall clock has stepped back, the wait is still no longer than it was to begin with.
+  open.steady_due =
+      surroundings_->steady() + std::clamp(due - surroundings_->wall(), Duration{}, duration);
+}
+
+Execution::Next Execution::serve(const ask::StartStep& step) {
+  const auto check = [&] {
+    check_name(step.name, "its name");
+    check_policy(step.retry);
+  };
+  if (!passes(check, "start step", step.name)) return {};
+
+  std::optional<Entry> command = match(EntryKind::step, step.name);
+  const bool recovered = command.has_value();
+  std::unique_ptr<StepCall> copy;
+  if (!recovered) {
+    if (!passes([&] { copy = step.call->copy(); }, "start step", step.name)) return {};
+    command = issue(EntryKind::step, step.name,
+                    std::string{refers_to(*fiber_, *copy) ? borrowing_step : ""});
+  }
+
+  Open& open = open_command(*command);
+  open.call = step.call;
+  open.retry = step.retry;
+  open.timeout = to_duration(step.timeout);
+  open.borrows = command->payload == borrowing_step;
+  open.in_doubt = recovered;
+  open.first_copy = std::move(copy);
+  open.starts_after = journal_.length();
+  step.call->next = std::exchange(port_->steps, step.call);
+  if (step.call->next != nullptr) step.call->next->previous = step.call;
+  unfinished_steps_.insert(command->sequence);
+  changed_steps_.push_back(command->sequence);
+  return {};
+}
+
+Execution::Next Execution::serve(const ask::StartTimer& timer) {
+  std::optional<Entry> command = match(EntryKind::timer, {});
+  if (!command) {
+    const TimePoint wall = surroundings_->wall();
+    progress_.clock = std::max(progress_.clock, wall);
+    const auto* until = std::get_if<TimePoint>(&timer.when);
+    const Duration duration =
+        until != nullptr ? to_duration(*until - progress_.clock) : std::get<Duration>(timer.when);
+    const std::int64_t due_us = (wall + duration).time_since_epoch().count();
+    command = issue(EntryKind::timer, {},
+                    Json{{"due_us", due_us}, {"duration_us", duration.count()}}.dump());
+    record_task_timer(identity_.id, identity_.owner, command->sequence, unix_ns(wall + duration),
+                      false);
+  }
+  const Json times = Json::parse(command->payload);
+  arm(open_command(*command),
+      TimePoint{to_duration(Duration{times.at("due_us").get<std::int64_t>()})},
+      to_duration(Duration{times.at("duration_us").get<std::int64_t>()}));
+  return {};
+}
+
+Execution::Next Execution::serve(const ask::StartReceive& receive) {
+  if (!passes([&] { check_name(receive.name, "its name"); }, "receive", receive.name)) return {};
+  std::optional<Entry> command = match(EntryKind::receive, receive.name);
+  if (!command) command = issue(EntryKind::receive, receive.name, {});
+  open_command(*command).check = receive.check;
+  return {};
+}
+
+Execution::Next Execution::serve(const ask::SpawnChild& spawn) {
+  Submission child{.id = spawn.options->id.empty()
+                             ? concat(identity_.id, '/', progress_.next_sequence)
+                             : spawn.options->id,
+                   .name = std::string{spawn.name},
+                   .input = {},
+                   .options = spawn.options->submit};
+  const auto check = [&] {
+    check_submission(child);
+    child.input = spawn.input->write();
+  };
+  if (!passes(check, "spawn", spawn.name)) return {};
+
+  const std::string id = child.id;
+  std::optional<Entry> command = match(EntryKind::spawn, spawn.name);
+  if (!command) {
+    command = issue(EntryKind::spawn, spawn.name, json_string(id));
+    child.cookie = new_cookie();
+    record_task_submitted(id, {child.cookie, 0}, child.name);
+    unwritten_.spawns.push_back({std::move(child), command->sequence});
+  } else if (command->payload != json_string(id)) {
+    diverge(*command, concat("gives the child the id `", id, "`, not ", command->payload));
+  }
+  fiber_->on_own_heap(HeapTask{[&] { *spawn.id = id; }});
+  open_command(*command).check = spawn.check;
+  return {};
+}
+
+Execution::Next Execution::serve(const ask::Detach& detach) {
+  if (!match(EntryKind::detach, detach.id)) {
+    issue(EntryKind::detach, detach.id, {});
+    unwritten_.detached.push_back(detach.child);
+  }
+  answer();
+  return {};
+}
+
+std::string Execution::draw_value(Port::Drawn what) const {
+  const auto word = [&](std::uint64_t index) {
+    return surroundings_->random(identity_.id, 2 * progress_.next_sequence + index);
+  };
+  if (what == Port::Drawn::now) {
+    return std::to_string(
+        std::max(progress_.clock, surroundings_->wall()).time_since_epoch().count());
+  }
+  if (what == Port::Drawn::random) return std::to_string(word(0));
+  const std::array words{word(0), word(1)};
+  boost::uuids::uuid uuid{};
+  std::memcpy(uuid.begin(), words.data(), sizeof words);
+  uuid.begin()[6] = (uuid.begin()[6] & 0x0f) | 0x40;  // Version 4.
+  uuid.begin()[8] = (uuid.begin()[8] & 0x3f) | 0x80;  // The usual variant.
+  return json_string(boost::uuids::to_string(uuid));
+}
+
+Execution::Next Execution::serve(const ask::Draw& draw) {
+  std::optional<Entry> command = match(EntryKind::value, name_of(draw.what));
+  if (!command) {
+    std::string value = draw_value(draw.what);
+    if (draw.what == Port::Drawn::now) progress_.clock = TimePoint{Duration{std::stoll(value)}};
+    command = issue(EntryKind::value, name_of(draw.what), std::move(value));
+    held_until_ = journal_.length();
+  }
+  fill(*draw.sink, command->payload, command->kind, command->name);
+  return {};
+}
+
+Execution::Next Execution::serve(const ask::Patch& patch) {
+  if (!passes([&] { check_name(patch.name, "its name"); }, "patch", patch.name)) return {};
+  auto known = progress_.patches.find(patch.name);
+  if (known == progress_.patches.end()) {
+    const Entry* recorded = recorded_command();
+    bool applies = true;
+    if (recorded != nullptr && recorded->kind == EntryKind::patch && recorded->name == patch.name) {
+      match(EntryKind::patch, patch.name);
+    } else if (journal_.replaying() || patch.retired) {
+      applies = false;
+    } else {
+      issue(EntryKind::patch, patch.name, {});
+    }
+    known = progress_.patches.emplace(patch.name, applies).first;
+  }
+  answer(known->second ? 1 : 0);
+  return {};
+}
+
+Execution::Next Execution::serve(const ask::Publish& publish) {
+  // While replaying too, since a crash may have lost it. Only the last value is written.
+  const auto write = [&] {
+    check_name(publish.name, "its name");
+    unwritten_.published.insert_or_assign(std::string{publish.name}, publish.value->write());
+  };
+  if (!passes(write, "publish", publish.name)) return {};
+  answer();
+  return journal_.replaying() ? Next{} : Stop::published;
+}
+
+Execution::Next Execution::serve(const ask::Log& log) {
+  if (const Entry* recorded = journal_.next_command()) {
+    if (recorded->kind == EntryKind::log) journal_.take_command();
+  } else if (journal_.leftover_wait() == nullptr) {
+    lines_.emplace_back(log.text.substr(0, max_log_line_bytes));
+    issue(EntryKind::log, {}, json_string(lines_.back()));
+    held_until_ = journal_.length();
+  }
+  answer();
+  return {};
+}
+
+Execution::Next Execution::serve(const ask::Pause& pause) {
+  answer();
+  return pause.checkpoint && !journal_.replaying() ? Stop::checkpoint : Stop::yielded;
+}
+
+Execution::Next Execution::serve(const ask::Continue& next) {
+  const auto write = [&] {
+    std::string input = next.input->write();
+    definition_->check_input(input);
+    progress_.continuation = std::move(input);
+  };
+  if (passes(write, "continue as new in", identity_.name)) answer();
+  return {};
+}
+
+}  // namespace perdure::detail

@@ -1,0 +1,74 @@
+#include "runtime/task/journal.hpp"
+
+#include <algorithm>
+
+#include "schema/text.hpp"
+
+namespace perdure::detail {
+
+namespace {
+
+Entry take_front(std::deque<Entry>& entries) {
+  Entry entry = std::move(entries.front());
+  entries.pop_front();
+  return entry;
+}
+
+}  // namespace
+
+void Journal::skip(std::uint64_t next_event, std::uint64_t length) {
+  next_to_read_ = next_event;
+  first_command_ = length;
+}
+
+bool Journal::read_page() {
+  if (next_to_read_ >= recovered_) return false;
+  const std::uint64_t from = next_to_read_;
+  for (Entry& entry : read_(from)) {
+    if (entry.position != next_to_read_ || next_to_read_ == recovered_) break;
+    ++next_to_read_;
+    if (!is_command(entry.kind)) {
+      events_.push_back(std::move(entry));
+    } else if (entry.position >= first_command_) {
+      commands_.push_back(std::move(entry));
+    }
+  }
+  if (next_to_read_ == from) fail(Errc::corrupt, "the journal lacks entry ", from);
+  return true;
+}
+
+const Entry* Journal::next_command() {
+  while (commands_.empty()) {
+    if (!read_page()) return nullptr;
+  }
+  return &commands_.front();
+}
+
+const Entry* Journal::next_event() {
+  // A command that is left stands before any event that has not been read.
+  while (events_.empty() && commands_.empty() && read_page()) {
+  }
+  return !events_.empty() && events_.front().position < written_ ? &events_.front() : nullptr;
+}
+
+const Entry* Journal::leftover_wait() {
+  if (!replaying() || next_command() != nullptr) return nullptr;
+  const auto found = std::ranges::find_if(events_, answers_a_wait, &Entry::kind);
+  return found != events_.end() ? &*found : nullptr;
+}
+
+Entry Journal::take_command() { return take_front(commands_); }
+
+Entry Journal::take_event() { return take_front(events_); }
+
+void Journal::append(Entry& entry) {
+  entry.position = length_++;
+  if (!is_command(entry.kind)) events_.push_back(entry);
+}
+
+bool Journal::replaying() const {
+  return next_to_read_ < recovered_ || !commands_.empty() ||
+         (!events_.empty() && events_.front().position < recovered_);
+}
+
+}  // namespace perdure::detail
