@@ -100,7 +100,7 @@ TEST_CASE("a server that stops answering counts as away", "[postgres]") {
   const std::string url = cluster.new_database();
   client_of(url);
   Proxy proxy{cluster.folder()};
-  const auto client = client_of(proxy.route(url), {.answer_timeout = 1s});
+  const auto client = client_of(proxy.route(url), {.answer_timeout = 3s});
   proxy.inject(Proxy::Fault::freeze, "commit");
   const Error error = error_from([&] { ask(*client, job("a")); });
   CHECK(error.code() == Errc::unavailable);

@@ -126,21 +126,30 @@ TEST_CASE("parents and children that end at once on different workers do not dea
 }
 
 TEST_CASE("a deadlock with another transaction is retried unseen", "[postgres]") {
-  PostgresCluster cluster{{"deadlock_timeout=500ms"}};
+  PostgresCluster cluster{{"deadlock_timeout=10ms"}};
   const std::string url = cluster.new_database();
   const auto client = client_of(url);
-  ask(*client, job("a"));
-  ask(*client, job("b"));
+  Batch signals{.now = noon};
+  for (const char* id : {"a", "b", "c"}) {
+    ask(*client, job(id));
+    signals.requests.emplace_back(Signal{id, "go", "1"});
+  }
+  std::future<Committed> commit;
+  const Sql gate{url};
   const Sql other{url};
+  const auto await_waiters = [&](const char* count) {
+    eventually([&] { return gate("SELECT count(*) FROM pg_locks WHERE NOT granted") == count; });
+  };
+  gate("BEGIN; SELECT FROM perdure.tasks WHERE id = 'b' FOR UPDATE");
   other(
-      "SET deadlock_timeout = '1min'; BEGIN; SELECT FROM perdure.tasks WHERE id = 'b' FOR UPDATE");
+      "SET deadlock_timeout = '1min'; BEGIN; SELECT FROM perdure.tasks WHERE id = 'c' FOR UPDATE");
 
-  auto commit = std::async(std::launch::async, [&] {
-    return client->commit(
-        {.now = noon, .requests = {Signal{"a", "go", "1"}, Signal{"b", "go", "1"}}});
-  });
-  eventually([&] { return other("SELECT count(*) FROM pg_locks WHERE NOT granted") == "1"; });
-  other("SELECT FROM perdure.tasks WHERE id = 'a' FOR UPDATE; COMMIT");
+  // The gate makes the commit the one that closes the circle, and so the one that is rolled back.
+  commit = std::async(std::launch::async, [&] { return client->commit(signals); });
+  await_waiters("1");
+  PQsendQuery(other.get(), "SELECT FROM perdure.tasks WHERE id = 'a' FOR UPDATE; COMMIT");
+  await_waiters("2");
+  gate("COMMIT");
   for (const Reply& reply : commit.get().replies) {
     CHECK(client->read_inbox(reply.task, 0).messages.size() == 1);
   }

@@ -1,5 +1,5 @@
 perdure_library(postgres address.cpp encoding.cpp link.cpp membership.cpp postgres_connection.cpp
-  reading.cpp schema.cpp statement.cpp)
+  reading.cpp schema.cpp service_transaction.cpp statement.cpp)
 target_link_libraries(perdure_postgres PUBLIC perdure::perdure PostgreSQL::PostgreSQL)
 
 # The scripts that make a store become one string literal.

@@ -26,6 +26,7 @@ BEGIN
       ignored := perdure.renew(args);
     END IF;
   WHEN 'stage' THEN
+    PERFORM FROM perdure.sessions WHERE id = (args->'session')::bigint FOR UPDATE;
     INSERT INTO perdure.staged
     VALUES ((args->'session')::bigint, (args->'batch')::bigint, (args->'number')::int, blob)
     ON CONFLICT DO NOTHING;
@@ -38,6 +39,11 @@ BEGIN
   WHEN 'queue' THEN answer := perdure.set_queue(args);
   END CASE;
 
+  -- Nobody ends the lease of a session whose row is locked. The time that took is not silence.
+  IF operation IN ('commit', 'stage') AND clock_timestamp() > now() + interval '100 ms' THEN
+    UPDATE perdure.sessions SET expires_at = clock_timestamp() + lease
+    WHERE id = (args->'session')::bigint;
+  END IF;
   IF args->'sync' = 'false' THEN
     ignored := set_config('synchronous_commit', 'off', true);
   ELSIF syncing = 'off' THEN

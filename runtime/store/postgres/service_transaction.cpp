@@ -1,0 +1,71 @@
+#include <perdure/postgres.hpp>
+
+#include <algorithm>
+#include <utility>
+
+#include "runtime/memory/area.hpp"
+#include "runtime/store/payload.hpp"
+#include "runtime/store/postgres/encoding.hpp"
+#include "runtime/store/postgres/reading.hpp"
+#include "runtime/store/postgres/schema.hpp"
+#include "schema/text.hpp"
+
+namespace perdure::detail::pg {
+
+namespace {
+
+/// Returns whether the request changed anything.
+bool request_on(PGconn* connection, Request request) {
+  // The connection's own settings say how long its statements may take.
+  constexpr Duration timeout = Duration::max();
+  if (PQstatus(connection) != CONNECTION_OK) {
+    fail(Errc::unavailable, "the service's PostgreSQL connection is not open");
+  }
+  prepare_schema(connection, timeout);
+
+  Batch batch{.now = std::chrono::floor<Duration>(std::chrono::system_clock::now())};
+  batch.requests.push_back(std::move(request));
+  EncodedBatch encoded{batch};
+  encoded.args["now"] = micros(batch.now);
+  const Rows rows = execute(connection, "SELECT perdure.answer_service($1::text::jsonb, $2::bytea)",
+                            {to_text(encoded.args), encoded.blob}, timeout);
+  const Reply reply = decode_reply(
+      batch.requests.front(), Json::parse(rows.bytes(0, 0)).at(0),
+      [&] { return execute(connection, definitions_query, {}, timeout).column<std::string>(); });
+  if (reply.error) throw Error{*reply.error};
+  return reply.changed;
+}
+
+}  // namespace
+
+}  // namespace perdure::detail::pg
+
+namespace perdure {
+
+bool PostgresTransaction::submit_json(const SubmitOptions& options, std::string_view name,
+                                      std::string_view id, std::string input) {
+  detail::check_name(name, "a task's name");
+  detail::check_name(id, "a task's id");
+  detail::check_name(options.queue, "a queue's name");
+  if (!options.key.empty()) detail::check_name(options.key, "a task's key");
+  detail::check_payload(input);
+  return detail::pg::request_on(
+      connection_, detail::Submission{.id = std::string{id},
+                                      .name = std::string{name},
+                                      .input = std::move(input),
+                                      .cookie = std::max<std::uint64_t>(detail::random_word(), 1),
+                                      .options = options});
+}
+
+void PostgresTransaction::signal_json(std::string_view id, std::string_view name,
+                                      std::string payload, std::string_view idempotency_key) {
+  detail::check_name(id, "a task's id");
+  detail::check_name(name, "a signal's name");
+  if (!idempotency_key.empty()) detail::check_name(idempotency_key, "an idempotency key");
+  detail::check_payload(payload);
+  detail::pg::request_on(connection_,
+                         detail::Signal{std::string{id}, std::string{name}, std::move(payload),
+                                        std::string{idempotency_key}});
+}
+
+}  // namespace perdure
