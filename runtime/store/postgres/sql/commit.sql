@@ -17,8 +17,8 @@ BEGIN
   IF NOT FOUND THEN
     RETURN '[["unknown", 0, 0]]';
   ELSIF request ? 'payload' THEN
-    RETURN jsonb_build_array(perdure.signal(t, request->>'name', request->>'key',
-                                            perdure.bytes(blob, request->'payload'), now, deferred));
+    RETURN jsonb_build_array(perdure.signal(
+      t, request->>'name', request->>'key', perdure.bytes(blob, request->'payload'), now, deferred));
   END IF;
   effect := perdure.control(t, (request->'action')::int, request->>'reason', now);
   RETURN jsonb_build_array(jsonb_build_array(
@@ -87,8 +87,8 @@ BEGIN
   END IF;
 END $$;
 
-CREATE FUNCTION perdure.begin_next_run(task_key bigint, next_input bytea, sequence bigint, now bigint)
-RETURNS void LANGUAGE plpgsql AS $$
+CREATE FUNCTION perdure.begin_next_run(task_key bigint, next_input bytea, sequence bigint,
+                                       now bigint) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
   children bigint[];
 BEGIN
@@ -216,14 +216,15 @@ BEGIN
     SELECT array_agg(t.mine IS TRUE),
       array_agg(t.key) FILTER (WHERE t.mine AND t.crashes > 0 AND (l->2)::boolean),
       min((l->>3)::bigint) FILTER (WHERE t.mine AND (l->>3)::bigint <> coalesce(
-        (SELECT position + 1 FROM perdure.journal WHERE task = t.key ORDER BY position DESC LIMIT 1),
-        0))
+        (SELECT position + 1 FROM perdure.journal WHERE task = t.key
+         ORDER BY position DESC LIMIT 1), 0))
     INTO held, recovered, misplaced
     FROM jsonb_array_elements(args->'leases') l LEFT JOIN LATERAL (
       SELECT key, crashes, owner = me AND generation = (l->1)::bigint AS mine
       FROM perdure.tasks WHERE key = (l->0)::bigint FOR UPDATE) t ON true;
     IF misplaced IS NOT NULL THEN
-      RAISE data_exception USING MESSAGE = format('entry %s does not continue a journal', misplaced);
+      RAISE data_exception
+        USING MESSAGE = format('entry %s does not continue a journal', misplaced);
     ELSIF recovered IS NOT NULL THEN
       UPDATE perdure.tasks SET crashes = 0 WHERE key = ANY (recovered);
     END IF;

@@ -90,7 +90,8 @@ BEGIN
     GROUP BY lane, priority, queue, tenant, name ORDER BY head
   LOOP
     IF a.lane IS NULL THEN
-      UPDATE perdure.lanes SET blocked = false WHERE tenant = a.tenant AND queue = a.queue AND blocked;
+      UPDATE perdure.lanes SET blocked = false
+      WHERE tenant = a.tenant AND queue = a.queue AND blocked;
       CONTINUE;
     END IF;
     INSERT INTO perdure.queues (name) VALUES (a.queue) ON CONFLICT DO NOTHING;

@@ -53,7 +53,7 @@ BEGIN
 END $$;
 
 -- A backend keeps its plans while the tables grow, so they must follow indexes whatever the
--- statistics say. A wait for a lock ends before the client takes the server for dead, and is retried.
+-- statistics say. A wait for a lock ends, and is retried, before the client gives up on the server.
 DO $$
 DECLARE
   entry regproc;

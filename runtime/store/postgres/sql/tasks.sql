@@ -107,8 +107,8 @@ BEGIN
   END IF;
 END $$;
 
--- Carries out a Control::Action, of which 0 is cancel, and returns its ControlEffect. `reason` names
--- the row of perdure.cancellations for a task that this ends.
+-- Carries out a Control::Action, of which 0 is cancel, and returns its ControlEffect. `reason`
+-- names the row of perdure.cancellations for a task that this ends.
 CREATE FUNCTION perdure.control(t perdure.tasks, asked int, reason text, now bigint) RETURNS text
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -208,8 +208,8 @@ BEGIN
   WITH given AS MATERIALIZED (
     SELECT s.*, nextval('perdure.task_keys') AS key,
       CASE WHEN s.start_at > now THEN s.start_at END AS wake_at,
-      encode(substr(sha256(convert_to(jsonb_build_array(s.queue, s.tenant, s.priority, s.name)::text,
-                                      'UTF8')), 1, 16), 'hex')::uuid AS lane,
+      encode(substr(sha256(convert_to(
+        jsonb_build_array(s.queue, s.tenant, s.priority, s.name)::text, 'UTF8')), 1, 16), 'hex')::uuid AS lane,
       NOT s.check_name OR NOT (SELECT joined FROM perdure.store)
         OR (SELECT true FROM perdure.definitions d WHERE d.name = s.name) IS TRUE AS known
     FROM jsonb_to_recordset(list) AS s (

@@ -38,8 +38,8 @@ BEGIN
   DELETE FROM perdure.staged WHERE session = ANY (ids);
 END $$;
 
--- Makes the session a worker's, or takes stock after a poll whose answer was lost: it frees what the
--- worker does not know that it holds. Returns [task, generation, inbox version] of the rest.
+-- Makes the session a worker's, or takes stock after a poll whose answer was lost: it frees what
+-- the worker does not know that it holds. Returns [task, generation, inbox version] of the rest.
 CREATE FUNCTION perdure.enrol(args jsonb) RETURNS jsonb LANGUAGE plpgsql AS $$
 DECLARE
   me perdure.sessions := perdure.lock_session(args);
