@@ -24,6 +24,7 @@ struct Lease {
   TaskKey task{};
   std::uint64_t generation = 0;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): the 0 is in code that the compiler writes.
   friend auto operator<=>(const Lease&, const Lease&) = default;
 };
 
