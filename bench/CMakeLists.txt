@@ -9,6 +9,8 @@ endfunction()
 
 if(PERDURE_TOOLS)
   perdure_benchmark(kernel perdure_gpu_reference)
+  perdure_benchmark(replay perdure::perdure)
+  add_dependencies(bench-replay perdure_cli)
 endif()
 
 perdure_benchmark(runtime perdure::perdure perdure::boost_context perdure::lz4)

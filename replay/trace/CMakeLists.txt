@@ -14,6 +14,7 @@ target_sources(perdure_replay PRIVATE
   merge.cpp
   metadata.cpp
   packet_file.cpp
+  projected_slice.cpp
   projection.cpp
   reader.cpp
   task_filter.cpp

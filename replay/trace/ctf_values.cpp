@@ -143,6 +143,7 @@ void append_value(std::string& out, const replay::Type& type, const bt_field* va
         return append_number(out, bt_field_real_single_precision_get_value(value));
       return append_number(out, bt_field_real_double_precision_get_value(value));
     case string:
+      // Version 2.0.4 reuses fields, and leaves the old text in one that is now empty.
       out.append(bt_field_string_get_length(value) == 0 ? "" : bt_field_string_get_value(value));
       return out.push_back('\0');
     case sequence:

@@ -3,34 +3,59 @@
 #include "schema/text.hpp"
 
 namespace perdure::detail {
+namespace {
 
-EntityTable::Id EntityTable::add(Key key) {
-  const auto entry = numbers_.try_emplace(std::move(key), numbers_.size()).first;
-  if (numbers_.size() > max_entities) {
+void check_entity_count(std::size_t count) {
+  if (count > EntityTable::max_entities) {
     fail(Errc::limit_exceeded, "cannot project the trace: the entity field has more than ",
-         max_entities, " values; choose a field with fewer");
+         EntityTable::max_entities, " values; choose a field with fewer");
   }
-  return &*entry;
 }
 
-EntityTable::Id EntityTable::add(const replay::Value& value) {
+}  // namespace
+
+std::uint32_t EntityTable::add(Key key) {
+  const auto entry = numbers_.try_emplace(std::move(key), numbers_.size()).first;
+  check_entity_count(numbers_.size());
+  return entry->second;
+}
+
+std::uint32_t EntityTable::add_value(replay::Value value) {
   using enum Key::Kind;
-  if (!value.type().is_integral()) return add(Key{text, 0, value.text()});
-  return add(Key{value.is_negative() ? negative : natural, value.as_uint(), value.text()});
+  if (!value.type().is_integral()) return add({text, 0, value.text()});
+  return add({value.is_negative() ? negative : natural, value.as_uint(), value.text()});
 }
 
-std::vector<std::uint32_t> EntityTable::final_numbers() const {
-  std::vector<std::uint32_t> numbers(numbers_.size());
-  std::uint32_t next = 0;
-  for (const auto& entry : numbers_) numbers[entry.second] = next++;
-  return numbers;
+std::uint32_t EntityTable::number_of_text(std::string_view text) {
+  if (const auto known = other_texts_.find(text); known != other_texts_.end()) return known->second;
+  const Key key{.name = std::string{text}};
+  const std::uint32_t number = add(key);
+  other_texts_.emplace(numbers_.find(key)->first.name, number);
+  return number;
 }
 
-std::vector<std::string> EntityTable::names() const {
-  std::vector<std::string> names;
-  names.reserve(numbers_.size());
-  for (const auto& entry : numbers_) names.push_back(entry.first.name);
-  return names;
+NumberedEntities EntityTable::number(std::vector<EntityTable> tables) {
+  struct Sighting {
+    const Key* key;
+    std::uint32_t* final_number;
+  };
+  const auto earlier = [](const Sighting& a, const Sighting& b) { return *a.key < *b.key; };
+
+  NumberedEntities numbered;
+  numbered.final_numbers.reserve(tables.size());
+  std::vector<Sighting> all;
+  for (const EntityTable& table : tables) {
+    auto& numbers = numbered.final_numbers.emplace_back(table.numbers_.size());
+    for (const auto& [key, provisional] : table.numbers_)
+      all.push_back({&key, &numbers[provisional]});
+    std::inplace_merge(all.begin(), all.end() - std::ssize(numbers), all.end(), earlier);
+  }
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (i == 0 || earlier(all[i - 1], all[i])) numbered.names.push_back(all[i].key->name);
+    *all[i].final_number = numbered.names.size() - 1;
+  }
+  check_entity_count(numbered.names.size());
+  return numbered;
 }
 
 }  // namespace perdure::detail

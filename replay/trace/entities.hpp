@@ -3,7 +3,6 @@
 #include <perdure/trace_values.hpp>
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -11,13 +10,60 @@
 #include <string>
 #include <string_view>
 #include <tuple>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
 namespace perdure::detail {
 
-/// The values of an entity field. Each gets a provisional number when it is first seen, and a final
-/// one, in ascending order, once all are known.
+/// Provisional numbers of recent entities, by keys that tell them apart exactly.
+class EntityCache {
+ public:
+  struct Key {
+    std::uint64_t first = 0;
+    std::uint64_t last = 0;
+    /// Never 0.
+    std::uint32_t bytes = 0;
+  };
+
+  template <class LookUp>
+  std::uint32_t number_of(const Key& key, const LookUp& look_up) {
+    if (lines_.empty()) [[unlikely]] {
+      allocate();
+    }
+    Line& line = lines_[(key.first * golden_ratio + key.last) * golden_ratio >> (64 - line_bits)];
+    if (((line.first ^ key.first) | (line.last ^ key.last) | (line.bytes ^ key.bytes)) != 0)
+        [[unlikely]] {
+      line = {key.first, key.last, key.bytes, look_up()};
+    }
+    return line.number;
+  }
+
+ private:
+  static constexpr int line_bits = 12;
+  static constexpr std::uint64_t golden_ratio = 0x9E37'79B9'7F4A'7C15;
+
+  struct Line {
+    std::uint64_t first = 0;
+    std::uint64_t last = 0;
+    std::uint32_t bytes = 0;
+    std::uint32_t number = 0;
+  };
+
+  [[gnu::noinline]] void allocate() { lines_.resize(std::size_t{1} << line_bits); }
+
+  std::vector<Line> lines_;
+};
+
+/// The entities of several tables, numbered from 0 in ascending order.
+struct NumberedEntities {
+  std::vector<std::string> names;
+  /// By table, and then by provisional number.
+  std::vector<std::vector<std::uint32_t>> final_numbers;
+};
+
+/// The values of an entity field, each with a provisional number from when it was first seen. Past
+/// `max_entities`, the members throw `Errc::limit_exceeded`.
 class EntityTable {
  public:
   static constexpr std::size_t max_entities = std::size_t{1} << 24;
@@ -34,64 +80,34 @@ class EntityTable {
     }
   };
 
-  /// An entity and its provisional number. It stays valid as the table grows.
-  using Id = const std::pair<const Key, std::uint32_t>*;
+  [[gnu::noinline]] std::uint32_t add(Key key);
 
-  /// Throws `Error` past `max_entities`.
-  Id add(Key key);
-  /// For an integer, an enum or a string.
-  Id add(const replay::Value& value);
-
-  [[nodiscard]] std::size_t size() const { return numbers_.size(); }
-  /// By provisional number.
-  [[nodiscard]] std::vector<std::uint32_t> final_numbers() const;
-  /// By final number.
-  [[nodiscard]] std::vector<std::string> names() const;
-
- private:
-  std::map<Key, std::uint32_t> numbers_;
-};
-
-/// Finds the entities of one field of one event type. Recent ones are cached by their bytes.
-class EntityCache {
- public:
-  explicit EntityCache(EntityTable& table) : table_(&table) {}
-
-  /// The provisional number.
-  std::uint32_t number_of(const replay::Value& value) {
-    if (value.type().is_integral()) {
-      const std::uint64_t bits = value.as_uint();
-      EntityTable::Id& cached = cache_line(bits);
-      if (cached == nullptr || cached->first.bits != bits) cached = table_->add(value);
-      return cached->second;
-    }
+  /// For an integer, an enum or a string. `integers` is used for values of this one type only.
+  std::uint32_t number_of(const replay::Value& value, EntityCache& integers) {
+    const auto look_up = [&] { return add_value(value); };
+    if (value.type().is_integral()) return integers.number_of({value.as_uint(), 0, 1}, look_up);
     const std::string_view text = value.as_string();
-    EntityTable::Id& cached = cache_line(fingerprint(text));
-    if (cached == nullptr || cached->first.name != text) cached = table_->add(value);
-    return cached->second;
+    if (text.empty() || text.size() > 16) return number_of_text(text);
+
+    // Two loads cover a short string. The slack after an event makes them safe.
+    const std::size_t bytes = std::min<std::size_t>(text.size(), 8);
+    EntityCache::Key key{.bytes = static_cast<std::uint32_t>(text.size())};
+    std::memcpy(&key.first, text.data(), sizeof key.first);
+    std::memcpy(&key.last, text.data() + text.size() - bytes, sizeof key.last);
+    const std::uint64_t mask = ~std::uint64_t{0} >> (64 - 8 * bytes);
+    return short_texts_.number_of({key.first & mask, key.last & mask, key.bytes}, look_up);
   }
+
+  static NumberedEntities number(std::vector<EntityTable> tables);
 
  private:
-  static constexpr int cache_bits = 12;
-  static constexpr std::uint64_t golden_ratio = 0x9E37'79B9'7F4A'7C15;
+  [[gnu::noinline]] std::uint32_t add_value(replay::Value value);
+  [[gnu::noinline]] std::uint32_t number_of_text(std::string_view text);
 
-  /// A short string takes two loads, which the slack after an event makes safe.
-  static std::uint64_t fingerprint(std::string_view text) {
-    if (text.empty() || text.size() > 16) return std::hash<std::string_view>{}(text);
-    const std::size_t bytes = std::min<std::size_t>(text.size(), 8);
-    std::uint64_t first = 0;
-    std::uint64_t last = 0;
-    std::memcpy(&first, text.data(), sizeof first);
-    std::memcpy(&last, text.data() + text.size() - bytes, sizeof last);
-    return (first * golden_ratio + last) << ((8 - bytes) * 8);
-  }
-
-  EntityTable::Id& cache_line(std::uint64_t bits) {
-    return cache_[bits * golden_ratio >> (64 - cache_bits)];
-  }
-
-  EntityTable* table_;
-  std::array<EntityTable::Id, std::size_t{1} << cache_bits> cache_{};
+  std::map<Key, std::uint32_t> numbers_;
+  EntityCache short_texts_;
+  /// These view the names in `numbers_`.
+  std::unordered_map<std::string_view, std::uint32_t> other_texts_;
 };
 
 }  // namespace perdure::detail

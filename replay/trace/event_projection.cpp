@@ -69,8 +69,7 @@ EventProjection::EventProjection(const ProjectionRule& rule, const replay::Event
                        "an error needs an integer or an enum")),
       latency_in_ns_(rule.latency_in_ns),
       error_when_zero_(rule.error_when_zero),
-      entities_(&entities),
-      cache_(entities) {}
+      entities_(&entities) {}
 
 bool EventProjection::real_to_latency(double value, std::uint32_t& us,
                                       ClampedLatencies& clamped) const {

@@ -38,25 +38,29 @@ class EventProjection {
   /// Throws `Errc::invalid_argument` if a field is unknown, or of a type that does not serve.
   EventProjection(const ProjectionRule& rule, const replay::EventType& type, EntityTable& entities);
 
-  /// Sets `out`, with the entity's provisional number. Returns false if the event lacks a value:
-  /// an element or choice that a path names, or a latency that is a number.
-  bool project(const replay::Event& event, std::uint64_t ts_ns, CompactEvent& out,
-               ClampedLatencies& clamped) {
+  /// Sets `out`, with the Unix time and the entity's provisional number. Returns false if the event
+  /// lacks a value: an element or choice that a path names, or a latency that is a number.
+  bool project(const replay::Event& event, CompactEvent& out, ClampedLatencies& clamped) {
     bool is_error = false;
     if (error_) {
       const std::optional<replay::Value> error = event.find(*error_);
       if (!error) return false;
       is_error = (error->as_uint() == 0) == error_when_zero_;
     }
-    const std::optional<replay::Value> entity = entity_ ? event.find(*entity_) : std::nullopt;
-    if (entity_ && !entity) return false;
+    std::uint32_t entity = 0;
+    if (!entity_) {
+      entity = number_of_type(event);
+    } else if (const std::optional<replay::Value> value = event.find(*entity_)) {
+      entity = entities_->number_of(*value, integers_);
+    } else {
+      return false;
+    }
     std::uint32_t latency_us = 0;
     if (latency_) {
       const std::optional<replay::Value> latency = event.find(*latency_);
       if (!latency || !to_latency(*latency, latency_us, clamped)) return false;
     }
-    out = CompactEvent::pack(ts_ns, entity ? cache_.number_of(*entity) : number_of_type(event),
-                             latency_us, is_error);
+    out = CompactEvent::pack(event.unix_ns(), entity, latency_us, is_error);
     return true;
   }
 
@@ -76,12 +80,13 @@ class EventProjection {
     return true;
   }
 
-  bool real_to_latency(double value, std::uint32_t& us, ClampedLatencies& clamped) const;
+  [[gnu::noinline]] bool real_to_latency(double value, std::uint32_t& us,
+                                         ClampedLatencies& clamped) const;
 
   /// With no entity field, the event type is the entity.
   std::uint32_t number_of_type(const replay::Event& event) {
-    if (whole_type_ == nullptr) whole_type_ = entities_->add({.name = event.type().name});
-    return whole_type_->second;
+    if (!whole_type_) whole_type_ = entities_->add({.name = event.type().name});
+    return *whole_type_;
   }
 
   std::optional<replay::Field> entity_;
@@ -90,8 +95,9 @@ class EventProjection {
   bool latency_in_ns_;
   bool error_when_zero_;
   EntityTable* entities_;
-  EntityTable::Id whole_type_ = nullptr;
-  EntityCache cache_;
+  std::optional<std::uint32_t> whole_type_;
+  /// An integer's name depends on its type, so each event type caches its own.
+  EntityCache integers_;
 };
 
 }  // namespace perdure::detail

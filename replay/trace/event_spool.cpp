@@ -6,45 +6,38 @@
 namespace perdure::detail {
 
 void EventSpool::spill() {
+  const auto words = std::span{words_}.first(std::exchange(used_, 0));
   if (first_batches_.size() < batches_in_memory) {
-    first_batches_.push_back(words_);
+    first_batches_.emplace_back(words.begin(), words.end());
   } else {
     if (!file_) file_ = temporary_file();
-    write_temporary(*file_, std::as_bytes(std::span{words_}));
-    words_in_file_.push_back(words_.size());
+    write_temporary(*file_, std::as_bytes(words));
+    words_in_file_.push_back(words.size());
   }
-  words_.clear();
 }
 
-void EventSpool::unpack(std::span<const std::uint64_t> words, std::vector<CompactEvent>& events) {
-  const auto low = [](std::uint64_t word, int bits) {
-    return static_cast<std::uint32_t>(word & ((std::uint64_t{1} << bits) - 1));
-  };
-  events.resize(words.size());
-  std::size_t count = 0;
-  std::uint64_t ts_ns = last_ts_ns_;
-  for (std::size_t i = 0; i < words.size(); ++i) {
-    if (words[i] == whole_flag) {
-      ts_ns = words[++i];
-      ++i;
-      events[count++] = {ts_ns, low(words[i] >> 32, 32), low(words[i], 32)};
-    } else {
-      const std::uint64_t small = words[i] >> 2;
-      ts_ns += small >> (entity_bits + latency_bits);
-      events[count++] = CompactEvent::pack(ts_ns, low(small >> latency_bits, entity_bits),
-                                           low(small, latency_bits), (words[i] & error_flag) != 0);
-    }
-  }
-  last_ts_ns_ = ts_ns;
-  events.resize(count);
-}
-
-void EventSpool::drain(const std::function<void(std::span<CompactEvent>)>& sink) {
-  last_ts_ns_ = 0;
-  std::vector<CompactEvent> events;
+void EventSpool::drain(std::uint64_t origin_ns, std::span<const std::uint32_t> final_numbers,
+                       const EventSource::BatchSink& sink) const {
+  std::vector<CompactEvent> events(batch_words);
+  std::uint64_t unix_ns = 0;
   const auto deliver = [&](std::span<const std::uint64_t> words) {
-    unpack(words, events);
-    if (!events.empty()) sink(events);
+    CompactEvent* out = events.data();
+    std::uint64_t now_ns = unix_ns;
+    for (std::size_t i = 0; i < words.size(); ++i) {
+      const std::uint64_t word = words[i];
+      std::uint32_t entity = (word >> (2 + latency_bits)) % (1U << entity_bits);
+      std::uint32_t latency_us = (word >> 2) % (1U << latency_bits);
+      now_ns += word >> (64 - delay_bits);
+      if ((word & whole_flag) != 0) [[unlikely]] {
+        now_ns = words[++i];
+        entity = words[++i] >> 32;
+        latency_us = words[i];
+      }
+      *out++ = CompactEvent::pack(now_ns - origin_ns, final_numbers[entity], latency_us,
+                                  (word & error_flag) != 0);
+    }
+    unix_ns = now_ns;
+    if (!words.empty()) sink({events.data(), out});
   };
   for (const auto& batch : first_batches_) deliver(batch);
 
@@ -56,7 +49,7 @@ void EventSpool::drain(const std::function<void(std::span<CompactEvent>)>& sink)
     if (file_->read(room).size() != room.size()) fail(Errc::io, "a temporary file has shrunk");
     deliver(batch);
   }
-  deliver(words_);
+  deliver(std::span{words_}.first(used_));
 }
 
 }  // namespace perdure::detail

@@ -4,42 +4,45 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <span>
+#include <utility>
 #include <vector>
 
+#include "replay/event_source.hpp"
 #include "snapshot/format/file.hpp"
 
 namespace perdure::detail {
 
 /// Keeps compact events until the entities and the grid are known, so that a trace is read once.
-/// Beyond a few megabytes they go to a temporary file.
+/// Beyond a megabyte or so they go to a temporary file.
 class EventSpool {
  public:
   void add(const CompactEvent& event) {
-    if (words_.size() + most_words_per_event > batch_words) [[unlikely]] {
+    if (used_ + most_words_per_event > words_.size()) [[unlikely]] {
       spill();
     }
     const std::uint64_t delay_ns = event.ts_ns - std::exchange(last_ts_ns_, event.ts_ns);
     const std::uint32_t entity = event.entity();
-    if (delay_ns >> delay_bits == 0 && entity >> entity_bits == 0 &&
-        event.latency_us >> latency_bits == 0) [[likely]] {
+    if ((delay_ns >> delay_bits | entity >> entity_bits | event.latency_us >> latency_bits) == 0)
+        [[likely]] {
       const std::uint64_t small =
           (delay_ns << entity_bits | entity) << latency_bits | event.latency_us;
-      words_.push_back(small << 2 | (event.is_error() ? error_flag : 0));
+      words_[used_++] = small << 2 | (event.is_error() ? error_flag : 0);
     } else {
-      words_.insert(words_.end(), {whole_flag, event.ts_ns,
-                                   std::uint64_t{event.entity_and_error} << 32 | event.latency_us});
+      words_[used_++] = whole_flag | (event.is_error() ? error_flag : 0);
+      words_[used_++] = event.ts_ns;
+      words_[used_++] = std::uint64_t{entity} << 32 | event.latency_us;
     }
   }
 
-  /// Gives all the events in order, in batches that `sink` may change. Called once.
-  void drain(const std::function<void(std::span<CompactEvent>)>& sink);
+  /// Gives all the events in order, with times from `origin_ns` and entities from `final_numbers`.
+  void drain(std::uint64_t origin_ns, std::span<const std::uint32_t> final_numbers,
+             const EventSource::BatchSink& sink) const;
 
  private:
   // Most events of a large trace fit in one word, with their time as a delay after the one before.
-  // Any other takes three: `whole_flag`, its time, and the rest.
+  // Any other takes three: the flags, its time, and the rest.
   static constexpr int delay_bits = 24;
   static constexpr int entity_bits = 16;
   static constexpr int latency_bits = 22;
@@ -48,16 +51,16 @@ class EventSpool {
   static constexpr std::size_t most_words_per_event = 3;
 
   static constexpr std::size_t batch_words = 64 * 1024;
-  static constexpr std::size_t batches_in_memory = 8;
+  static constexpr std::size_t batches_in_memory = 2;
 
-  void spill();
-  void unpack(std::span<const std::uint64_t> words, std::vector<CompactEvent>& events);
+  [[gnu::noinline]] void spill();
 
   /// The oldest events are in these, the next in the file, and the newest in `words_`.
   std::vector<std::vector<std::uint64_t>> first_batches_;
   std::shared_ptr<const File> file_;
   std::vector<std::size_t> words_in_file_;
-  std::vector<std::uint64_t> words_;
+  std::vector<std::uint64_t> words_ = std::vector<std::uint64_t>(batch_words);
+  std::size_t used_ = 0;
   std::uint64_t last_ts_ns_ = 0;
 };
 

@@ -85,7 +85,7 @@ Field EventType::field(std::string_view path) const {
                paths.empty() ? "`, nor any other" : "`; its fields are: ", paths);
 }
 
-const char* Field::walk(const char* fields) const {
+[[gnu::noinline]] const char* Field::walk(const char* fields) const {
   const char* at = fields;
   for (const auto& [offset, type, part] : steps_) {
     at += offset;

@@ -38,7 +38,7 @@ std::uint64_t Event::thread_id() const { return cursor_->thread_id(); }
 const Trace& Event::trace() const { return cursor_->trace().trace; }
 const Tracefile& Event::tracefile() const { return cursor_->tracefile(); }
 
-void Event::refuse(const Field& field) const {
+[[gnu::noinline]] void Event::refuse(const Field& field) const {
   detail::fail(Errc::invalid_argument, "cannot read a field of this ", type_->name, " event: ",
                field.event_type_ == type_
                    ? "its sequence is too short, or its variant holds another choice"
@@ -75,7 +75,7 @@ Reader::Reader(Reader&&) noexcept = default;
 Reader& Reader::operator=(Reader&&) noexcept = default;
 Reader::~Reader() = default;
 
-const Event* Reader::next() {
+[[gnu::noinline]] const Event* Reader::next() {
   State& state = *state_;
   while (const Event* event = state.merged.next()) {
     if (!state.task || state.task->accepts(*event)) return event;

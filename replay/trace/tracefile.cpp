@@ -34,6 +34,7 @@ class SegmentIndexer {
 
     if (!std::exchange(in_run_, true) || header->tracefile != runs_.back().last.tracefile ||
         header->sequence != runs_.back().last.sequence + 1 ||
+        header->begin_cycles < runs_.back().last.end_cycles ||
         header->events_discarded < runs_.back().last.events_discarded) {
       runs_.push_back({file_, offset, *header, *header});
     }
@@ -67,6 +68,10 @@ void append_run(TracefileIndex& tracefile, PacketRun run, DamageLog& damage) {
     const PacketRun& before = tracefile.runs.back();
     if (run.first.sequence <= before.last.sequence) {
       return report("the same packet is in ", before.file->path);
+    }
+    // Seeking trusts the packets' times, and would pass over this without a word.
+    if (run.first.begin_cycles < before.last.end_cycles) {
+      report("the packet begins before the one before it ends");
     }
     next_sequence = before.last.sequence + 1;
   }

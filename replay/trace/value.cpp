@@ -58,7 +58,7 @@ std::string Type::text() const {
   return '{' + comma_separated(parts, member_text) + '}';
 }
 
-double Value::as_double() const {
+[[gnu::noinline]] double Value::as_double() const {
   if (type_->kind == Type::Kind::real) {
     return type_->bytes == sizeof(float) ? number_at<float>(data_) : number_at<double>(data_);
   }
@@ -109,7 +109,7 @@ std::string Value::text() const {
   return '{' + comma_separated(parts(), part_text) + '}';
 }
 
-void Value::refuse(const char* wanted) const {
+[[gnu::noinline]] void Value::refuse(const char* wanted) const {
   detail::fail(Errc::invalid_argument, "cannot read ",
                type_->name.empty() ? "the value" : '`' + type_->name + '`', " as ", wanted,
                ": its type is ", type_->text());

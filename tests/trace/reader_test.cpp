@@ -1,20 +1,18 @@
 #include <perdure/allocation_span.hpp>
 #include <perdure/trace.hpp>
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <cmath>
 #include <cstring>
 #include <random>
 #include <sstream>
 
-#include "runtime/trace/control_events.hpp"
 #include "runtime/trace/events.hpp"
-#include "runtime/trace/tracefile_writer.hpp"
+#include "schema/text.hpp"
+#include "schema/trace_packet.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/files.hpp"
 #include "tests/trace/reading.hpp"
+#include "tests/trace/request_traces.hpp"
 
 namespace perdure::test {
 namespace {
@@ -24,55 +22,6 @@ using namespace detail;
 using Names = std::vector<std::string>;
 using Events = std::vector<CompactEvent>;
 using Losses = std::map<std::string, std::uint64_t>;
-
-struct Request {
-  std::uint64_t cycles = 0;
-  std::string_view route = "/";
-  std::int16_t shard = 0;
-  std::int64_t took_us = 0;
-  std::uint8_t status = 0;
-  std::string_view user = "ann";
-};
-PERDURE_TRACE_STRUCT(Request, route, shard, user, took_us, status);
-
-/// Writes a trace with chosen times. Samples are cycles and Unix time; the nominal rate is 1 GHz.
-void write_trace(const fs::path& path, std::uint8_t id,
-                 const std::map<std::uint64_t, std::uint64_t>& samples,
-                 const std::vector<std::vector<Request>>& threads) {
-  constexpr std::uint64_t boot = 1'000'000;
-  fs::create_directories(path);
-  const TraceDirectory directory{open(path.c_str(), O_DIRECTORY), {id}};
-  using control_event::RealTime;
-  const Facility clock =
-      describe_facility("perdure", {{"clock_sample", describe_event<RealTime>}}, 0);
-  const Facility web = describe_facility("web", {{"request", describe_event<Request>}}, 1);
-  write_file(
-      path / "metadata",
-      metadata_text({directory.id, {1'000'000'000, 0, 0}, {clock.events[0], web.events[0]}}));
-  {
-    TracefileWriter control{directory, control_tracefile};
-    for (const auto& [cycles, unix_ns] : samples)
-      control.write(0, boot + cycles, EventFields::of(RealTime{unix_ns}));
-  }
-  std::uint64_t number = first_thread_tracefile;
-  for (const std::vector<Request>& requests : threads) {
-    TracefileWriter thread{directory, number++};
-    for (const Request& r : requests) thread.write(1, boot + r.cycles, EventFields::of(r));
-  }
-  close(directory.descriptor);
-}
-
-ProjectionOptions requests_by(const std::string& entity,
-                              std::optional<std::uint64_t> origin_ns = {}) {
-  return {"web:request", entity, "took_us", "status", origin_ns};
-}
-
-void overwrite(const fs::path& file, std::size_t offset, std::uint64_t value,
-               std::size_t bytes = 8) {
-  std::string content = read_file(file);
-  std::memcpy(&content.at(offset), &value, bytes);
-  write_file(file, content);
-}
 
 void replace_text(const fs::path& file, const std::string& from, const std::string& to) {
   std::string content = read_file(file);
@@ -110,6 +59,14 @@ TEST_CASE("traces merge by real time, wherever they lie", "[trace]") {
 
   fs::rename(folder / "z", folder / "a");
   CHECK(project(folder.path(), requests_by("route")).events == projected.events);
+}
+
+TEST_CASE("a trace of format version 1 is read", "[trace]") {
+  const TempDir folder;
+  write_trace(folder.path(), 1, {{1, 1000}}, {{{5, "a", 0, 7, 1}}});
+  replace_text(folder / "metadata", "version = 2", "version = 1");
+  CHECK(project(folder.path(), requests_by("route")).events ==
+        Events{CompactEvent::pack(0, 0, 7, true)});
 }
 
 TEST_CASE("many tracefiles, segments and batches merge like a sort", "[trace]") {
@@ -248,6 +205,8 @@ TEST_CASE("an unreadable trace is refused, with the file and the offset", "[trac
        "offset 176: the metadata has no event type"},
       {[&] { overwrite(thread, event + 2, 1); }, Errc::corrupt, "offset 176: the event's time"},
       {[&] { overwrite(thread, event + 2, ~0ULL); }, Errc::corrupt, "offset 176: the event's time"},
+      {[&] { overwrite(thread, packet + offsetof(PacketHeader, begin_cycles), 1); }, Errc::corrupt,
+       "offset 88: the packet begins before"},
       {[&] { fs::copy(thread, trace / "copy"); }, Errc::corrupt, "the same packet"},
       {[&] { fs::copy(trace, folder / "copy"); }, Errc::invalid_argument, "count twice"},
   };
