@@ -1,6 +1,6 @@
 #pragma once
 
-#include <perdure/perdure.hpp>
+#include <perdure/coroutine.hpp>
 
 #include <cstdint>
 #include <functional>

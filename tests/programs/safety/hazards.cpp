@@ -1,5 +1,7 @@
 // Coroutines that keep something of the process across a yield.
 
+#include <perdure/heap.hpp>
+
 #include <pthread.h>
 
 #include <cstring>
