@@ -22,6 +22,17 @@ std::string_view import_behind(const Instruction& transfer) {
   return import_at(transfer.operand->displacement);
 }
 
+/// The same for an entry of the procedure linkage table.
+std::string_view import_behind_stub(Address entry) {
+  constexpr std::uint64_t stub_bytes = 16;
+  if (!own_module().memory.contains(entry)) return {};
+  for (const Instruction& instruction : decode({entry, entry + stub_bytes})) {
+    if (instruction.flow == Flow::jump) return import_behind(instruction);
+    if (instruction.flow != Flow::next) break;
+  }
+  return {};
+}
+
 bool import_may_return(std::string_view name) {
   constexpr std::array<std::string_view, 12> never{
       "abort",        "exit",          "_exit",          "_Exit",
@@ -50,6 +61,16 @@ Address table_entry(Address table, std::size_t index, bool is_relative) {
 }
 
 }  // namespace
+
+std::string_view import_called_by(const Instruction& call) {
+  if (call.target == 0) return import_behind(call);
+  // A function of the executable may change its arguments before it jumps on.
+  return symbol_at(call.target) == nullptr ? import_behind_stub(call.target) : "";
+}
+
+bool ignores_arguments(const Instruction& call) {
+  return import_called_by(call) == "__stack_chk_fail";
+}
 
 const Instruction* Function::at(Address address) const {
   const auto found = std::ranges::partition_point(
@@ -174,13 +195,8 @@ bool MachineCode::may_return(const Instruction& call) {
 bool MachineCode::function_may_return(Address entry) {
   if (entry == address_of(&_Unwind_Resume)) return false;
   if (!own_module().memory.contains(entry)) return true;
-  constexpr std::uint64_t stub_bytes = 16;
-  for (const Instruction& instruction : decode({entry, entry + stub_bytes})) {
-    if (instruction.flow == Flow::next) continue;
-    const std::string_view import = import_behind(instruction);
-    if (instruction.flow == Flow::jump && !import.empty()) return import_may_return(import);
-    break;
-  }
+  if (const auto import = import_behind_stub(entry); !import.empty())
+    return import_may_return(import);
   const Function* function = function_at(entry);
   return function == nullptr ||
          std::ranges::any_of(function->instructions, [&](const Instruction& instruction) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <mutex>
+#include <string_view>
 #include <unordered_map>
 #include <vector>
 
@@ -56,6 +57,12 @@ struct FlowGraph {
     }
   }
 };
+
+/// The name of the shared library's function that `call` reaches, or nothing.
+std::string_view import_called_by(const Instruction& call);
+
+/// Whether the compiler added `call`, and whatever is in the argument registers is left over.
+bool ignores_arguments(const Instruction& call);
 
 /// The executable's machine code, decoded a function at a time as it is needed.
 class MachineCode {

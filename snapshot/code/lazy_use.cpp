@@ -119,7 +119,7 @@ class LazyUses::Analysis {
     const Instruction& instruction = *node.instruction;
     state.for_each(instruction.stores, [&](Address to) { use(data().target_of(to), state); });
     const Address result = apply_operand(instruction, state);
-    if (node.calls()) call(instruction.target, state);
+    if (node.calls()) call(instruction, state);
     state.for_each(instruction.writes & ~only(Register::rsp),
                    [&](Address& pointer) { pointer = node.calls() ? 0 : result; });
   }
@@ -155,7 +155,8 @@ class LazyUses::Analysis {
     return 0;
   }
 
-  void call(Address callee, State& state) {
+  void call(const Instruction& instruction, State& state) {
+    const Address callee = instruction.target;
     for (const Register argument : argument_registers) {
       // For any other callee, a guard's address is the end of the variable before it.
       const Address flag = state[argument];
@@ -172,7 +173,8 @@ class LazyUses::Analysis {
       for (const Address flag : summary.passed) pass(flag, state);
     }
     for (const Register argument : argument_registers) {
-      use(data().target_of(state[argument]), state);
+      const LazyObject* object = data().target_of(state[argument]);
+      if (object != nullptr && !ignores_arguments(instruction)) use(object, state);
     }
     if (is_searchable && depth < 0) state.passed.insert(unsearched_call);
   }

@@ -6,59 +6,10 @@
 #include <set>
 #include <tuple>
 
-#include "snapshot/code/flow.hpp"
+#include "snapshot/code/address_flow.hpp"
 
 namespace perdure::detail {
 namespace {
-
-/// An instruction's operand that lies in its function's frame.
-struct StackOperand {
-  /// Each is the same at the instruction as at the pending call.
-  enum class Anchor : std::uint8_t { cfa, frame_pointer, sp };
-
-  Anchor anchor = Anchor::cfa;
-  Operand operand;
-
-  [[nodiscard]] Address address_in(const Frame& frame) const {
-    const Address frame_pointer = frame.registers.saved[static_cast<int>(SavedRegister::rbp)];
-    const std::array anchors{frame.cfa, frame_pointer, frame.registers.sp};
-    return anchors[static_cast<std::size_t>(anchor)] + operand.displacement;
-  }
-
-  [[nodiscard]] bool takes_address() const {
-    return operand.size == 0 || operand.index != Register::none;
-  }
-
-  [[nodiscard]] bool computes(const Frame& frame, Address address) const {
-    return takes_address() && address_in(frame) == address;
-  }
-
-  [[nodiscard]] bool covers(const Frame& frame, Address slot) const {
-    const Address begin = address_in(frame);
-    return !takes_address() &&
-           Range{begin, begin + operand.size}.contains(Range{slot, slot + sizeof(Address)});
-  }
-};
-
-std::optional<StackOperand> stack_operand(const MachineCode& code, const Instruction& instruction) {
-  if (!instruction.operand) return std::nullopt;
-  Operand operand = *instruction.operand;
-  if (operand.base != Register::rsp && operand.base != Register::rbp) return std::nullopt;
-  const auto rule = code.rule_at(instruction.address);
-  if (!rule) return std::nullopt;
-
-  using Anchor = StackOperand::Anchor;
-  const bool has_frame_pointer = rule->cfa.base != FrameRule::Formula::Base::sp;
-  const bool moves_stack = operand.size == 0 && (instruction.writes & only(Register::rsp)) != 0;
-  if (moves_stack) return std::nullopt;
-  if (has_frame_pointer) {
-    return StackOperand{operand.base == Register::rbp ? Anchor::frame_pointer : Anchor::sp,
-                        operand};
-  }
-  if (operand.base == Register::rbp) return std::nullopt;
-  operand.displacement -= static_cast<std::uint64_t>(rule->cfa.offset);
-  return StackOperand{Anchor::cfa, operand};
-}
 
 /// The saved registers that are read before they are written, on paths that end where `is_on_path`
 /// fails.
@@ -110,16 +61,23 @@ class SlotUses {
   }
 
   bool is_object_used_later(const Frame& frame, Address object, Address slot) {
-    RegisterSet holders = 0;
+    AddressFlow::Holders holders;
     for (std::size_t n = 0; n < saved_register_count; ++n) {
-      if (frame.registers.saved[n] == object) holders |= only(saved_registers[n]);
+      if (frame.registers.saved[n] == object) holders.registers |= only(saved_registers[n]);
     }
-    std::size_t copies = 0;
-    for_each_word(frame.memory, {object, object + 1}, [&](Address, Address) { ++copies; });
-    const auto [answer, is_new] =
-        objects_.try_emplace({slot - frame.cfa, frame.memory.size(), holders, copies});
-    if (is_new) answer->second = reaches_object(frame, object, slot, holders);
+    std::vector<std::uint64_t> copies;
+    for_each_word(frame.memory, {object, object + 1}, [&](Address word, Address) {
+      holders.words.insert(word);
+      copies.push_back(word - frame.cfa);
+    });
+    const auto [answer, is_new] = objects_.try_emplace(
+        {slot - frame.cfa, slot - object, frame.memory.size(), holders.registers, copies});
+    if (is_new) answer->second = flow_in(frame).may_use_word(object, slot, std::move(holders));
     return answer->second;
+  }
+
+  [[nodiscard]] bool is_only_used_as_guard(const Frame& frame, Address slot) const {
+    return !flow_in(frame).may_use_beside_guard(load_word(slot), {0, {slot}});
   }
 
   [[nodiscard]] bool is_variable_used_later(const Frame& frame, Range variable,
@@ -208,22 +166,16 @@ class SlotUses {
     return is_reached;
   }
 
-  [[nodiscard]] bool reaches_object(const Frame& frame, Address object, Address slot,
-                                    RegisterSet holders) const {
-    bool is_reached = false;
-    graph_.walk([&](FlowGraph::NodeId id) {
-      const auto& use = later_[id];
-      if (!use) {
-        is_reached |= (graph_.nodes[id].instruction->reads & holders) != 0;
-        return true;
-      }
-      const Address address = use->address_in(frame);
-      const bool loads_object = use->operand.is_read && use->covers(frame, address) &&
-                                frame.memory.contains(address) && load_word(address) == object;
-      is_reached |= loads_object || use->computes(frame, object);
-      return use->operand.is_read || (address != object && !use->covers(frame, slot));
-    });
-    return is_reached;
+  [[nodiscard]] AddressFlow flow_in(const Frame& frame) const {
+    Address lowest_object = frame.memory.end;
+    const auto note = [&](const StackOperand& use) {
+      if (use.takes_address()) lowest_object = std::min(lowest_object, use.address_in(frame));
+    };
+    std::ranges::for_each(earlier_, note);
+    for (const auto& use : later_) {
+      if (use) note(*use);
+    }
+    return {graph_, later_, frame, lowest_object};
   }
 
   [[nodiscard]] bool is_spilled_register(const Frame& frame, Address slot) const {
@@ -241,8 +193,11 @@ class SlotUses {
   std::optional<Cleanup> cleanup_;
   /// By the slot's offset and the frame's size, which alignment and `alloca` make vary.
   std::map<std::pair<std::uint64_t, std::uint64_t>, SlotUse> answers_;
-  /// Also by the registers and the number of slots that hold the object's address.
-  std::map<std::tuple<std::uint64_t, std::uint64_t, RegisterSet, std::size_t>, bool> objects_;
+  /// Also by the slot's offset in the object, and the registers and slots that hold its address.
+  std::map<std::tuple<std::uint64_t, std::uint64_t, std::uint64_t, RegisterSet,
+                      std::vector<std::uint64_t>>,
+           bool>
+      objects_;
 };
 
 SlotUses& slot_uses(const MachineCode::Lock& code, Address return_address) {
@@ -268,6 +223,11 @@ std::optional<SlotUse> slot_use(const Frame& frame, Address slot) {
 bool is_object_used_later(const Frame& frame, Address object, Address slot) {
   const MachineCode::Lock code;
   return slot_uses(code, frame.registers.pc).is_object_used_later(frame, object, slot);
+}
+
+bool is_only_used_as_guard(const Frame& frame, Address slot) {
+  const MachineCode::Lock code;
+  return slot_uses(code, frame.registers.pc).is_only_used_as_guard(frame, slot);
 }
 
 bool is_variable_used_later(const Frame& frame, Range variable, Address slot) {

@@ -35,9 +35,12 @@ struct SlotUse {
 /// be read.
 std::optional<SlotUse> slot_use(const Frame& frame, Address slot);
 
-/// Whether, after the call, the function may compute the address `object` or take it from where it
-/// has kept it, before it overwrites the object's start or its word at `slot`.
+/// Whether, after the call, the function may read the word at `slot` or pass on the address of the
+/// `object` that it is part of, before it overwrites the word or makes another object there.
 bool is_object_used_later(const Frame& frame, Address object, Address slot);
+
+/// For a spilled address of a static's guard, which is also the end of the variable before it.
+bool is_only_used_as_guard(const Frame& frame, Address slot);
 
 /// Whether, after the call, the function may read `variable`, compute an address in it or take one
 /// from its frame, before it overwrites the word at `slot`.

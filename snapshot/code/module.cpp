@@ -64,7 +64,8 @@ std::optional<Module> module_at(Address address) {
 }
 
 ElfFile open_elf(const Module& module) {
-  elf_version(EV_CURRENT);
+  // It sets a global, which other threads may be reading by the second time.
+  [[maybe_unused]] static const unsigned version = elf_version(EV_CURRENT);
   const int descriptor = ::open(module.path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) return nullptr;
   Elf* elf = elf_begin(descriptor, ELF_C_READ_MMAP, nullptr);

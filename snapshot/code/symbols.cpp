@@ -1,10 +1,9 @@
 #include "snapshot/code/symbols.hpp"
 
-#include <cxxabi.h>
 #include <libelf.h>
+#include <boost/core/demangle.hpp>
 
 #include <algorithm>
-#include <cstdlib>
 #include <unordered_map>
 #include <vector>
 
@@ -110,11 +109,28 @@ bool may_involve_local_name(const Symbol& symbol) {
 
 std::string readable_name(const Symbol& symbol) {
   const std::string name{symbol.name.substr(0, symbol.name.find_first_of(".@"))};
-  const std::unique_ptr<char, void (*)(void*)> readable{
-      name.starts_with("_Z") ? abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr)
-                             : nullptr,
-      std::free};
-  return readable ? readable.get() : name;
+  // The demangler would take a C function named `f` for the type `float`.
+  return name.starts_with("_Z") ? boost::core::demangle(name.c_str()) : name;
+}
+
+bool is_standard_constructor(Address function) {
+  const Symbol* symbol = symbol_at(function);
+  // A compiler's copy or part of a function has a suffix, and may take other arguments.
+  if (symbol == nullptr || symbol->memory.begin != function || !symbol->name.starts_with("_ZNS") ||
+      symbol->name.find('.') != std::string_view::npos) {
+    return false;
+  }
+  std::string name;
+  int depth = 0;
+  for (const char letter : readable_name(*symbol)) {
+    if (depth == 0 && letter == '(') break;
+    if (letter == '<') ++depth;
+    if (depth == 0) name += letter;
+    if (letter == '>') --depth;
+  }
+  const std::size_t last = name.rfind("::");
+  return last != std::string::npos &&
+         std::string_view{name}.substr(0, last).ends_with(name.substr(last));
 }
 
 }  // namespace perdure::detail

@@ -38,4 +38,7 @@ bool may_involve_local_name(const Symbol& symbol);
 /// As the source spells it, without the suffix that marks a compiler's copy or part.
 std::string readable_name(const Symbol& symbol);
 
+/// Whether `function` is a constructor of one of the standard library's classes.
+bool is_standard_constructor(Address function);
+
 }  // namespace perdure::detail

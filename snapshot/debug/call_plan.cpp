@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "snapshot/debug/dropped_variables.hpp"
 #include "snapshot/debug/lifetime.hpp"
 #include "snapshot/debug/names.hpp"
 #include "snapshot/debug/type_reader.hpp"
@@ -82,6 +83,10 @@ class VariableReader {
     plan.type = types_.read_complete(variable.type());
     if (plan.type == nullptr) return;
     plan.may_be_uninitialized = stage != Lifetimes::Stage::alive && plan.location.is_fixed();
+    if (!plan.location.is_fixed() &&
+        (plan.type->form == Form::vector || plan.type->role == Role::movable_lock)) {
+      plan.next_location = {variable, function_, pc_ + 1};
+    }
     plans.push_back(std::move(plan));
   }
 
@@ -89,6 +94,17 @@ class VariableReader {
   Die function_;
   Address pc_;
 };
+
+std::vector<Local> read_dropped(TypeReader& types, const Die& instance, Position call) {
+  std::vector<Local> locals;
+  for (const Die& variable : dropped_variables(instance, call)) {
+    Local local;
+    local.name = variable.name();
+    local.type = types.read_complete(variable.type());
+    if (!local.name.empty() && local.type != nullptr) locals.push_back(std::move(local));
+  }
+  return locals;
+}
 
 }  // namespace
 
@@ -112,6 +128,9 @@ CallPlan read_call_plan(Program& program, TypeReader& types, Address pc) {
     if (!is_runtime_function(activation.function)) {
       activation.signature = types.read(scopes.front().origin());
       activation.variables = VariableReader{types, function, pc}.read(scopes, call);
+    }
+    if (!is_library_function(activation.function)) {
+      activation.dropped = read_dropped(types, scopes.front(), call);
     }
     call = call_position(scopes.front());
   }

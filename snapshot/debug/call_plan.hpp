@@ -16,6 +16,8 @@ struct VariablePlan {
   std::string_view name;
   const Type* type = nullptr;
   Location location;
+  /// For a vector or a movable lock, where it is once the call has returned.
+  Location next_location{};
   bool is_parameter = false;
   bool may_be_uninitialized = false;
 };
@@ -26,6 +28,8 @@ struct ActivationPlan {
   std::uint32_t line = 0;
   const Type* signature = nullptr;
   std::vector<VariablePlan> variables;
+  /// As in `Activation`.
+  std::vector<Local> dropped;
 
   [[nodiscard]] SourcePlace place() const { return {function, file, line}; }
 };
@@ -33,7 +37,7 @@ struct ActivationPlan {
 /// What is the same for every frame that waits at one call: its activations, innermost first.
 using CallPlan = std::vector<ActivationPlan>;
 
-/// `pc` is a link-time address within the call instruction.
+/// `pc` is the link-time address of the call instruction's last byte.
 CallPlan read_call_plan(Program& program, TypeReader& types, Address pc);
 
 /// Whether a qualified name is that of one of perdure's own functions.

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <deque>
+#include <map>
 #include <mutex>
 #include <shared_mutex>
 #include <unordered_map>
@@ -26,6 +27,8 @@ struct Reader {
   std::unordered_map<Address, const Type*> classes;
   std::unordered_map<Address, Code> code;
   std::unordered_map<Address, const Type*> definitions;
+  /// By a return address, and then by offset.
+  std::unordered_map<Address, std::map<std::uint64_t, const Type*>> thread_variables;
   std::deque<std::string> names;
 
   template <class Answer, class Read>
@@ -97,6 +100,20 @@ const Type* definition_of(const Type& declared) {
   Reader& r = reader();
   return r.remember(r.definitions, address_of(&declared),
                     [&] { return r.types.definition_of(declared); });
+}
+
+const Type* type_of_thread_variable(std::uint64_t offset, Address return_address) {
+  Reader& r = reader();
+  const auto& types = r.remember(r.thread_variables, return_address, [&] {
+    std::map<std::uint64_t, const Type*> found;
+    const Die function = r.program.function_at(return_address - 1 - own_module().bias);
+    for (const auto& [at, variable] : r.program.thread_variables_of(function.unit())) {
+      found.emplace(at, r.types.read_complete(variable.type()));
+    }
+    return found;
+  });
+  const auto found = types.find(offset);
+  return found == types.end() ? nullptr : found->second;
 }
 
 std::uint64_t read_count() { return reads; }

@@ -22,6 +22,10 @@ const Code* code_at(Address address);
 /// The definition, from any unit, of a class that its user's unit only declares. Null if none.
 const Type* definition_of(const Type& declared);
 
+/// The type of the `thread_local` at `offset` in the executable's block of them, if the unit of the
+/// call that returns to `return_address` defines it. Otherwise null.
+const Type* type_of_thread_variable(std::uint64_t offset, Address return_address);
+
 /// How many answers were not known yet.
 std::uint64_t read_count();
 

@@ -1,6 +1,7 @@
 #include "snapshot/debug/dynamic_types.hpp"
 
 #include <dwarf.h>
+#include <boost/core/demangle.hpp>
 
 #include <algorithm>
 
@@ -22,7 +23,7 @@ std::string name_in(Address type_info) {
       constant_string(constant_word(type_info + 8).value_or(0), max_name_bytes);
   // A star marks a type that is private to its unit.
   if (mangled.starts_with('*')) mangled.remove_prefix(1);
-  return mangled.ends_with('\0') ? demangle(mangled.data()) : "";
+  return mangled.ends_with('\0') ? boost::core::demangle(mangled.data()) : "";
 }
 
 /// The classes that define the first virtual functions in a vtable. Nothing marks its end, but the

@@ -225,6 +225,23 @@ std::size_t fill(std::span<std::byte> out, const Piece& piece, Machine& machine,
   return known.size();
 }
 
+// Where a vector's begin is spilled and its ends are at known offsets from that, Clang adds the
+// offsets to the address of the spill, and not to its content.
+void mend_spilled_vector(Local& vector, Address spill, Memory& memory) {
+  const Address begin = load_word(address_of(vector.bytes.data()));
+  for (const std::size_t offset : {8, 16}) {
+    std::byte* const word = &vector.bytes[offset];
+    const Address end = load_word(address_of(word));
+    const Address meant = begin + (end - spill);
+    const auto ends_storage = [&](Address at) {
+      return at >= begin && memory.find(begin, at - begin) != nullptr;
+    };
+    if (end >= spill && !ends_storage(end) && ends_storage(meant)) {
+      std::memcpy(word, &meant, sizeof meant);
+    }
+  }
+}
+
 }  // namespace
 
 Location::Location(const Die& variable, const Die& function, Address pc) {
@@ -277,6 +294,10 @@ void Location::locate(Local& local, const Frame& frame, Memory& memory) const {
   }
   if (known_end < size) local.missing.push_back({known_end, size});
   local.place = Local::Place::computed;
+  if (local.type->form == Form::vector && local.type->anchor == 0) {
+    const auto first = machine.run(pieces_.front().expression);
+    if (first && !first->is_value) mend_spilled_vector(local, first->number, memory);
+  }
 }
 
 }  // namespace perdure::detail::debug

@@ -1,10 +1,6 @@
 #include "snapshot/debug/names.hpp"
 
-#include <cxxabi.h>
-
 #include <algorithm>
-#include <cstdlib>
-#include <memory>
 #include <utility>
 
 namespace perdure::detail::debug {
@@ -71,6 +67,7 @@ std::string tidy_name(std::string_view name) {
       {" >", ">"},
       {" *", "*"},
       {" &", "&"},
+      {" [", "["},
       {"basic_string<char>", "string"},
       {"basic_string<wchar_t>", "wstring"},
       {"basic_string_view<char>", "string_view"}};
@@ -101,12 +98,6 @@ std::string_view stem_of(std::string_view name) {
   if (name.ends_with(']')) name = name.substr(0, name.rfind('['));
   const auto start = std::find_if_not(name.rbegin(), name.rend(), is_word).base();
   return {start, name.end()};
-}
-
-std::string demangle(const char* symbol) {
-  const std::unique_ptr<char, decltype(&std::free)> text{
-      abi::__cxa_demangle(symbol, nullptr, nullptr, nullptr), &std::free};
-  return text ? text.get() : symbol;
 }
 
 std::string_view without_parameters(std::string_view function) {

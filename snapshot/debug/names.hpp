@@ -16,9 +16,6 @@ std::string name_key(std::string_view name);
 /// The last component without its template arguments: `Node` for `graph::Node<int>`.
 std::string_view stem_of(std::string_view name);
 
-/// Returns `symbol` itself if it is not a mangled name or type.
-std::string demangle(const char* symbol);
-
 /// A demangled function's name without its parameter list.
 std::string_view without_parameters(std::string_view function);
 

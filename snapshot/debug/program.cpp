@@ -3,6 +3,7 @@
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
 #include <gelf.h>
+#include <boost/core/demangle.hpp>
 
 #include <algorithm>
 #include <cstdlib>
@@ -54,9 +55,22 @@ std::string joined(std::string_view outer, std::string_view inner) {
   return std::string{outer}.append(outer.empty() || inner.empty() ? "" : "::").append(inner);
 }
 
-std::string_view own_name(const Die& entry) {
-  if (is_closure(entry)) return "<lambda>";
-  return entry.name().empty() ? "<unnamed>" : entry.name();
+void add_thread_variables(const Die& scope, std::map<std::uint64_t, Die>& found) {
+  for (const Die& child : scope.children()) {
+    const int tag = child.tag();
+    if (tag == DW_TAG_namespace || tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block) {
+      add_thread_variables(child, found);
+    }
+    auto place = tag == DW_TAG_variable ? child.attribute(DW_AT_location) : std::nullopt;
+    Dwarf_Op* operations = nullptr;
+    std::size_t count = 0;
+    if (place && dwarf_getlocation(&*place, &operations, &count) == 0 && count == 2 &&
+        (operations[0].atom == DW_OP_const8u || operations[0].atom == DW_OP_const4u) &&
+        (operations[1].atom == DW_OP_form_tls_address ||
+         operations[1].atom == DW_OP_GNU_push_tls_address)) {
+      found.emplace(operations[0].number, child);
+    }
+  }
 }
 
 }  // namespace
@@ -145,7 +159,13 @@ std::string Program::symbol_at(Address address) {
   if (symbol == nullptr) return {};
   // The demangler would take a C function named `f` for the type `float`.
   if (!std::string_view{symbol}.starts_with("_Z")) return symbol;
-  return tidy_name(without_parameters(demangle(symbol)));
+  return tidy_name(without_parameters(boost::core::demangle(symbol)));
+}
+
+const std::map<std::uint64_t, Die>& Program::thread_variables_of(const Die& unit) {
+  const auto [entry, is_new] = thread_variables_.try_emplace(unit.id());
+  if (is_new) add_thread_variables(unit, entry->second);
+  return entry->second;
 }
 
 Die Program::scope_of(const Die& entry) {
@@ -154,6 +174,19 @@ Die Program::scope_of(const Die& entry) {
   const auto found =
       std::ranges::lower_bound(nestings, declaration.id(), {}, &UnitIndex::Nesting::id);
   return found != nestings.end() && found->id == declaration.id() ? found->scope : Die{};
+}
+
+std::string_view Program::own_name(const Die& entry) {
+  if (is_closure(entry)) return "<lambda>";
+  if (!entry.name().empty()) return entry.name();
+  // In C's `typedef struct { ... } Name`, the two are declared side by side.
+  const Die scope = scope_of(entry);
+  for (const Die& sibling : (scope ? scope : entry.unit()).children()) {
+    if (sibling.tag() == DW_TAG_typedef && sibling.reference(DW_AT_type).id() == entry.id()) {
+      return sibling.name();
+    }
+  }
+  return "<unnamed>";
 }
 
 ScopedName Program::name_of(const Die& entry) {

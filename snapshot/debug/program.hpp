@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -39,6 +40,9 @@ class Program {
   /// The same from the symbol table, demangled and without parameters, or empty.
   std::string symbol_at(Address address);
 
+  /// The `thread_local`s that `unit` defines, by their offsets in the module's block of them.
+  const std::map<std::uint64_t, Die>& thread_variables_of(const Die& unit);
+
   /// The namespace, class or function that a type or function is declared in, or none.
   Die scope_of(const Die& entry);
   /// A function's name has the functions around it, and a type's does not.
@@ -70,6 +74,7 @@ class Program {
   void list_units();
   const UnitIndex& index_of(const Die& unit);
   static void index_children(const Die& parent, const Die& scope, UnitIndex& index);
+  std::string_view own_name(const Die& entry);
   Die search(const Die& scope, const std::string& prefix, const Wanted& wanted);
 
   ElfFile file_;
@@ -77,6 +82,7 @@ class Program {
   std::vector<Die> units_;
   std::vector<CodeRange<Die>> unit_ranges_;
   std::unordered_map<Address, UnitIndex> indexes_;
+  std::unordered_map<Address, std::map<std::uint64_t, Die>> thread_variables_;
   std::unordered_map<std::string, Die> classes_;
   std::optional<std::vector<CodeRange<const char*>>> symbols_;
 };

@@ -1,5 +1,7 @@
 #include "snapshot/inspect/names.hpp"
 
+#include <boost/core/demangle.hpp>
+
 #include <algorithm>
 
 #include "schema/printable.hpp"
@@ -22,7 +24,7 @@ std::string demangled(const std::string& name) {
   if (name.size() > longest_name || std::ranges::count(name, '_') > most_substitutions) {
     return tidy(name);
   }
-  return tidy(debug::tidy_name(debug::demangle(name.c_str())));
+  return tidy(debug::tidy_name(boost::core::demangle(name.c_str())));
 }
 
 }  // namespace perdure::detail::inspect

@@ -3,7 +3,10 @@
 #include <algorithm>
 
 #include "snapshot/code/liveness.hpp"
+#include "snapshot/code/thread_use.hpp"
+#include "snapshot/debug/debug_info.hpp"
 #include "snapshot/safety/wording.hpp"
+#include "snapshot/types/lost_variables.hpp"
 
 namespace perdure::detail {
 namespace {
@@ -15,6 +18,32 @@ bool is_in_executable(const Frame& frame) {
 /// `gmtime` and `localtime` leave the C library's name for the zone in every `std::tm`, and little
 /// code ever reads it.
 bool is_time_zone_name(const Sighting& where) { return where.origin().path.ends_with("tm_zone"); }
+
+bool is_internal_thread_variable(std::string_view name) {
+  return name.starts_with("perdure::detail::") || name.starts_with("std::") ||
+         name.starts_with("guard variable") || name.starts_with("__");
+}
+
+bool has_live_pointer(const Frame& frame, Range target) {
+  for (std::size_t n = 0; n < saved_register_count; ++n) {
+    if (target.contains(frame.registers.saved[n]) &&
+        (live_registers(frame.registers.pc).value_or(0) >> n & 1) != 0) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/// Whether an array of `type` may have a pointer at an address that is no multiple of 8.
+bool has_unaligned_pointer(const Type& type) {
+  if (!type.is_traced) return false;
+  if (type.form == Form::array) return has_unaligned_pointer(*type.element);
+  return type.size % sizeof(Address) != 0 ||
+         std::ranges::any_of(type.fields, [](const Field& field) {
+           return field.type->is_traced &&
+                  (field.offset % sizeof(Address) != 0 || has_unaligned_pointer(*field.type));
+         });
+}
 
 }  // namespace
 
@@ -62,13 +91,18 @@ void SafetyCheck::outside_pointer(Address target, Pointer kind, const Sighting& 
   }
   if (use == WordUse::certain && where.is_direct && where.local != nullptr &&
       is_dead_unless_lent(frames_[where.frame], *where.local, where.address)) {
-    return doubts_.push_back({where.local->memory(), target, subject()});
+    const Frame* cleared = is_one_word(*where.local) ? &frames_[where.frame] : nullptr;
+    return doubts_.push_back({where.local->memory(), target, subject(), cleared});
   }
   findings_.add(target, use, subject);
 }
 
 void SafetyCheck::opaque_bytes(Range bytes, Opaque kind, const Sighting& where) {
   if (!where.is_certain || (where.address == 0 && kind != Opaque::untyped_block)) return;
+  if (kind == Opaque::untyped_block) {
+    if (is_expired_control_block(bytes)) return;
+    unexplained_.insert(bytes.begin);
+  }
   unfollowed_.push_back(bytes);
   // A variable that is partly optimized out does not tell how much of its storage is in use.
   const bool is_all_live =
@@ -94,7 +128,11 @@ void SafetyCheck::block_typed(BlockId id, const Type* type, bool is_owned) {
   const Block& block = image_.blocks[id];
   const auto subject = [&] { return subject_of(block, image_, frames_); };
   check_integers(block.range(), type, subject);
-  if (type == nullptr || type->size == 1) findings_.add_unaligned_words(block.range(), subject);
+  if (type == nullptr || type->size == 1) {
+    findings_.add_unaligned_words(block.range(), subject);
+  } else if (unexplained_.contains(block.address) && has_unaligned_pointer(*type)) {
+    findings_.add_packed_words(block.range(), subject);
+  }
 }
 
 bool SafetyCheck::is_replaced(std::uint64_t value) const {
@@ -122,7 +160,10 @@ WordUse SafetyCheck::use_of(const Sighting& where) const {
 
 ResumeConditions SafetyCheck::finish(const Typing& typing, const std::vector<bool>& is_saved) {
   check_doubts();
-  if (findings_.refuses()) check_holdings(typing);
+  if (findings_.refuses()) {
+    check_holdings(typing);
+    check_lost_variables(typing);
+  }
   const StackWords words{frames_, typing};
   for (std::size_t index = 0; index < frames_.size(); ++index) {
     check_registers(typing, index);
@@ -142,16 +183,13 @@ void SafetyCheck::check_library_frames() const {
 }
 
 void SafetyCheck::check_doubts() {
-  if (doubts_.empty()) return;
-  for (const Frame& frame : frames_) {
-    const std::uint8_t live = live_registers(frame.registers.pc).value_or(0);
-    for (std::size_t n = 0; n < saved_register_count; ++n) {
-      if ((live >> n & 1) != 0) lent_.insert(frame.registers.saved[n]);
-    }
-  }
   for (const Doubt& doubt : doubts_) {
     const auto borrowed = lent_.lower_bound(doubt.variable.begin);
-    const bool is_lent = borrowed != lent_.end() && doubt.variable.contains(*borrowed);
+    const bool is_lent =
+        (borrowed != lent_.end() && doubt.variable.contains(*borrowed)) ||
+        std::ranges::any_of(frames_, [&](const Frame& frame) {
+          return &frame != doubt.cleared && has_live_pointer(frame, doubt.variable);
+        });
     findings_.add(doubt.target, is_lent ? WordUse::certain : WordUse::possible,
                   [&] { return doubt.subject; });
   }
@@ -170,8 +208,28 @@ void SafetyCheck::check_holdings(const Typing& typing) const {
         subject_of(variable_with_address(typing, holding.handle), "a call", site));
   }
   const int descriptor = static_cast<int>(holding.handle);
-  const auto variable = variable_with_descriptor(typing, descriptor);
+  auto variable = variable_with_descriptor(typing, descriptor);
+  if (!variable) variable = lost_file(typing);
   refuse_descriptor(subject_of(variable, "a call", site), descriptor);
+}
+
+void SafetyCheck::check_lost_variables(const Typing& typing) const {
+  if (const auto guard = lost_lock_guard(typing))
+    refuse_resource(subject_of(*guard), Resource::lock);
+
+  // An optimizer turns a reference to a thread_local into a new access at each use.
+  for (std::size_t index = 0; index < frames_.size(); ++index) {
+    const Address call = frames_[index].registers.pc;
+    for (const Symbol* variable : thread_variables_used_after(call)) {
+      const std::string name = readable_name(*variable);
+      if (is_internal_thread_variable(name)) continue;
+      const Type* type =
+          debug::type_of_thread_variable(variable->memory.begin - thread_variables().begin, call);
+      const auto pointer =
+          lost_pointer_into(typing.description.frames[index], type, variable->memory.size());
+      if (pointer) refuse_thread_variable(subject_of(*pointer), name);
+    }
+  }
 }
 
 void SafetyCheck::check_shared_blocks(const Typing& typing) const {
@@ -245,7 +303,8 @@ void SafetyCheck::check_untyped_blocks(const Typing& typing, const std::vector<b
   for (BlockId id = 0; id < image_.blocks.size(); ++id) {
     if (!is_saved[id] || reach_[id] == Reach::borrowed || reach_[id] == Reach::owned) continue;
     const Block& block = image_.blocks[id];
-    const bool is_left_over = typing.has_debug_info && reach_[id] == Reach::none;
+    const bool is_left_over = typing.has_debug_info && (reach_[id] == Reach::none ||
+                                                        is_expired_control_block(block.range()));
     const auto subject = [&] { return subject_of(block, image_, frames_); };
     findings_.add_words(block.range(), is_left_over ? WordUse::leftover : WordUse::possible,
                         subject);
@@ -260,7 +319,8 @@ std::optional<BlockId> SafetyCheck::unreached_block(std::uint64_t value) const {
 
 void SafetyCheck::reach_untyped(BlockId id, WordUse use) {
   reach_[id] = use == WordUse::certain ? Reach::temporary : Reach::untyped;
-  unfollowed_.push_back(image_.blocks[id].range());
+  const Range bytes = image_.blocks[id].range();
+  if (!is_expired_control_block(bytes)) unfollowed_.push_back(bytes);
 }
 
 }  // namespace perdure::detail

@@ -2,6 +2,7 @@
 
 #include <set>
 #include <span>
+#include <unordered_set>
 #include <vector>
 
 #include "snapshot/safety/findings.hpp"
@@ -38,6 +39,8 @@ class SafetyCheck final : public HazardObserver {
     Range variable;
     Address target = 0;
     std::string subject;
+    /// The variable's frame, if its registers are known not to lead to a use.
+    const Frame* cleared = nullptr;
   };
 
   /// Whether a resume replaces this value where the stack has it.
@@ -48,6 +51,7 @@ class SafetyCheck final : public HazardObserver {
   void check_library_frames() const;
   void check_doubts();
   void check_holdings(const Typing& typing) const;
+  void check_lost_variables(const Typing& typing) const;
   void check_shared_blocks(const Typing& typing) const;
   void check_registers(const Typing& typing, std::size_t index);
   void check_frame_words(const Typing& typing, const StackWords& words, std::size_t index);
@@ -66,6 +70,8 @@ class SafetyCheck final : public HazardObserver {
   std::vector<Reach> reach_;
   /// Live memory whose pointers the typed walk did not follow.
   std::vector<Range> unfollowed_;
+  /// Where the blocks begin that live pointers lead to, and that the walk could not scan.
+  std::unordered_set<Address> unexplained_;
   std::vector<Doubt> doubts_;
   /// The addresses in variables that live pointers have.
   std::set<Address> lent_;

@@ -50,6 +50,16 @@ void Findings::add_unaligned_words(Range bytes, const Subject& subject) {
   }
 }
 
+void Findings::add_packed_words(Range bytes, const Subject& subject) {
+  const Candidates wanted = candidates();
+  for (Address at = bytes.begin; at + sizeof at <= bytes.end; ++at) {
+    const std::uint64_t value = load_word(at);
+    if (at % sizeof at != 0 && wanted.contains(value) && matters_as_word(value)) {
+      add(value, WordUse::possible, subject);
+    }
+  }
+}
+
 void Findings::add_trap(Address value, WordUse use, const Subject& subject) {
   const Address page = page_of(value);
   if (use == WordUse::leftover) {

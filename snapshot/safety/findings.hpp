@@ -57,6 +57,8 @@ class Findings {
   void add_unlikely(Address value, const Subject& subject);
   /// Does that for the unaligned words of `bytes`, if they are few.
   void add_unaligned_words(Range bytes, const Subject& subject);
+  /// Adds the unaligned words of `bytes` that matter, where a packed struct may have pointers.
+  void add_packed_words(Range bytes, const Subject& subject);
   void add_code(const Registers& registers) { statics_.add_code(registers); }
 
   ResumeConditions take();

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "snapshot/code/symbols.hpp"
+
 namespace perdure::detail {
 namespace {
 
@@ -13,6 +15,13 @@ constexpr std::uint64_t largest_trampoline_bytes = 64;
 /// Whether the function computes an address in `local`, at or below its word at `slot`.
 bool takes_address_of(const Local& local, const SlotUse& use, Address slot) {
   return use.object_distance && slot - *use.object_distance >= local.address;
+}
+
+/// Whether the word is a spilled address of a static's guard, which serves for nothing else.
+bool is_spilled_guard(const Frame& frame, const SlotUse& use, Address slot) {
+  const Symbol* symbol = use.object_distance ? nullptr : symbol_at(load_word(slot));
+  return symbol != nullptr && symbol->name.starts_with("_ZGV") &&
+         is_only_used_as_guard(frame, slot);
 }
 
 WordUse use_in_local(const Frame& frame, const Local& local, Address slot) {
@@ -95,8 +104,12 @@ WordUse StackWords::use_of(std::size_t index, Address slot) const {
   }
   const auto use = slot_use(frame, slot);
   if (!use) return WordUse::possible;
+  if (is_spilled_guard(frame, *use, slot)) return WordUse::leftover;
   if (use->is_read_as_it_is && use->is_written) return WordUse::certain;
-  if (use->is_read_later) return WordUse::possible;
+  if (use->is_read_later &&
+      is_object_used_later(frame, slot - use->object_distance.value_or(0), slot)) {
+    return WordUse::possible;
+  }
   const bool is_reachable = typing_.has_debug_info ? is_in_temporary(index, slot, *use)
                                                    : use->object_distance.has_value();
   return is_reachable ? WordUse::possible : WordUse::leftover;
@@ -123,8 +136,9 @@ bool is_dead(const Frame& frame, const Local& local, Address slot) {
 
 bool is_dead_unless_lent(const Frame& frame, const Local& local, Address slot) {
   const SlotUse use = slot_use(frame, slot).value_or(SlotUse{});
-  return takes_address_of(local, use, slot) && !use.is_read_later &&
-         !is_variable_used_later(frame, local.memory(), slot);
+  if (!takes_address_of(local, use, slot)) return false;
+  if (is_one_word(local)) return !is_object_used_later(frame, slot, slot);
+  return !use.is_read_later && !is_variable_used_later(frame, local.memory(), slot);
 }
 
 bool may_hide_pointer(const Type& type, std::uint64_t offset) {

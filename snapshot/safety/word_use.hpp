@@ -44,8 +44,11 @@ WordUse use_if_initialized(const Frame& frame, const Local& local, Address slot)
 /// Whether a function keeps `local` to itself, and will not read its word at `slot` again.
 bool is_dead(const Frame& frame, const Local& local, Address slot);
 
+inline bool is_one_word(const Local& local) { return local.type->size == sizeof(Address); }
+
 /// Whether a function has taken the address of `local`, and will itself neither use that address
-/// nor read the variable again. Other code may have kept the address.
+/// nor read the variable again. Other code may have kept the address, and so may the function's own
+/// registers unless the variable is one word.
 bool is_dead_unless_lent(const Frame& frame, const Local& local, Address slot);
 
 /// Whether an array of `type` has an integer that could hide a pointer at `offset`.

@@ -105,6 +105,12 @@ void refuse_pointer(const std::string& subject, const ForeignMemory& target) {
   refuse(concat(subject, " points into ", name_of(target)), remedy_for(target.kind));
 }
 
+void refuse_thread_variable(const std::string& subject, std::string_view variable) {
+  refuse(concat(subject, " is optimized out, and may point into thread-local storage, at `",
+                variable, "`"),
+         remedy_for(Kind::thread_storage));
+}
+
 void refuse_resource(const std::string& subject, HazardObserver::Resource kind) {
   using Resource = HazardObserver::Resource;
   if (kind == Resource::lock) refuse(subject + " holds a lock", "release it before the yield");

@@ -32,6 +32,8 @@ std::string name_of(const ForeignMemory& memory);
 // These throw `Errc::snapshot_refused`, with a remedy.
 
 [[noreturn]] void refuse_pointer(const std::string& subject, const ForeignMemory& target);
+/// `subject` is optimized out, and may point to `variable`.
+[[noreturn]] void refuse_thread_variable(const std::string& subject, std::string_view variable);
 [[noreturn]] void refuse_resource(const std::string& subject, HazardObserver::Resource kind);
 [[noreturn]] void refuse_descriptor(const std::string& subject, int descriptor);
 [[noreturn]] void refuse_nested_coroutine(const std::string& subject);

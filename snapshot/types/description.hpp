@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -57,6 +58,8 @@ struct Activation {
   /// The function is perdure's own, and its locals are left out.
   bool is_runtime = false;
   std::vector<Local> locals;
+  /// Further variables that may be in scope, and are optimized out. Not saved in files.
+  std::span<const Local> dropped{};
 };
 
 /// The calls that share one `Frame`, innermost first. All but the last are inlined.

@@ -89,6 +89,14 @@ void TypedWalk::scan_partly_known(Value value, const Step& from) {
         if (part) scan_partly_known(*part, from);
       }
       return;
+    case Form::optional:
+    case Form::variant: {
+      const auto hides_tag = [&](Range each) { return each.contains(bytes.begin + type.anchor); };
+      if (std::ranges::any_of(missing, hides_tag))
+        return report_opaque(value, Opaque::erased, from);
+      if (const auto held = read_held(memory_, value).value) scan_partly_known(*held, from);
+      return;
+    }
     case Form::shared_pointer:
     case Form::weak_pointer:
       // The control block knows whether the object is alive, and what it is.

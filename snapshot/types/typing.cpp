@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "snapshot/code/liveness.hpp"
+#include "snapshot/code/symbols.hpp"
 #include "snapshot/debug/debug_info.hpp"
 #include "snapshot/types/table_writer.hpp"
 #include "snapshot/types/walk.hpp"
@@ -31,6 +32,30 @@ bool is_known_to_be_constructed(const Local& local, const Frame& frame) {
          is_used_by_cleanup(frame, local.memory());
 }
 
+// Clang may place a change that has no code, such as a `pop_back`, just after the call that follows
+// it. What changes at the return address is therefore not known during the call.
+void forget_what_changes(Local& local, const debug::Location& next, const Frame& frame,
+                         Memory& memory) {
+  Local later;
+  later.type = local.type;
+  next.locate(later, frame, memory);
+  if (local.place != Local::Place::computed || later.place != Local::Place::computed) return;
+  const bool is_vector = local.type->form == Form::vector;
+  // A vector's end, or a lock's flag.
+  const std::uint64_t offset = local.type->anchor + sizeof(Address);
+  const Range word{offset, offset + sizeof(Address)};
+  const auto lacks_word = [&](const Local& state) {
+    return std::ranges::any_of(state.missing, [&](Range gap) { return gap.contains(offset); });
+  };
+  if (lacks_word(local) || lacks_word(later)) return;
+  const std::uint64_t now = load_word(address_of(&local.bytes[offset]));
+  const std::uint64_t then = load_word(address_of(&later.bytes[offset]));
+  if (is_vector ? then >= now : then == now) return;
+  std::fill_n(&local.bytes[offset], word.size(), std::byte{0});
+  std::erase_if(local.missing, [&](Range gap) { return word.contains(gap); });
+  local.missing.insert(std::ranges::lower_bound(local.missing, offset, {}, &Range::begin), word);
+}
+
 Local read_local(const debug::VariablePlan& plan, const Frame& frame, Memory& memory) {
   Local local;
   local.name = plan.name;
@@ -38,6 +63,7 @@ Local read_local(const debug::VariablePlan& plan, const Frame& frame, Memory& me
   local.is_parameter = plan.is_parameter;
   local.may_be_uninitialized = plan.may_be_uninitialized;
   plan.location.locate(local, frame, memory);
+  forget_what_changes(local, plan.next_location, frame, memory);
   if (!value_of(memory, local)) {
     local.place = Local::Place::optimized_out;
     local.address = 0;
@@ -55,6 +81,7 @@ Activations read_frame(const Frame& frame, Memory& memory) {
     activation.place = plan.place();
     activation.signature = plan.signature;
     activation.is_runtime = debug::is_runtime_function(plan.function);
+    activation.dropped = plan.dropped;
     activation.locals.reserve(plan.variables.size());
     for (const debug::VariablePlan& variable : plan.variables) {
       activation.locals.push_back(read_local(variable, frame, memory));
@@ -134,6 +161,16 @@ SourcePlace place_of_call(Address return_address) {
   const auto users =
       std::ranges::find_if_not(plan, debug::is_library_function, &debug::ActivationPlan::function);
   return (users != plan.end() ? *users : plan.back()).place();
+}
+
+bool is_expired_control_block(Range block) {
+  if (block.size() < sizeof(Address)) return false;
+  const Symbol* vtable = symbol_at(load_word(block.begin));
+  if (vtable == nullptr || !vtable->name.starts_with("_ZTVSt23_Sp_counted_ptr_inplace"))
+    return false;
+  const Type* type = debug::class_of(load_word(block.begin));
+  return type != nullptr && type->form == Form::control_block && type->size == block.size() &&
+         static_cast<std::uint32_t>(load_word(block.begin + type->anchor)) == 0;
 }
 
 std::uint64_t debug_info_reads() { return debug::read_count(); }

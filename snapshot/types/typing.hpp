@@ -136,6 +136,9 @@ std::optional<Origin> variable_in_register(const Typing& typing, std::size_t fra
 /// it names the innermost that is neither perdure's nor the standard library's, if there is one.
 SourcePlace place_of_call(Address return_address);
 
+/// Whether an allocation of this process is one of `make_shared`'s, whose object is destroyed.
+bool is_expired_control_block(Range block);
+
 /// How many questions this process has had to answer from debug info, and not from its caches.
 std::uint64_t debug_info_reads();
 

@@ -56,6 +56,19 @@ const std::vector<Expected> hazards{
     {"lent", Kind::snapshot_refused, {"`text`", heap}},
     {"owned-stream", Kind::snapshot_refused, {"cases::owned_stream", "perdure::InputFile"}},
     {"bare-lock", Kind::snapshot_refused, {"cases::bare_lock", lock}},
+    {"own-lock", Kind::snapshot_refused, {"`guard`", lock}},
+    {"own-scoped-lock", Kind::snapshot_refused, {"`guard`", lock}},
+    {"own-unique-lock", Kind::snapshot_refused, {"`guard`", lock}},
+    {"own-lock-inlined", Kind::snapshot_refused, {"`guard` in cases::lock_in_loop", lock}},
+    {"own-optional-lock", Kind::snapshot_refused, {"`guard`", lock}},
+    {"thread-reference", Kind::snapshot_refused, {"`number`", "into thread-local storage"}},
+    {"thread-argument", Kind::snapshot_refused, {"`holder`", "into thread-local storage"}},
+    {"output-stream", Kind::snapshot_refused, {"`out", "perdure::AppendFile"}},
+    {"owned-output-stream", Kind::snapshot_refused, {"out` in", "perdure::AppendFile"}},
+    {"end-in-loop", Kind::snapshot_refused, {"cases::end_read_in_loop", heap}},
+    {"yielded",
+     Kind::trapped,
+     {"coroutine `hazard-yielded` used a stale pointer", "cases::yielded"}},
     {"time-zone", Kind::trapped, {"`time.tm_zone` in cases::time_zone"}},
     {"unaligned", Kind::trapped, {"cases::unaligned"}},
     {"static-code",
@@ -101,6 +114,8 @@ TEST_CASE("each hazard is caught with its place and remedy", "[safety]") {
     CHECK(verdict.kind == expected.kind);
     for (const std::string& word : expected.words) CHECK_THAT(verdict.message, contains(word));
   }
+  // It is trapped where the vector's length is optimized out.
+  CHECK_THAT(verdicts.at("hazard-packed").message, contains("cases::packed"));
   const int line = line_with(source_dir() / "tests/programs/safety/hazards.cpp", "a test expects");
   CHECK_THAT(verdicts.at("hazard-local").message,
              contains("(hazards.cpp:" + std::to_string(line) + ")"));
@@ -132,6 +147,19 @@ TEST_CASE("a static is found by its end, behind any call, and in a thread", "[sa
             {Kind::snapshot_refused, Kind::resume_refused});
   check_all(relay(program, {.mode = "warm", .prefix = "hazard"}), {Kind::right});
   check_all(relay(program, {.prefix = "safe"}), {Kind::right});
+}
+
+TEST_CASE("threads that take snapshots at the same time get the same verdicts", "[safety]") {
+  const Path program = each_build("static-cases");
+  CAPTURE(program);
+  const auto alone = relay(program);
+  const auto together = relay(program, {.mode = "threads"});
+  CHECK(together.size() > 8);
+  for (const auto& entry : alone) {
+    CAPTURE(entry.first);
+    CHECK(together.at(entry.first).kind == entry.second.kind);
+    CHECK(together.at(entry.first).message == entry.second.message);
+  }
 }
 
 TEST_CASE("traps last through a resume in the same process", "[safety]") {
@@ -169,7 +197,9 @@ TEST_CASE("a stripped program gets the checks that need no types", "[safety]") {
   }
   // Only types show these.
   for (const char* name : {"global-node", "global-object", "global-value", "global-shared",
-                           "global-of-thread", "thread", "one-line", "made-unique", "lent"}) {
+                           "global-of-thread", "thread", "one-line", "made-unique", "lent",
+                           "own-lock", "own-scoped-lock", "own-unique-lock", "own-lock-inlined",
+                           "own-optional-lock", "thread-reference", "thread-argument"}) {
     verdicts.erase(std::string{"hazard-"} + name);
   }
   check_all(verdicts, caught);

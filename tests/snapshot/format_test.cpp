@@ -3,6 +3,7 @@
 #include <coroutine/v1/coroutine.pb.h>
 #include <perdure/v1/snapshot.pb.h>
 
+#include <cstring>
 #include <random>
 
 #include "snapshot/format/lz4_frame.hpp"
@@ -113,6 +114,41 @@ TEST_CASE("a newer format is refused by its version") {
   const Error error = error_loading(parsed.file());
   CHECK(error.code() == Errc::unsupported);
   CHECK_THAT(error.what(), contains("format version 99"));
+}
+
+void measure_later(Yield<std::string>& yield) {
+  auto* volatile length = &std::strlen;
+  yield("first");
+  yield(std::to_string(length("four")));
+}
+
+TEST_CASE("an imported word must be in the stack, and from the global offset table") {
+  const Snapshot snapshot = [] {
+    Words coroutine{measure_later};
+    coroutine.next();
+    return coroutine.snapshot();
+  }();
+  Parsed original{snapshot};
+  REQUIRE(original.header.safety().imports_size() > 0);
+  const v1::ImportedWord word = original.header.safety().imports(0);
+  const std::uint64_t begin = original.header.stack().begin();
+  const std::uint64_t end = original.header.stack().end();
+  const std::vector<std::pair<std::uint64_t, std::uint64_t>> entries{
+      {begin - 8, word.slot()},          {end - 7, word.slot()},
+      {UINT64_MAX - 3, word.slot()},     {word.address(), 0},
+      {word.address(), word.slot() + 1}, {word.address(), begin}};
+  for (const auto& entry : entries) {
+    CAPTURE(entry.first, entry.second);
+    Parsed changed = original;
+    changed.header.mutable_safety()->mutable_imports(0)->set_address(entry.first);
+    changed.header.mutable_safety()->mutable_imports(0)->set_slot(entry.second);
+    const std::string file = changed.file();
+    const Error error = error_from(
+        [&] { return Words::resume(Snapshot::from_bytes(bytes_of(file)), {.checks = false}); });
+    CHECK(error.code() == Errc::corrupt);
+    CHECK_THAT(error.what(), contains("its imported word at"));
+  }
+  CHECK(rest_of(Words::resume(Snapshot::from_bytes(bytes_of(original.file())))) == "4");
 }
 
 TEST_CASE("a snapshot that contradicts itself is refused, whatever its checksum") {

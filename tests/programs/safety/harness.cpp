@@ -7,11 +7,14 @@
 //   warm        the process first runs the case to its end, which initializes its statics
 //   unchecked   snapshots and resumes override the checks
 //   twice       the process also resumes its own snapshot, and saves that coroutine's instead
+//   threads     each case has a thread, and all take their snapshots at the same time
 
 #include <algorithm>
 #include <filesystem>
 #include <iostream>
-#include <span>
+#include <latch>
+#include <sstream>
+#include <thread>
 
 #include "safety/host.hpp"
 
@@ -19,9 +22,11 @@ namespace {
 
 using namespace cases;
 
+thread_local std::ostream* output = &std::cout;
+
 template <class Text>
 void report(std::string_view event, const Text& text) {
-  std::cout << event << ' ' << text << std::endl;
+  *output << event << ' ' << text << std::endl;
 }
 
 void finish(Coroutine& coroutine) {
@@ -37,7 +42,7 @@ void step(const Case& one, std::string_view mode, const std::filesystem::path& f
     }
   }
   // The coroutine goes on in the next process, so this one must not unwind it.
-  static auto& suspended = *new std::vector<Coroutine>;
+  thread_local auto& suspended = *new std::vector<Coroutine>;
   Coroutine& coroutine = suspended.emplace_back(
       has_started ? Coroutine::resume(perdure::Snapshot::load(file), {.checks = checks})
                   : Coroutine{{.name = one.name}, one.body});
@@ -58,24 +63,53 @@ void step(const Case& one, std::string_view mode, const std::filesystem::path& f
   }
 }
 
+void report_step(const Case& one, std::string_view mode, const std::filesystem::path& folder) {
+  report("case", one.name);
+  try {
+    step(one, mode, folder / one.name);
+  } catch (const perdure::Error& error) {
+    report(error.code() == perdure::Errc::resume_refused ? "resume-refused" : "error",
+           error.what());
+  }
+}
+
+void step_together(const std::vector<Case>& chosen, const std::filesystem::path& folder) {
+  std::vector<std::ostringstream> reports(chosen.size());
+  std::latch start{std::ssize(chosen)};
+  {
+    std::vector<std::jthread> threads;
+    threads.reserve(chosen.size());
+    for (std::size_t i = 0; i < chosen.size(); ++i) {
+      threads.emplace_back([&, i] {
+        output = &reports[i];
+        start.arrive_and_wait();
+        report_step(chosen[i], "step", folder);
+      });
+    }
+  }
+  for (const std::ostringstream& text : reports) std::cout << text.view();
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   const std::vector<std::string_view> arguments{argv + 1, argv + argc};
   const Host host{argv[0]};
-  for (const Case& one : all()) {
-    if (arguments.at(0) == "whole") {
+  const std::string_view mode = arguments.at(0);
+  std::vector<Case> chosen = all();
+  if (mode == "whole") {
+    for (const Case& one : chosen) {
       report("case", one.name);
       Coroutine coroutine{one.body};
       finish(coroutine);
-    } else if (std::ranges::count(arguments, one.name) != 0) {
-      report("case", one.name);
-      try {
-        step(one, arguments[0], std::filesystem::path{arguments.at(1)} / one.name);
-      } catch (const perdure::Error& error) {
-        report(error.code() == perdure::Errc::resume_refused ? "resume-refused" : "error",
-               error.what());
-      }
     }
+    return 0;
+  }
+  std::erase_if(chosen,
+                [&](const Case& one) { return std::ranges::count(arguments, one.name) == 0; });
+  if (mode == "threads") {
+    step_together(chosen, arguments.at(1));
+  } else {
+    for (const Case& one : chosen) report_step(one, mode, arguments.at(1));
   }
 }

@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "safety/generated.hpp"
+#include "safety/spin_lock.hpp"
 
 namespace cases {
 
@@ -243,6 +244,90 @@ void bare_lock(Yield& yield) {
   mutex.unlock();
 }
 
+template <template <class...> class Guard>
+void own_lock(Yield& yield) {
+  static SpinLock spin_lock;
+  const Guard<SpinLock> guard{spin_lock};
+  yield(1);
+  yield(spin_lock.is_held());
+}
+
+[[gnu::always_inline]] inline void lock_in_loop(Yield& yield) {
+  static SpinLock spin_lock;
+  for (int round = 0; round < input(); ++round) {
+    const std::lock_guard guard{spin_lock};
+    yield(spin_lock.is_held());
+    yield(spin_lock.is_held());
+  }
+}
+
+void own_lock_inlined(Yield& yield) { lock_in_loop(yield); }
+
+void own_optional_lock(Yield& yield) {
+  static SpinLock spin_lock;
+  std::optional<std::lock_guard<SpinLock>> guard;
+  if (input() > 0) guard.emplace(spin_lock);
+  yield(1);
+  yield(spin_lock.is_held());
+}
+
+thread_local int thread_number = 0;
+
+void thread_reference(Yield& yield) {
+  int& number = thread_number;
+  number = input();
+  yield(1);
+  yield(number);
+}
+
+thread_local Holder thread_holder{0, ""};
+
+[[gnu::always_inline]] inline void read_after_yield(Yield& yield, const Holder& holder) {
+  yield(1);
+  yield(holder.read(0));
+}
+
+void thread_argument(Yield& yield) {
+  thread_holder.number = input();
+  read_after_yield(yield, thread_holder);
+}
+
+void output_stream(Yield& yield) {
+  std::ofstream out{"/dev/null"};
+  yield(1);
+  yield((out << "text").good());
+}
+
+void owned_output_stream(Yield& yield) {
+  const auto out = std::make_unique<std::ofstream>("/dev/null");
+  yield(1);
+  yield((*out << "text").good());
+}
+
+void packed(Yield& yield) {
+  struct [[gnu::packed]] Entry {
+    char kind;
+    const char* text;
+  };
+  std::vector<Entry> entries(input() + 1, Entry{1, heap_text()});
+  yield(1);
+  yield(mix(0, entries[1].text));
+}
+
+void end_read_in_loop(Yield& yield) {
+  char* end = nullptr;
+  for (int round = 0; round < input(); ++round) {
+    yield(std::strtol(round == 0 ? heap_text() : end, &end, 36));
+  }
+}
+
+void yielded(Yield& yield) {
+  std::vector<std::uintptr_t> numbers(input(), reinterpret_cast<std::uintptr_t>(heap_text()));
+  yield(1);
+  // Only the caller reads it.
+  yield(*reinterpret_cast<const std::uint64_t*>(numbers.back()));
+}
+
 void time_zone(Yield& yield) {
   const std::time_t seconds = 86'400;
   std::tm time{};
@@ -361,6 +446,18 @@ std::vector<Case> all() {
                            {"hazard-lent", lent_variable},
                            {"hazard-owned-stream", owned_stream},
                            {"hazard-bare-lock", bare_lock},
+                           {"hazard-own-lock", own_lock<std::lock_guard>},
+                           {"hazard-own-scoped-lock", own_lock<std::scoped_lock>},
+                           {"hazard-own-unique-lock", own_lock<std::unique_lock>},
+                           {"hazard-own-lock-inlined", own_lock_inlined},
+                           {"hazard-own-optional-lock", own_optional_lock},
+                           {"hazard-thread-reference", thread_reference},
+                           {"hazard-thread-argument", thread_argument},
+                           {"hazard-output-stream", output_stream},
+                           {"hazard-owned-output-stream", owned_output_stream},
+                           {"hazard-packed", packed},
+                           {"hazard-end-in-loop", end_read_in_loop},
+                           {"hazard-yielded", yielded},
                            {"hazard-time-zone", time_zone},
                            {"hazard-unaligned", unaligned},
                            {"hazard-static-code", static_in_code},

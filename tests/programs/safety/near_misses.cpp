@@ -6,6 +6,7 @@
 #include <random>
 
 #include "safety/generated.hpp"
+#include "safety/spin_lock.hpp"
 
 namespace cases {
 namespace {
@@ -154,6 +155,105 @@ void end_of_number(Yield& yield) {
   yield(number + 1);
 }
 
+void end_in_loop(Yield& yield) {
+  char* end = nullptr;
+  for (int round = 0; round < input(); ++round) {
+    const long number = std::strtol(heap_text(), &end, 36);
+    yield(number + *end);
+  }
+}
+
+[[gnu::always_inline]] inline void lock_and_release(Yield& yield) {
+  static SpinLock spin_lock;
+  {
+    const std::lock_guard guard{spin_lock};
+    keep(nullptr);
+  }
+  yield(1);
+  std::unique_lock lock{spin_lock};
+  keep(nullptr);
+  lock.unlock();
+  yield(input());
+  {
+    const std::lock_guard guard{spin_lock};
+    keep(nullptr);
+  }
+  yield(spin_lock.is_held());
+}
+
+void released_own_lock(Yield& yield) { lock_and_release(yield); }
+
+thread_local int thread_count = 0;
+
+void thread_local_by_name(Yield& yield) {
+  const char* text = heap_text();
+  yield(mix(0, text));
+  thread_count = input();
+  keep(nullptr);
+  yield(+thread_count);
+}
+
+template <int number>
+const char* lazy_text() {
+  static const Text text = make_text(number);
+  return text.letters;
+}
+
+void expired_block(Yield& yield) {
+  auto holder = std::make_shared<Holder>(Holder{1, lazy_text<1>()});
+  const std::weak_ptr<Holder> watcher = holder;
+  const std::uint64_t hash = holder->read(0);
+  holder.reset();
+  yield(hash);
+  yield(watcher.expired());
+}
+
+void temporary_of_last_round(Yield& yield) {
+  for (int round = 0; round < input(); ++round) {
+    const std::string text(40, 'a');
+    const std::uint64_t hash = Pending{lazy_text<2>(), round}.read(mix(0, text.c_str()));
+    yield(hash);
+  }
+}
+
+void finished_initializer_list(Yield& yield) {
+  std::uint64_t hash = 0;
+  {
+    const std::vector<const char*> texts{"first", lazy_text<3>()};
+    hash = mix(0, texts.back());
+  }
+  yield(hash);
+  const std::vector<std::string> words{"one", "two"};
+  yield(mix(hash, words.back().c_str()));
+}
+
+void popped_element(Yield& yield) {
+  std::uint64_t hash = input();
+  std::function<void()>{[&] {
+    std::vector<const char*> texts{"first", heap_text()};
+    hash = mix(hash, texts.back());
+    texts.pop_back();
+    yield(hash);
+    hash = mix(hash, 1);
+    hash = mix(hash, texts.back());
+  }}();
+  yield(hash);
+}
+
+inline const std::map<int, int>& cubes() {
+  static const std::map<int, int> table{{1, 1}};
+  return table;
+}
+
+void two_accessors_in_loop(Yield& yield) {
+  for (int round = 0; round < input(); ++round) {
+    const std::uint64_t hash = mix(round, cubes().find(1)->second);
+    std::uint64_t sum = mix(hash, lazy_text<4>());
+    for (const auto& entry : host_map()) sum = mix(sum, entry.second.c_str());
+    yield(sum);
+  }
+}
+
 void finished_view(Yield& yield) {
   std::string_view view = heap_text();
   keep(&view);
@@ -209,6 +309,14 @@ std::vector<Case> near_misses() {
           {"safe-imported-function", imported_function},
           {"safe-imported-in-loop", imported_in_loop},
           {"doubtful-end-of-number", end_of_number},
+          {"doubtful-end-in-loop", end_in_loop},
+          {"doubtful-popped", popped_element},
+          {"safe-released-own-lock", released_own_lock},
+          {"safe-thread-local-by-name", thread_local_by_name},
+          {"safe-expired-block", expired_block},
+          {"safe-last-round", temporary_of_last_round},
+          {"safe-initializer-list", finished_initializer_list},
+          {"safe-two-accessors", two_accessors_in_loop},
           {"doubtful-finished-view", finished_view},
           {"doubtful-unset-elements", unset_elements},
           {"safe-recursion", deep_recursion},
