@@ -12,8 +12,6 @@
 namespace perdure::detail::debug {
 namespace {
 
-std::string name_or_void(const Type* type) { return type ? type->qualified_name() : "void"; }
-
 std::uint64_t size_of(const Die& type) { return type.number(DW_AT_byte_size).value_or(0); }
 
 Form form_of(std::uint64_t encoding) {
@@ -156,27 +154,48 @@ const Type* TypeReader::begin_scalar(const Die& die) {
   return type;
 }
 
+TypeReader::Spelling TypeReader::spelling_of(const Type* type) const {
+  const auto known = spellings_.find(type);
+  if (known != spellings_.end()) return known->second;
+  return {type != nullptr ? type->qualified_name() : "void", {}};
+}
+
+void TypeReader::spell(Type& type, Spelling spelling) {
+  type.name = spelling.before + spelling.after;
+  if (!spelling.after.empty()) spellings_.emplace(&type, std::move(spelling));
+}
+
 const Type* TypeReader::begin_pointer(const Die& die) {
   const Type* target = refer_to(die.type());
   const bool is_member = die.tag() == DW_TAG_ptr_to_member_type;
   const bool is_pointer = is_member || die.tag() == DW_TAG_pointer_type;
-  const char* prefix = die.reference(DW_AT_type).tag() == DW_TAG_const_type ? "const " : "";
-  const char* suffix = is_pointer ? "*" : die.tag() == DW_TAG_reference_type ? "&" : "&&";
-  const auto [type, is_new] = intern(concat(prefix, target, suffix, is_member));
-  if (is_new) {
-    const bool is_code = target != nullptr && target->form == Form::signature;
-    type->form = is_code ? Form::function_pointer : is_pointer ? Form::pointer : Form::reference;
-    type->name = prefix + name_or_void(target) + suffix;
-    type->size = is_member ? 16 : 8;
-    type->element = target;
+  const bool is_const = die.reference(DW_AT_type).tag() == DW_TAG_const_type;
+  std::string mark = is_pointer ? "*" : die.tag() == DW_TAG_reference_type ? "&" : "&&";
+  if (is_member) {
+    mark.insert(
+        0, tidy_name(program_.name_of(die.reference(DW_AT_containing_type)).qualified()) + "::");
   }
+  const auto [type, is_new] = intern(concat(is_const, ' ', target, mark));
+  if (!is_new) return type;
+  const bool is_code = target != nullptr && target->form == Form::signature;
+  type->form = is_code ? Form::function_pointer : is_pointer ? Form::pointer : Form::reference;
+  type->size = is_member ? 16 : 8;
+  type->element = target;
+
+  auto [before, after] = spelling_of(target);
+  if (is_const) before = before.ends_with('*') ? before + " const" : "const " + before;
+  if (after.starts_with('(') || after.starts_with('[')) {
+    mark.insert(0, before.ends_with("(*") ? "(" : " (");
+    after.insert(0, ")");
+  }
+  spell(*type, {before + mark, after});
   return type;
 }
 
 const Type* TypeReader::begin_array(const Die& die) {
   const Type* element = embed(die.type());
   if (element == nullptr) return nullptr;
-  const std::string base = element->qualified_name();
+  const Spelling base = spelling_of(element);
   std::string bounds;
   std::vector<Die> dimensions = die.children();
   std::ranges::reverse(dimensions);
@@ -186,7 +205,7 @@ const Type* TypeReader::begin_array(const Die& die) {
     const auto [type, is_new] = intern(concat(element, bounds));
     if (is_new) {
       type->form = Form::array;
-      type->name = base + bounds;
+      spell(*type, {base.before, bounds + base.after});
       type->size = length * element->size;
       type->element = element;
       type->length = length;
@@ -204,7 +223,10 @@ const Type* TypeReader::begin_signature(const Die& die) {
   const auto add = [&](const Die& parameter) {
     const Type* type =
         parameter.tag() == DW_TAG_formal_parameter ? refer_to(parameter.type()) : nullptr;
-    if (type == nullptr) return;
+    // The type of a pointer to a member function does not show `this`.
+    if (type == nullptr ||
+        (die.tag() == DW_TAG_subroutine_type && parameter.attribute(DW_AT_artificial)))
+      return;
     signature.name += (signature.parameters.empty() ? "" : ", ") + type->qualified_name();
     signature.parameters.push_back(type);
     key += concat(type, ',');
@@ -216,9 +238,11 @@ const Type* TypeReader::begin_signature(const Die& die) {
     if (child.tag() == DW_TAG_unspecified_parameters) signature.is_variadic = true;
   }
   if (signature.is_variadic) signature.name += signature.parameters.empty() ? "..." : ", ...";
-  signature.name = name_or_void(signature.element) + "(" + signature.name + ")";
   const auto [type, is_new] = intern(concat(key, signature.is_variadic));
-  if (is_new) *type = std::move(signature);
+  if (!is_new) return type;
+  const Spelling result = spelling_of(signature.element);
+  *type = std::move(signature);
+  spell(*type, {result.before, concat('(', type->name, ')', result.after)});
   return type;
 }
 

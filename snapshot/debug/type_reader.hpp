@@ -34,6 +34,15 @@ class TypeReader {
   Type& create(Form form, std::string name, std::uint64_t size);
 
  private:
+  /// A type's name, on both sides of where a declaration has the variable's: `int (*` and `)[3]`.
+  struct Spelling {
+    std::string before;
+    std::string after;
+  };
+
+  [[nodiscard]] Spelling spelling_of(const Type* type) const;
+  void spell(Type& type, Spelling spelling);
+
   const Type* begin(const Die& die);
   const Type* begin_scalar(const Die& die);
   const Type* begin_pointer(const Die& die);
@@ -52,6 +61,8 @@ class TypeReader {
   std::deque<Type> types_;
   std::unordered_map<Address, const Type*> by_die_;
   std::unordered_map<std::string, Type*> by_key_;
+  /// Those that have two sides.
+  std::unordered_map<const Type*, Spelling> spellings_;
   /// The compiler's spelling of each class that is only declared.
   std::unordered_map<const Type*, std::string> declared_names_;
   /// Classes refer to each other without end, so they wait here instead of on the call stack.

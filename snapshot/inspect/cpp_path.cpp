@@ -51,7 +51,7 @@ class Stepper {
   [[nodiscard]] bool is_transparent(const Type& type) const {
     if (step_.kind == PathStep::Kind::dereference) return type.form == Form::reference;
     if (step_.kind == PathStep::Kind::subscript && is_pointer(type.form)) {
-      if (type.form == Form::unique_array) return false;
+      if (owns_array(type)) return false;
       if (type.form == Form::pointer)
         return type.element != nullptr && has_elements(type.element->form);
     }
@@ -92,6 +92,9 @@ class Stepper {
     const Type* type = pointer.type->element;
     const auto position = step_.position(false);
     std::uint64_t offset = 0;
+    if (const auto array = owns_array(*pointer.type) ? owned_array(view_, pointer) : std::nullopt) {
+      if (position >= array->count) step_.refuse_subscript(array->count);
+    }
     if (type != nullptr && position && !__builtin_mul_overflow(*position, type->size, &offset) &&
         offset + type->size > offset &&
         view_.find(pointer.anchored(0), offset + type->size) != nullptr) {

@@ -74,9 +74,8 @@ class CppPrinter {
       case Form::unique_pointer:
       case Form::shared_pointer:
       case Form::weak_pointer:
-        return pointer(value);
       case Form::unique_array:
-        return owned_elements(value);
+        return pointer(value);
       case Form::function_pointer:
         return function(value.anchored(0));
       case Form::array:
@@ -208,13 +207,13 @@ class CppPrinter {
         [&](Shown& group, auto i) { group.parts.push_back(show(bit_of(view_, *extent, i))); });
   }
 
-  Shown owned_elements(Value pointer) {
+  Shown owned_elements(Value pointer, const std::string& lead) {
     const auto found = owned_array(view_, pointer);
-    if (!found) return leaf(pointer.anchored(0) == 0 ? "nullptr" : not_saved(pointer.anchored(0)));
+    if (!found) return leaf(not_saved(pointer.anchored(0)));
     const Type& element = *pointer.type->element;
     const AdjacentElements extent = *found;
     const Run run{{&element, extent.address, view_.find(extent.address, 0)}, extent.count};
-    return tree_.holder(hex(extent.address) + " ->", [&] {
+    return tree_.holder(lead + " ->", [&] {
       return tree_.group(Shape::elements, run.count, indexes_below(run.count),
                          [&](Shown& group, auto i) { group.parts.push_back(show(run[i])); });
     });
@@ -236,7 +235,9 @@ class CppPrinter {
       }
     }
     if (type.element == nullptr || type.element->size == 0) return leaf(lead);
+    if (owns_array(type)) return owned_elements(value, lead);
     const auto found = read_target(view_, value);
+    if (!found && view_.bytes_from(address)) return leaf(lead + " <does not fit in its block>");
     if (!found) return leaf(not_saved(address));
 
     const Value target = *found;

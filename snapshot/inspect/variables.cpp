@@ -120,11 +120,30 @@ Object bit_of(SnapshotView& view, AdjacentElements extent, std::uint64_t index) 
   return {"", &boolean, {}, std::to_integer<std::uint64_t>(*byte) >> index % 8 & 1};
 }
 
-std::optional<AdjacentElements> owned_array(const SnapshotView& view, Value pointer) {
+bool owns_array(const Type& pointer) {
+  return pointer.form == Form::unique_array ||
+         (pointer.form == Form::shared_pointer && pointer.name.ends_with("]>"));
+}
+
+std::optional<AdjacentElements> owned_array(SnapshotView& view, Value pointer) {
   const Type* element = pointer.type->element;
-  const auto bytes = view.bytes_from(pointer.anchored(0));
+  const Address first = pointer.anchored(0);
+  const auto bytes = view.bytes_from(first);
   if (!bytes || element == nullptr || element->size == 0) return std::nullopt;
-  return AdjacentElements{pointer.anchored(0), bytes->size() / element->size};
+  AdjacentElements array{first, bytes->size() / element->size};
+  const Address control = pointer.type->form == Form::shared_pointer ? pointer.anchored(1) : 0;
+  if (control - first >= bytes->size()) return array;
+
+  // `make_shared` puts padding and the control block, which has the length, after the elements.
+  array.count = (control - first) / element->size;
+  if (const auto block = polymorphic_at(view, control)) {
+    for (const Object& member : members_of(view, *block)) {
+      if (member.name == "_M_n" && member.value && member.type->form == Form::unsigned_integer) {
+        array.count = std::min(array.count, read_integer(*member.value));
+      }
+    }
+  }
+  return array;
 }
 
 }  // namespace perdure::detail::inspect

@@ -41,7 +41,10 @@ bool is_missing(const Local* local, const std::byte* bytes, std::uint64_t size);
 /// Bit `index` of a `std::vector<bool>` whose bits are `extent`.
 Object bit_of(SnapshotView& view, AdjacentElements extent, std::uint64_t index);
 
-/// The elements that a `std::unique_ptr<T[]>` owns.
-std::optional<AdjacentElements> owned_array(const SnapshotView& view, Value pointer);
+/// The elements that a `std::unique_ptr<T[]>` or `std::shared_ptr<T[]>` owns.
+std::optional<AdjacentElements> owned_array(SnapshotView& view, Value pointer);
+
+/// Whether `pointer` is a `unique_ptr` or `shared_ptr` to an array.
+bool owns_array(const Type& pointer);
 
 }  // namespace perdure::detail::inspect

@@ -77,7 +77,15 @@ TEST_CASE("inspect prints locals as a debugger does, from every build", "[inspec
           "grid: int[2][2] = {{1, 2}, {3, 4}}",
           "shape: std::unique_ptr<shop::Shape> = ADDRESS -> (shop::Circle) {id = 7, radius = 1.5}",
           "nobody: std::unique_ptr<int> = nullptr",
-          " = ADDRESS -> {0, 0, 0}",
+          "owned: std::unique_ptr<int[]> = ADDRESS -> {0, 0, 0}",
+          "made: std::shared_ptr<int[]> = ADDRESS (use count 1) -> {7, 7, 7}",
+          "adopted: std::shared_ptr<int[]> = ADDRESS (use count 1) -> {8, 9}",
+          "link: shop::Link = {number = ADDRESS -> 4, row = ADDRESS <does not fit in its block>}",
+          "point: shop::Point = {x = 6}",
+          "to_pair: int (*)[2] = ADDRESS -> {1, 2}",
+          "table: int (*[1])(int) = {ADDRESS <shop::twice>}",
+          "to_fixed: int* const* = ADDRESS -> nullptr",
+          "method: int (shop::Shape::*)(char) = nullptr",
           R"(first: std::shared_ptr<shop::Row> = ADDRESS (use count 2) -> {name = "shared", count = 2})",
           "expired: std::weak_ptr<int> = <expired>",
           "some: std::optional<int> = 5",
@@ -85,7 +93,7 @@ TEST_CASE("inspect prints locals as a debugger does, from every build", "[inspec
           R"(choice: std::variant<int, std::string> = (std::string) "text")",
           "anything: std::any = (double) 2.5",
           ") {base = 40}",
-          "* = ADDRESS <shop::twice>",
+          "plain: int (*)(int) = ADDRESS <shop::twice>",
           "both: std::tuple<int, char> = {1, 'x'}",
           "next = ADDRESS -> {value = 2, next = ADDRESS -> <cycle>}",
           "hostile: std::string = \"a\\x1b[31m\\\"\\n\\xff\xc3\xa9\"",
@@ -128,6 +136,7 @@ TEST_CASE("inspect follows a path to a part of a variable", "[inspect]") {
   CHECK(printed(file, "bits[1]") == "false");
   CHECK(printed(file, "grid[1][0]") == "3");
   CHECK(printed(file, "owned[2]") == "0");
+  CHECK(printed(file, "adopted[1]") == "9");
   CHECK(printed(file, "both[1]") == "'x'");
   CHECK(printed(file, "shape->radius") == "1.5");
   CHECK(printed(file, "(*ring.next).next.next->value") == "2");
@@ -142,6 +151,7 @@ TEST_CASE("inspect follows a path to a part of a variable", "[inspect]") {
   CHECK_THAT(refused("rows[2]"), contains("`rows` has no element [2]; its size is 2"));
   CHECK_THAT(refused(R"(index["none"])"), contains("has no element"));
   CHECK_THAT(refused("owned[3]"), contains("has no element"));
+  CHECK_THAT(refused("made[3]"), contains("has no element [3]; its size is 3"));
   CHECK_THAT(refused("*nobody"), contains("`nobody` is null"));
   CHECK_THAT(refused("*none"), contains("`none` is empty"));
   CHECK_THAT(refused("rows[1"), contains("expected `]`"));

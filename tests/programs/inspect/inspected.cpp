@@ -68,6 +68,16 @@ struct Connection {
   std::string address;
 };
 
+// NOLINTNEXTLINE(modernize-use-using): as C declares it.
+typedef struct {
+  int x;
+} Point;
+
+union Link {
+  int* number;
+  Row* row;
+};
+
 int twice(int number) { return 2 * number; }
 
 [[gnu::noinline]] void scalars(Yield& yield) {
@@ -92,6 +102,23 @@ int twice(int number) { return 2 * number; }
        buffer, grid);
 }
 
+[[gnu::noinline]] void declarators(Yield& yield) {
+  const std::shared_ptr<int[]> made = std::make_shared<int[]>(3, 7);
+  const std::shared_ptr<int[]> adopted{new int[2]{8, 9}};
+  const auto number = std::make_unique<int>(4);
+  Link link{number.get()};
+  Point point{6};
+  int pair[2] = {1, 2};
+  int(*to_pair)[2] = &pair;
+  int (*table[1])(int) = {twice};
+  int* const fixed = nullptr;
+  int* const* to_fixed = &fixed;
+  int (Shape::*method)(char) = nullptr;
+  keep(made, adopted, link, point, to_pair, table, to_fixed, method);
+  scalars(yield);
+  keep(made, adopted, link, point, to_pair, table, to_fixed, method);
+}
+
 [[gnu::noinline]] void holders(Yield& yield) {
   std::unique_ptr<Shape> shape = std::make_unique<Circle>();
   std::unique_ptr<int> nobody;
@@ -111,7 +138,7 @@ int twice(int number) { return 2 * number; }
   ring.next = &other;
   keep(shape, nobody, owned, first, second, expired, some, none, choice, anything, callback, plain,
        both, ring, other);
-  scalars(yield);
+  declarators(yield);
   keep(shape, nobody, owned, first, second, expired, some, none, choice, anything, callback, plain,
        both, ring, other);
 }
