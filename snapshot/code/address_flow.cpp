@@ -52,7 +52,7 @@ bool AddressFlow::may_use_beside_guard(Address guard, Holders holders) {
   return search({std::move(holders)});
 }
 
-bool AddressFlow::search(State start) const {
+bool AddressFlow::search(const State& start) const {
   if (graph_.nodes.empty()) return true;
   std::vector<std::vector<State>> seen(graph_.nodes.size());
   std::vector<std::pair<FlowGraph::NodeId, State>> pending;

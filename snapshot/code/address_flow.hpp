@@ -54,7 +54,7 @@ class AddressFlow {
     bool results_in_address = false;
   };
 
-  [[nodiscard]] bool search(State start) const;
+  [[nodiscard]] bool search(const State& start) const;
   Step step(FlowGraph::NodeId id, State& state) const;
   Step use_frame(const Instruction& instruction, const StackOperand& use, State& state,
                  Effect& effect) const;

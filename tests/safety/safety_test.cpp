@@ -125,6 +125,8 @@ TEST_CASE("near misses resume", "[safety]") {
   const Path program = each_build("safety-cases");
   CAPTURE(program);
   check_all(relay(program, {.prefix = "safe"}), {Kind::right});
+  // A stripped program is refused for these.
+  check_all(relay(program, {.prefix = "typed"}), {Kind::right});
   // These leave a trap that must be reserved.
   check_all(relay(program, {.prefix = "doubtful"}), {Kind::right});
 }
