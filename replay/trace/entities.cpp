@@ -34,7 +34,7 @@ std::uint32_t EntityTable::number_of_text(std::string_view text) {
   return number;
 }
 
-NumberedEntities EntityTable::number(std::vector<EntityTable> tables) {
+NumberedEntities EntityTable::number(const std::vector<EntityTable>& tables) {
   struct Sighting {
     const Key* key;
     std::uint32_t* final_number;

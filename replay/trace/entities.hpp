@@ -98,7 +98,7 @@ class EntityTable {
     return short_texts_.number_of({key.first & mask, key.last & mask, key.bytes}, look_up);
   }
 
-  static NumberedEntities number(std::vector<EntityTable> tables);
+  static NumberedEntities number(const std::vector<EntityTable>& tables);
 
  private:
   [[gnu::noinline]] std::uint32_t add_value(replay::Value value);

@@ -57,7 +57,7 @@ class TraceSource final : public EventSource {
       tables.push_back(std::move(slice.entities));
     }
     origin_ns_ = options.origin_ns.value_or(std::min(first_ns, last_ns_));
-    entities_ = EntityTable::number(std::move(tables));
+    entities_ = EntityTable::number(tables);
   }
 
   EventExtent extent() override {
