@@ -103,7 +103,7 @@ void confine_child(std::uint64_t input_bytes) {
   rlim_t inherited_pages = 0;
   std::ifstream{"/proc/self/statm"} >> inherited_pages;
   lower_limit(RLIMIT_AS, inherited_pages * sysconf(_SC_PAGESIZE) + child_memory_bytes);
-  lower_limit(RLIMIT_CPU, 30 + (input_bytes >> 20));
+  lower_limit(RLIMIT_CPU, 10 + (input_bytes >> 20));
   lower_limit(RLIMIT_CORE, 0);
 }
 

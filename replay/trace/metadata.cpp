@@ -1,7 +1,10 @@
 #include "replay/trace/metadata.hpp"
 
+#include <byteswap.h>
+
 #include <algorithm>
 #include <charconv>
+#include <cstring>
 #include <fstream>
 #include <string>
 #include <string_view>
@@ -194,14 +197,34 @@ std::string read_text(const fs::path& file) {
   return text;
 }
 
+/// libbabeltrace2 2.0.4 does not come back from a packet of metadata that is cut short.
+void require_whole_packets(const fs::path& file, std::string_view text, bool big_endian) {
+  constexpr std::size_t header_bytes = 37;
+  const auto bytes_at = [&](std::size_t offset) -> std::size_t {
+    std::uint32_t bits = 0;
+    std::memcpy(&bits, &text[offset], sizeof bits);
+    return (big_endian ? bswap_32(bits) : bits) / 8;
+  };
+  for (std::size_t at = 0; at < text.size(); at += bytes_at(at + 28)) {
+    if (text.size() - at < header_bytes || text.size() - at < bytes_at(at + 24)) {
+      fail_at(Errc::truncated, file, at, "it ends in a packet");
+    }
+    if (bytes_at(at + 24) < header_bytes || bytes_at(at + 28) < bytes_at(at + 24)) {
+      fail_at(Errc::corrupt, file, at, "the packet's sizes are impossible");
+    }
+  }
+}
+
 void require_ctf(const fs::path& file, std::string_view text) {
   if (text.empty()) fail_at(Errc::unrecognized, file, 0, "it is empty");
   if (metadata_signature.starts_with(text)) {
     fail_at(Errc::truncated, file, text.size(), "it ends early");
   }
   // CTF's metadata is text, or packets that have this magic number in either byte order.
-  if (!text.starts_with("/* CTF") && !text.starts_with("\x57\x1D\xD1\x75") &&
-      !text.starts_with("\x75\xD1\x1D\x57")) {
+  const bool big_endian = text.starts_with("\x75\xD1\x1D\x57");
+  if (big_endian || text.starts_with("\x57\x1D\xD1\x75")) {
+    require_whole_packets(file, text, big_endian);
+  } else if (!text.starts_with("/* CTF")) {
     fail_at(Errc::unrecognized, file, 0, "it is not CTF metadata");
   }
 }
