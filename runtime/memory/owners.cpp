@@ -4,12 +4,13 @@
 
 #include "runtime/memory/context.hpp"
 #include "runtime/memory/heap.hpp"
+#include "runtime/memory/step_blocks.hpp"
 
 namespace perdure {
 
 Owner current_owner() noexcept {
   const detail::Heap* heap = detail::memory_context.heap;
-  return heap != nullptr ? heap->owner() : Owner{};
+  return heap != nullptr ? heap->owner() : detail::step_owner;
 }
 
 Owner owner_of(const void* block) noexcept {

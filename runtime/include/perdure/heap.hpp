@@ -10,7 +10,8 @@
 
 namespace perdure {
 
-/// The owner of what `new` would allocate now: the running coroutine, or zeros for the process.
+/// The owner of what `new` would allocate now: the running coroutine, a running step's task, or
+/// zeros for the process.
 [[nodiscard]] Owner current_owner() noexcept;
 
 /// The coroutine that allocated `block`, and its generation at the time; zeros for the process.

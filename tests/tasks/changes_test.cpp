@@ -1,0 +1,195 @@
+// Code that changes under its tasks, and the tools that find out beforehand.
+
+#include <fstream>
+
+#include "runtime/store/history.hpp"
+#include "tests/tasks/support.hpp"
+
+namespace perdure::test {
+
+namespace {
+
+enum class Version {
+  first,
+  patched,
+  retired,
+  renamed,
+  added,
+  shorter,
+  retyped,
+  logs,
+  other_result
+};
+
+/// Each has a type of its own, as another build's would, so none resumes another's snapshot.
+template <Version version>
+void define_order(Runtime& runtime) {
+  runtime.define("order", [](Context& ctx) {
+    using enum Version;
+    if (version == logs) ctx.log("new line");
+    std::string done;
+    if constexpr (version == retyped) {
+      done = std::to_string(ctx.step("charge", [] { return 1; }));
+    } else {
+      done =
+          ctx.step(version == renamed ? "bill" : "charge", [] { return std::string{"charged"}; });
+    }
+    if (version == retired) ctx.retire_patch("check");
+    if (version == added || version == retired || (version == patched && ctx.patched("check"))) {
+      done += ctx.step("check", [] { return ", checked"; });
+    }
+    if (version == shorter) return done;
+    ctx.publish("waiting", true);
+    ctx.receive("go");
+    return version == other_result ? "" : done;
+  });
+}
+
+template <Version version>
+void leave_waiting(const Store& store, const std::string& id) {
+  Runtime runtime{{.store = store}};
+  define_order<version>(runtime);
+  runtime.start();
+  REQUIRE(runtime.submit("order", id).wait_published<bool>("waiting", 1min));
+}
+
+template <Version version>
+std::string finish(const Store& store, const std::string& id) {
+  Runtime runtime{{.store = store}};
+  define_order<version>(runtime);
+  runtime.start();
+  runtime.signal(id, "go");
+  return runtime.handle<std::string>(id).get();
+}
+
+template <Version version>
+std::string check_against(const Store& store) {
+  Runtime runtime{{.store = store}};
+  define_order<version>(runtime);
+  const std::vector<ReplayResult> failures = runtime.check_unfinished();
+  return failures.empty() ? "" : failures.front().task_id + ": " + failures.front().divergence;
+}
+
+}  // namespace
+
+TEST_CASE("one call checks a build against every unfinished history", "[tasks]") {
+  using enum Version;
+  const TempDir folder;
+  const Store store = sqlite(folder / "db");
+  leave_waiting<first>(store, "o");
+  CHECK(check_against<first>(store).empty());
+  CHECK(check_against<patched>(store).empty());
+  CHECK(check_against<logs>(store).empty());
+  CHECK(check_against<renamed>(store) ==
+        "o: entry 0 of the journal is step `charge` (sequence 1), but the code asks for step "
+        "`bill` (sequence 1)");
+  CHECK_THAT(check_against<added>(store),
+             contains("is receive `go` (sequence 2), but the code asks for step `check`"));
+  CHECK_THAT(check_against<shorter>(store),
+             contains("is receive `go` (sequence 2), but the code returns"));
+  CHECK_THAT(check_against<retyped>(store),
+             contains(R"(has "charged" for step `charge`, but the code cannot read that)"));
+  CHECK(Runtime{{.store = store}}.check_unfinished().at(0).divergence ==
+        "this runtime does not define `order`");
+}
+
+TEST_CASE("a patch leaves old tasks on the old path, and can be retired", "[tasks]") {
+  using enum Version;
+  const TempDir folder;
+  const Store store = sqlite(folder / "db");
+  leave_waiting<first>(store, "old");
+  leave_waiting<patched>(store, "new");
+  CHECK(finish<patched>(store, "old") == "charged");
+  CHECK_THAT(check_against<first>(store), contains("is patch `check`"));
+  CHECK(finish<retired>(store, "new") == "charged, checked");
+}
+
+TEST_CASE("a task that diverges is parked unchanged, and the old code revives it", "[tasks]") {
+  using enum Version;
+  const TempDir folder;
+  const Store store = sqlite(folder / "db");
+  leave_waiting<first>(store, "o");
+  const auto before = journal_of(*detail::Connection::open(store), "o");
+  const Error error = error_from([&] { finish<added>(store, "o"); });
+  CHECK(error.code() == Errc::diverged);
+  CHECK_THAT(error.what(), contains("receive `go`") && contains("step `check`"));
+  CHECK(journal_of(*detail::Connection::open(store), "o") == before);
+  CHECK(finish<first>(store, "o") == "charged");
+}
+
+TEST_CASE("an exported history replays with no store, and its result is compared", "[tasks]") {
+  using enum Version;
+  const TempDir folder;
+  const Store store = sqlite(folder / "db");
+  leave_waiting<first>(store, "o");
+  finish<first>(store, "o");
+  const auto connection = detail::Connection::open(store);
+  {
+    std::ofstream file{folder / "history"};
+    detail::write_history(file, *connection, *connection->find("o"));
+  }
+  Runtime same{{}};
+  define_order<first>(same);
+  CHECK(same.replay(folder / "history").ok());
+  Runtime changed{{}};
+  define_order<other_result>(changed);
+  CHECK(changed.replay(folder / "history").divergence ==
+        R"(the task succeeded with "charged", but now it has succeeded with "")");
+}
+
+TEST_CASE("the crash sweep recovers at every position by both routes", "[tasks]") {
+  const SweepReport report = crash_sweep([](TestRuntime& runtime) {
+    runtime.define("child", [](Context& ctx, int n) {
+      if (n > 0) ctx.continue_as_new(n - 1);
+      return ctx.step("name", [] { return step_key(); });
+    });
+    runtime.define("t", [](Context& ctx) {
+      Texts seen{ctx.uuid(), std::to_string(ctx.now().time_since_epoch().count())};
+      const auto flaky = ctx.start_step(
+          "flaky", [&] { return step_attempt() < 2 ? throw std::runtime_error{"down"} : seen[0]; });
+      const auto child = ctx.spawn<std::string>("child", 1);
+      ctx.log("started");
+      ctx.wait_all(flaky, child);
+      seen.insert(seen.end(), {flaky.get(), child.get(), ctx.patched("p") ? "new" : "old"});
+      ctx.publish("seen", seen.size());
+      try {
+        while (true) seen.push_back(ctx.receive_for<std::string>("word", 1h).value_or("none"));
+      } catch (const Cancelled&) {
+        seen.push_back(ctx.step("undo", [] { return "undone"; }));
+      }
+      return seen;
+    });
+    const auto task = runtime.submit<Texts>("t", "t");
+    runtime.advance(90min);
+    runtime.signal("t", "word", "hello");
+    runtime.advance(1min);
+    runtime.cancel("t");
+    const Texts seen = task.get();
+    CHECK(Texts(seen.begin() + 3, seen.end()) == Texts{"t/4/1", "new", "none", "hello", "undone"});
+  });
+  CHECK(report.differences == Texts{});
+  CHECK(report.positions > 20);
+  CHECK(report.recoveries_from_snapshot >= report.positions - 3);
+  CHECK(report.recoveries_from_journal >= report.positions);
+}
+
+TEST_CASE("the crash sweep reports code that a crash would change", "[tasks]") {
+  static int runs = 0;
+  const SweepReport report = crash_sweep([](TestRuntime& runtime) {
+    runs = 0;
+    runtime.mock("count", [calls = 0]() mutable { return ++calls; });
+    runtime.define("t", [](Context& ctx) {
+      const int run = ++runs;
+      return 10 * run + ctx.step("count", [] { return 0; });
+    });
+    runtime.submit<int>("t", "t").get();
+  });
+  std::string all;
+  for (const std::string& difference : report.differences) all += difference + '\n';
+  CHECK_THAT(all, contains("recovery from snapshots, task `t` has step_succeeded `count` (sequence "
+                           "1) 2 in the place of"));
+  CHECK_THAT(all, contains("before the end of a run, and recovery from journals, task `t` has "
+                           "succeeded in run 1 21"));
+}
+
+}  // namespace perdure::test

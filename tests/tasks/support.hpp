@@ -1,0 +1,74 @@
+#pragma once
+
+#include <perdure/runtime.hpp>
+#include <perdure/testing.hpp>
+
+#include <algorithm>
+#include <chrono>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "runtime/store/connection.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/files.hpp"
+
+namespace perdure::test {
+
+using namespace std::chrono_literals;
+using Kind = RuntimeEvent::Kind;
+using Texts = std::vector<std::string>;
+
+/// Polls until `holds`, and fails the test if that takes a minute.
+template <class Condition>
+void eventually(const Condition& holds) {
+  const auto deadline = std::chrono::steady_clock::now() + 60s;
+  while (!holds()) {
+    if (std::chrono::steady_clock::now() > deadline) FAIL("it did not happen within a minute");
+    std::this_thread::sleep_for(2ms);
+  }
+}
+
+/// What steps did, or a hook saw. Any thread may use it.
+class Notes {
+ public:
+  void add(std::string note) {
+    const std::lock_guard lock{mutex_};
+    notes_.push_back(std::move(note));
+  }
+
+  Texts all() {
+    const std::lock_guard lock{mutex_};
+    return notes_;
+  }
+
+  bool has(const std::string& note) { return std::ranges::count(all(), note) != 0; }
+
+  /// Notes the detail of each event of one kind.
+  auto hook(Kind kind) {
+    return [this, kind](const RuntimeEvent& event) {
+      if (event.kind == kind) add(event.detail);
+    };
+  }
+
+ private:
+  std::mutex mutex_;
+  Texts notes_;
+};
+
+/// A step.
+inline void note(std::string text) { service<Notes>().add(std::move(text)); }
+
+inline std::vector<detail::Entry> journal_of(detail::Connection& store, const std::string& id) {
+  const auto task = store.find(id);
+  std::vector<detail::Entry> entries;
+  while (task && entries.size() < task->entries) {
+    const auto page = store.read_journal(task->key, entries.size());
+    if (page.empty()) break;
+    entries.insert(entries.end(), page.begin(), page.end());
+  }
+  return entries;
+}
+
+}  // namespace perdure::test
