@@ -27,3 +27,11 @@ perdure_own_code(store-speed)
 target_compile_definitions(store-speed PRIVATE
   PERDURE_SOURCE_DIR="${PROJECT_SOURCE_DIR}" PERDURE_BUILD_DIR="${PROJECT_BINARY_DIR}")
 target_link_libraries(store-speed PRIVATE perdure::postgres perdure::sqlite3)
+
+add_executable(tasks-speed EXCLUDE_FROM_ALL tasks.cpp
+  ../tests/support/files.cpp ../tests/support/postgres.cpp)
+perdure_own_code(tasks-speed)
+target_compile_definitions(tasks-speed PRIVATE
+  PERDURE_SOURCE_DIR="${PROJECT_SOURCE_DIR}" PERDURE_BUILD_DIR="${PROJECT_BINARY_DIR}")
+target_link_libraries(tasks-speed PRIVATE perdure::postgres perdure::sqlite3)
+perdure_pin(tasks-speed)

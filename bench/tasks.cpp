@@ -28,7 +28,8 @@ void require(bool holds, const char* what) {
 /// Makes stores, and one-row commits to compare them with.
 class Ground {
  public:
-  explicit Ground(const std::string& where) : folder_(std::filesystem::path{where} / "tasks-speed.d") {
+  explicit Ground(const std::string& where)
+      : folder_(std::filesystem::path{where} / "tasks-speed.d") {
     if (where == "--postgres") {
       cluster_.emplace(std::vector<std::string>{"fsync=on"});
     } else {
@@ -51,11 +52,13 @@ class Ground {
     const char* const create = "CREATE TABLE bare (n integer)";
     const char* const insert = "INSERT INTO bare VALUES (1)";
     if (cluster_) {
-      const std::unique_ptr<PGconn, decltype(&PQfinish)> server{PQconnectdb(cluster_->new_database().c_str()), PQfinish};
+      const std::unique_ptr<PGconn, decltype(&PQfinish)> server{
+          PQconnectdb(cluster_->new_database().c_str()), PQfinish};
       PQclear(PQexec(server.get(), create));
       PQclear(PQprepare(server.get(), "", insert, 0, nullptr));
       return time([&] {
-        const std::unique_ptr<PGresult, decltype(&PQclear)> result{PQexecPrepared(server.get(), "", 0, nullptr, nullptr, nullptr, 0), PQclear};
+        const std::unique_ptr<PGresult, decltype(&PQclear)> result{
+            PQexecPrepared(server.get(), "", 0, nullptr, nullptr, nullptr, 0), PQclear};
         return PQresultStatus(result.get()) == PGRES_COMMAND_OK;
       });
     }
@@ -66,7 +69,9 @@ class Ground {
     }
     sqlite3_stmt* statement = nullptr;
     sqlite3_prepare_v2(file, insert, -1, &statement, nullptr);
-    const double seconds = time([&] { return sqlite3_step(statement) == SQLITE_DONE && sqlite3_reset(statement) == SQLITE_OK; });
+    const double seconds = time([&] {
+      return sqlite3_step(statement) == SQLITE_DONE && sqlite3_reset(statement) == SQLITE_OK;
+    });
     sqlite3_finalize(statement);
     sqlite3_close(file);
     return seconds;
@@ -94,7 +99,8 @@ double step_seconds(Ground& ground, int tasks, int steps) {
   Stopwatch watch;
   std::vector<perdure::Handle<int>> handles;
   handles.reserve(static_cast<std::size_t>(tasks));
-  for (int i = 0; i < tasks; ++i) handles.push_back(runtime.submit<int>("steps", std::to_string(i), steps, false));
+  for (int i = 0; i < tasks; ++i)
+    handles.push_back(runtime.submit<int>("steps", std::to_string(i), steps, false));
   for (const auto& handle : handles) require(handle.get() == steps, "a task's result is wrong");
   return watch.lap() / (tasks * steps);
 }
@@ -106,7 +112,10 @@ double recovery_seconds(Ground& ground, int steps) {
     perdure::Runtime runtime{{.store = store}};
     runtime.define("steps", count_steps);
     runtime.start();
-    require(runtime.submit("steps", "aged", steps, true).wait_published<bool>("waiting", 1h).has_value(), "the task did not get to its wait");
+    require(runtime.submit("steps", "aged", steps, true)
+                .wait_published<bool>("waiting", 1h)
+                .has_value(),
+            "the task did not get to its wait");
   }
   perdure::Runtime runtime{{.store = store}};
   runtime.define("steps", count_steps);
@@ -139,14 +148,16 @@ void park(Ground& ground, int count) {
   runtime.start();
   Stopwatch watch;
   runtime.submit("spawner", "spawner", 0, count).get();
-  while (runtime.counters().tasks_started <= static_cast<std::uint64_t>(count)) std::this_thread::sleep_for(100ms);
+  while (runtime.counters().tasks_started <= static_cast<std::uint64_t>(count))
+    std::this_thread::sleep_for(100ms);
   const double seconds = watch.lap();
   for (int n = 0; n < count; n += std::max(count / 100, 1)) {
     runtime.signal(std::to_string(n), "wake", 1);
-    require(runtime.handle<int>(std::to_string(n)).get() == n + 1, "a woken task's result is wrong");
+    require(runtime.handle<int>(std::to_string(n)).get() == n + 1,
+            "a woken task's result is wrong");
   }
-  std::printf("%d tasks parked in %.0f s, and 100 woken in %.2f s: at most %ld MiB resident\n", count,
-              seconds, watch.lap(), peak_resident_mib());
+  std::printf("%d tasks parked in %.0f s, and 100 woken in %.2f s: at most %ld MiB resident\n",
+              count, seconds, watch.lap(), peak_resident_mib());
 }
 
 template <class Measure>
@@ -169,8 +180,11 @@ int main(int argc, char** argv) {
   // The first snapshot reads debug info.
   recovery_seconds(ground, 10);
   report("a bare commit", "ms", [&] { return 1000 * ground.commit_seconds(); });
-  report("a step of one task", "commits", [&] { return step_seconds(ground, 1, 3000) / ground.commit_seconds(); });
-  report("a step among 100 tasks", "commits", [&] { return step_seconds(ground, 100, 300) / ground.commit_seconds(); });
+  report("a step of one task", "commits",
+         [&] { return step_seconds(ground, 1, 3000) / ground.commit_seconds(); });
+  report("a step among 100 tasks", "commits",
+         [&] { return step_seconds(ground, 100, 300) / ground.commit_seconds(); });
   const double aged = recovery_seconds(ground, 100'000);
-  report("recovery after 100,000 steps", "of that after 10", [&] { return aged / recovery_seconds(ground, 10); });
+  report("recovery after 100,000 steps", "of that after 10",
+         [&] { return aged / recovery_seconds(ground, 10); });
 }

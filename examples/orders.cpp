@@ -53,7 +53,8 @@ class Partners {
 };
 
 std::string charge(const Order& order) {
-  perdure::service<Partners>().request(perdure::step_key(), "charge " + std::to_string(order.cents));
+  perdure::service<Partners>().request(perdure::step_key(),
+                                       "charge " + std::to_string(order.cents));
   return "payment " + perdure::step_key();
 }
 
@@ -64,7 +65,8 @@ Receipt refund(const std::string& payment) {
 
 std::string ship(perdure::Context& ctx, const Order& order) {
   return ctx.step("label", [&] {
-    if (order.item == "piano" && perdure::step_attempt() == 1) throw std::runtime_error{"no van is free"};
+    if (order.item == "piano" && perdure::step_attempt() == 1)
+      throw std::runtime_error{"no van is free"};
     perdure::service<Partners>().request(perdure::step_key(), "ship " + order.item);
     return "shipped";
   });
@@ -94,17 +96,20 @@ void serve(const std::filesystem::path& folder, int count) {
   runtime.define("ship", ship);
   runtime.start();
 
-  const std::array catalogue{Order{"book", 12'50}, Order{"kettle", 39'00}, Order{"piano", 4200'00}, Order{"lamp", 25'00}};
+  const std::array catalogue{Order{"book", 12'50}, Order{"kettle", 39'00}, Order{"piano", 4200'00},
+                             Order{"lamp", 25'00}};
   std::vector<perdure::Handle<Receipt>> orders;
   for (int i = 0; i < count; ++i) {
     // After a restart, this finds the orders that were taken before.
-    orders.push_back(runtime.submit<Receipt>("fulfil", "order-" + std::to_string(i + 1),
-                                             catalogue.at(static_cast<std::size_t>(i) % catalogue.size())));
+    orders.push_back(
+        runtime.submit<Receipt>("fulfil", "order-" + std::to_string(i + 1),
+                                catalogue.at(static_cast<std::size_t>(i) % catalogue.size())));
   }
   for (const auto& order : orders) order.get();
   const perdure::RuntimeCounters counters = runtime.counters();
-  std::cout << count << " orders are done; this process recovered " << counters.recoveries_from_snapshot
-            << " tasks from snapshots and " << counters.recoveries_from_journal << " from journals\n";
+  std::cout << count << " orders are done; this process recovered "
+            << counters.recoveries_from_snapshot << " tasks from snapshots and "
+            << counters.recoveries_from_journal << " from journals\n";
 }
 
 }  // namespace

@@ -48,6 +48,15 @@ class Watch {
   Watchers::Token token_;
 };
 
+bool is_disk_full(const std::filesystem::path& folder) {
+  constexpr std::uintmax_t least_bytes = 1 << 20;
+  std::error_code error;
+  std::filesystem::path existing = std::filesystem::absolute(folder);
+  while (!std::filesystem::exists(existing, error)) existing = existing.parent_path();
+  const std::filesystem::space_info space = std::filesystem::space(existing, error);
+  return space.capacity != 0 && space.available < least_bytes;
+}
+
 const RuntimeOptions& checked(const RuntimeOptions& options) {
   check_stack_bytes(options.stack_bytes);
   if (options.step_threads == 0) fail(Errc::invalid_argument, "step_threads must not be 0");
@@ -77,9 +86,20 @@ Engine::Engine(const RuntimeOptions& options, std::shared_ptr<const Surroundings
   if (!Connection::is_given(options.store)) return;
   clerk_.emplace(workshop_, Connection::open(options.store));
   workshop_.reader = Connection::open(options.store);
-  if (!options.trace_dir.empty()) recorder_.emplace(options.trace_dir, options.trace);
+  if (!options.trace_dir.empty()) start_trace();
   for (const auto& mailbox : workshop_.mailboxes)
     schedulers_.emplace_back(workshop_, *clerk_, *mailbox);
+}
+
+void Engine::start_trace() {
+  const RuntimeOptions& options = workshop_.options;
+  try {
+    recorder_.emplace(options.trace_dir, options.trace);
+  } catch (const Error& error) {
+    // A wrong path is the caller's to mend, but a full disk must not keep the service down.
+    if (error.code() != Errc::io || !is_disk_full(options.trace_dir)) throw;
+    workshop_.emit(RuntimeEvent::Kind::trace_unavailable, {}, {}, error.what());
+  }
 }
 
 Clerk& Engine::clerk() {

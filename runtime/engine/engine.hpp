@@ -77,6 +77,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
  private:
   enum class Stage : std::uint8_t { idle, working, stopped };
 
+  void start_trace();
   [[nodiscard]] bool is_settled(TaskKey task);
   /// Throws unless there is still time to try again.
   void bear_with(const Error& error, SteadyTime since);

@@ -46,7 +46,7 @@ void change_queue(detail::Engine& engine, std::string_view queue, const Change& 
 
 Runtime::Runtime(const RuntimeOptions& options) : engine_(detail::make_threaded_engine(options)) {}
 
-Runtime::Runtime(std::shared_ptr<detail::Engine> engine) : engine_(std::move(engine)) {}
+Runtime::Runtime(detail::Engine& shared) : engine_(shared.shared_from_this()) {}
 
 Runtime::~Runtime() { engine_->close(); }
 

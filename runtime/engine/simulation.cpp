@@ -147,7 +147,7 @@ bool Simulation::stop_working(Duration) {
 namespace perdure {
 
 TestRuntime::TestRuntime(const RuntimeOptions& options)
-    : Runtime(std::make_shared<detail::Simulation>(options)) {}
+    : Runtime(*std::make_shared<detail::Simulation>(options)) {}
 
 void TestRuntime::add_mock(std::string_view step, detail::Mock mock) {
   detail::Simulation::of(*this).rehearsal().mocks.insert_or_assign(std::string{step},

@@ -15,7 +15,8 @@ std::string_view to_string(RuntimeEvent::Kind kind) {
                              "ended",
                              "lease_lost",
                              "store_unavailable",
-                             "store_available"};
+                             "store_available",
+                             "trace_unavailable"};
   return names.at(static_cast<std::size_t>(kind));
 }
 

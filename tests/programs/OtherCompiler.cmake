@@ -13,7 +13,7 @@ set(prefix ${PROJECT_BINARY_DIR}/prefix)
 add_custom_target(perdure_stage
   COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --prefix ${prefix} > stage.log
   COMMENT "Installing into ${prefix}")
-add_dependencies(perdure_stage perdure_perdure perdure_cli)
+add_dependencies(perdure_stage perdure_perdure perdure_postgres perdure_cli)
 
 ExternalProject_Add(other_compiler_programs
   DEPENDS perdure_stage

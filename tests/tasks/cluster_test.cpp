@@ -25,7 +25,9 @@ int stale_writes(detail::Connection& store, const std::string& id) {
   for (const detail::Entry& entry : journal_of(store, id)) {
     if (entry.kind != detail::EntryKind::step_succeeded) continue;
     const auto writer = nlohmann::json::parse(entry.payload).at(1).get<std::uint64_t>();
-    stale += writer < std::exchange(generation, writer) || !finished.insert(entry.sequence).second ? 1 : 0;
+    stale += writer < std::exchange(generation, writer) || !finished.insert(entry.sequence).second
+                 ? 1
+                 : 0;
   }
   return stale;
 }
@@ -70,7 +72,10 @@ TEST_CASE("each tick of a schedule fires once among several workers", "[cluster]
   const std::array workers{site.worker(), site.worker(), site.worker("Clang")};
   for (const auto& worker : workers) await_line(*worker, "started");
   for (int again = 0; again < 3; ++again) {
-    site.client.schedule("s", {.cron = "* * * * * *", .overlap = Schedule::Overlap::allow, .missed = Schedule::Missed::all},
+    site.client.schedule("s",
+                         {.cron = "* * * * * *",
+                          .overlap = Schedule::Overlap::allow,
+                          .missed = Schedule::Missed::all},
                          "misbehaves", "not at all");
   }
   eventually([&] { return site.effects().size() >= 3; });
@@ -80,7 +85,8 @@ TEST_CASE("each tick of a schedule fires once among several workers", "[cluster]
 }
 
 // ./dev faults runs it at full size.
-TEST_CASE("four workers get every task right through kills, freezes, restarts and cut commits", "[faults]") {
+TEST_CASE("four workers get every task right through kills, freezes, restarts and cut commits",
+          "[faults]") {
   constexpr int limit = 4;
   constexpr auto lease = 1s;
   const int tasks = setting("PERDURE_FAULT_TASKS", 200);
@@ -94,7 +100,8 @@ TEST_CASE("four workers get every task right through kills, freezes, restarts an
 
   std::array<std::unique_ptr<Process>, 4> workers;
   const auto start = [&](std::size_t i) {
-    workers.at(i) = site.worker(i == 3 ? "Clang" : "GNU", {"4000000", std::to_string(lease / 1ms)}, proxy.route(site.location));
+    workers.at(i) = site.worker(i == 3 ? "Clang" : "GNU", {"4000000", std::to_string(lease / 1ms)},
+                                proxy.route(site.location));
     await_line(*workers.at(i), "started");
   };
   for (std::size_t i = 0; i < workers.size(); ++i) start(i);
@@ -116,7 +123,8 @@ TEST_CASE("four workers get every task right through kills, freezes, restarts an
       },
       [&](std::size_t) {
         const int before = proxy.faults();
-        proxy.inject(random() % 4 != 0 ? Proxy::Fault::lose_answer : Proxy::Fault::lose_request, "square");
+        proxy.inject(random() % 4 != 0 ? Proxy::Fault::lose_answer : Proxy::Fault::lose_request,
+                     "square");
         site.client.submit("child", "to be cut " + std::to_string(before), 1, true);
         eventually([&] { return proxy.faults() > before; });
       }};
@@ -146,9 +154,12 @@ TEST_CASE("four workers get every task right through kills, freezes, restarts an
     events += outcome.out;
   }
   CHECK(count_lines(events, "store_unavailable") != 0);
-  std::printf("%d tasks, %zu faults, %zu leases lost, %zu recoveries from snapshots and %zu from journals\n",
-              tasks, fault_count, count_lines(events, "lease_lost"),
-              count_lines(events, "recovered_from_snapshot"), count_lines(events, "recovered_from_journal"));
+  std::printf(
+      "%d tasks, %zu faults, %zu leases lost, %zu recoveries from snapshots and %zu from "
+      "journals\n",
+      tasks, fault_count, count_lines(events, "lease_lost"),
+      count_lines(events, "recovered_from_snapshot"),
+      count_lines(events, "recovered_from_journal"));
 }
 
 }  // namespace perdure::test

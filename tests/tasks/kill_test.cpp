@@ -15,7 +15,8 @@ void add_recorded_steps(const Store& store, std::set<std::string>& keys) {
   const auto connection = detail::Connection::open(store);
   for (const detail::TaskRecord& task : connection->list({.limit = INT32_MAX})) {
     for (const detail::Entry& entry : journal_of(*connection, task.id)) {
-      if (entry.kind == detail::EntryKind::step_succeeded) keys.insert(task.id + '/' + std::to_string(entry.sequence));
+      if (entry.kind == detail::EntryKind::step_succeeded)
+        keys.insert(task.id + '/' + std::to_string(entry.sequence));
     }
   }
 }
@@ -33,7 +34,8 @@ void kill_again_and_again(const std::string& url, unsigned seed, bool rebuilds) 
   std::set<std::string> recorded;
   std::string events;
   const auto start = [&](std::size_t round) {
-    return site.worker((rebuilds ? round : seed) % 2 == 0 ? "GNU" : "Clang", {random() % 2 == 0 ? "1000000" : "100000000", "500"});
+    return site.worker((rebuilds ? round : seed) % 2 == 0 ? "GNU" : "Clang",
+                       {random() % 2 == 0 ? "1000000" : "100000000", "500"});
   };
   while (recorded.size() < tasks * steps_per_task * 3 / 4) {
     const auto worker = start(kills.size());
@@ -53,7 +55,8 @@ void kill_again_and_again(const std::string& url, unsigned seed, bool rebuilds) 
   CHECK(std::set(effects.begin(), effects.end()).size() == tasks * steps_per_task);
   for (const auto& [before, keys] : kills) {
     const auto repeated = [&, &done = keys](const std::string& key) { return done.contains(key); };
-    CHECK(std::count_if(effects.begin() + static_cast<std::ptrdiff_t>(before), effects.end(), repeated) == 0);
+    CHECK(std::count_if(effects.begin() + static_cast<std::ptrdiff_t>(before), effects.end(),
+                        repeated) == 0);
   }
   CHECK(kills.size() >= 3);
   CHECK(count_lines(events, "snapshot_refused") == 0);
@@ -76,7 +79,8 @@ TEST_CASE("through many kills on PostgreSQL, only steps in flight repeat", "[kil
 }
 
 TEST_CASE("the same build resumes a killed task, and another re-executes it", "[kills]") {
-  const auto [first, second] = GENERATE(table<std::string, std::string>({{"GNU", "GNU"}, {"Clang", "Clang"}, {"GNU", "Clang"}}));
+  const auto [first, second] = GENERATE(
+      table<std::string, std::string>({{"GNU", "GNU"}, {"Clang", "Clang"}, {"GNU", "Clang"}}));
   CAPTURE(first, second);
   Site site;
   const auto task = site.client.submit<int>("aged", "a", 20);
@@ -92,7 +96,9 @@ TEST_CASE("the same build resumes a killed task, and another re-executes it", "[
   CAPTURE(outcome.out);
   CHECK(outcome.status == 0);
   CHECK(count_lines(outcome.out, "top") == (first == second ? 0 : 1));
-  CHECK(count_lines(outcome.out, first == second ? "recovered_from_snapshot a" : "recovered_from_journal a its snapshot is from build") == 1);
+  CHECK(count_lines(outcome.out, first == second
+                                     ? "recovered_from_snapshot a"
+                                     : "recovered_from_journal a its snapshot is from build") == 1);
   CHECK(count_lines(outcome.out, "log") == 0);
   CHECK(site.effects().size() == 20);
 }
@@ -111,7 +117,8 @@ TEST_CASE("a crash during a backoff resets neither the wait nor the count", "[ki
 
 TEST_CASE("a task that keeps crashing its process is parked, and the rest go on", "[kills]") {
   const auto [how, signal, cause] = GENERATE(table<std::string, int, std::string>(
-      {{"fault", SIGSEGV, "SIGSEGV in its body"}, {"abort in a step", SIGABRT, "SIGABRT in one of its steps"}}));
+      {{"fault", SIGSEGV, "SIGSEGV in its body"},
+       {"abort in a step", SIGABRT, "SIGABRT in one of its steps"}}));
   Site site;
   const auto innocent = site.client.submit<int>("aged", "innocent", 3);
   const auto guilty = site.client.submit("misbehaves", "guilty", how);

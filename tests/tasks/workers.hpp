@@ -39,7 +39,8 @@ struct Site {
   }
 
   /// `compiler` is GNU or Clang, whose builds cannot use each other's snapshots.
-  [[nodiscard]] std::unique_ptr<Process> worker(const std::string& compiler = "GNU", const Texts& options = {},
+  [[nodiscard]] std::unique_ptr<Process> worker(const std::string& compiler = "GNU",
+                                                const Texts& options = {},
                                                 const std::string& by_way_of = {}) const {
     Texts command{build_dir() / "programs" / compiler / "task-worker",
                   by_way_of.empty() ? location : by_way_of, folder / "effects"};

@@ -151,7 +151,7 @@ class Runtime {
   [[nodiscard]] std::vector<ReplayResult> check_unfinished() const;
 
  protected:
-  explicit Runtime(std::shared_ptr<detail::Engine> engine);
+  explicit Runtime(detail::Engine& shared);
   [[nodiscard]] detail::Engine& engine() const { return *engine_; }
 
  private:

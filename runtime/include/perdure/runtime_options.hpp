@@ -45,6 +45,7 @@ struct RuntimeEvent {
     lease_lost,
     store_unavailable,  ///< `detail` has the cause. Work waits. There is no task.
     store_available,
+    trace_unavailable,  ///< Its disk was full when the runtime was made, so there is no trace.
   };
 
   Kind kind = Kind::log;
