@@ -73,7 +73,7 @@ struct Failure {
   /// UTF-8 become U+FFFD.
   [[nodiscard]] std::string to_json() const;
   /// Throws `Errc::corrupt`.
-  static Failure from_json(std::string_view json);
+  static Failure from_json(std::string_view text);
 };
 
 }  // namespace perdure::detail

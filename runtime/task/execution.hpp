@@ -116,7 +116,7 @@ class Execution {
   Next serve(const ask::Continue& next);
   template <class Check>
   bool passes(Check check, std::string_view operation, std::string_view name);
-  /// The next recorded command other than a log line, or null.
+  /// The next recorded command, or null, after passing the log lines that the code no longer has.
   const Entry* recorded_command();
   /// Consumes the command that the task now issues, or returns nothing if it is a new one.
   std::optional<Entry> match(EntryKind kind, std::string_view name);

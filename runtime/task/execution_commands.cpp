@@ -240,7 +240,7 @@ Execution::Next Execution::serve(const ask::Patch& patch) {
   if (!passes([&] { check_name(patch.name, "its name"); }, "patch", patch.name)) return {};
   auto known = progress_.patches.find(patch.name);
   if (known == progress_.patches.end()) {
-    const Entry* recorded = recorded_command();
+    const Entry* recorded = journal_.next_numbered_command();
     bool applies = true;
     if (recorded != nullptr && recorded->kind == EntryKind::patch && recorded->name == patch.name) {
       match(EntryKind::patch, patch.name);

@@ -159,10 +159,12 @@ Execution::Next Execution::serve(const ask::Drop& drop) {
 }
 
 Execution::Next Execution::block() {
-  const Entry* command = recorded_command();
+  const Entry* command = journal_.next_command();
   const Entry* event = journal_.next_event();
   if (command != nullptr && (event == nullptr || command->position < event->position)) {
-    diverge(*command, describe_wait());
+    if (command->kind != EntryKind::log) diverge(*command, describe_wait());
+    journal_.take_command();
+    return {};
   }
   if (event == nullptr) return journal_.has_events() ? Stop::writing : Stop::waiting;
   apply(journal_.take_event());

@@ -44,6 +44,15 @@ const Entry* Journal::next_command() {
   return &commands_.front();
 }
 
+const Entry* Journal::next_numbered_command() {
+  for (std::size_t i = 0;; ++i) {
+    while (i == commands_.size()) {
+      if (!read_page()) return nullptr;
+    }
+    if (commands_[i].kind != EntryKind::log) return &commands_[i];
+  }
+}
+
 const Entry* Journal::next_event() {
   // A command that is left stands before any event that has not been read.
   while (events_.empty() && commands_.empty() && read_page()) {

@@ -26,10 +26,12 @@ class Journal {
   /// before `length`.
   void skip(std::uint64_t next_event, std::uint64_t length);
 
-  // The next three may read, and throw what `Read` throws, having changed nothing.
+  // The next four may read, and throw what `Read` throws, having changed nothing.
 
   /// Null if there is none. Only recovered commands wait to be consumed.
   [[nodiscard]] const Entry* next_command();
+  /// The same, looking past log lines.
+  [[nodiscard]] const Entry* next_numbered_command();
   /// Null if there is none, or it is not written yet.
   [[nodiscard]] const Entry* next_event();
   /// The first event that only a waiting task can have been given, once no command is left.
