@@ -153,7 +153,8 @@ void add_trace_allocs(CLI::App& trace) {
          "--executable", [command](const std::string& file) { command->executable = file; },
          "The traced program, for source lines")
       ->type_name("FILE");
-  add_number(app, "--top", command->top, "The most rows of a table; by default 10, or all in JSON");
+  add_number(app, "--top", command->top,
+             "Rows by peak, and by live bytes; by default 10, or all in JSON");
   app.add_flag("--json", command->json, "Print JSON instead of text");
   app.callback([command] { command->run(); });
 }
@@ -220,7 +221,7 @@ void add_replay(CLI::App& parent) {
   app.footer(
       "Examples:\n"
       "  perdure replay traces\n"
-      "  perdure replay traces --windows 200 --html report.html\n"
+      "  perdure replay traces --window 1s --html report.html\n"
       "  perdure replay traces --event allocation:span --window 10ms --csv spans.csv\n"
       "  perdure replay day.bin --format compact --entities 16 --windows 128 --json");
   const auto command = std::make_shared<ReplayCommand>();

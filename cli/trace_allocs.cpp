@@ -18,9 +18,9 @@ namespace {
 void check_build(const SourceLines& lines, const std::filesystem::path& executable,
                  const Survey& survey) {
   const auto matching = static_cast<std::size_t>(
-      std::ranges::count(survey.processes, lines.build_id(), &SurveyedProcess::build_id));
+      std::ranges::count(survey.processes, lines.build_id(), &TracedProcess::build_id));
   if (matching == 0) {
-    const SurveyedProcess& process = survey.processes.back();
+    const TracedProcess& process = survey.processes.back();
     fail(Errc::invalid_argument, "cannot take source lines from ", executable, ": its build id is ",
          lines.build_id(), ", and the trace was recorded by ",
          process.build_id.empty()
@@ -54,7 +54,8 @@ std::span<const FindingKind> finding_kinds() {
   static constexpr std::array<FindingKind, 10> kinds{{
       {leak, "leak", "Leaks: outlived their owner, and were not freed"},
       {double_free, "double_free", "Double frees"},
-      {free_after_end, "free_after_end", "Frees after the owner's end"},
+      {free_after_end, "free_after_end",
+       "Frees after the owner's end, which only escaped blocks allow"},
       {free_after_invalidate, "free_after_invalidate", "Frees after a reset or an eviction"},
       {escaped, "escaped", "Escaped blocks: still allocated when their coroutine left"},
       {failed, "failed", "Failed allocations"},

@@ -70,23 +70,26 @@ std::string allocs_json(const AllocsView& view) {
   json.update(flaws_json(view.traces, report.flaws));
   for (const char* key : {"allocators", "owners", "sites"}) json[key] = TraceJson::array();
 
-  for (const auto& [trace, allocator, usage] : view.top_of(std::span{report.allocators})) {
+  for (const auto* each : view.largest(report.allocators)) {
+    const auto& [trace, allocator, usage] = *each;
     TraceJson& row = add_row(json["allocators"], allocator);
     put_process(row, view, *trace);
     put_usage(row, usage);
   }
-  for (const auto& [trace, allocator, cookie, held] : view.top_of(std::span{report.owners})) {
+  for (const auto* each : view.largest(report.owners)) {
+    const auto& [trace, allocator, cookie, total, generations] = *each;
     TraceJson& row = add_row(json["owners"], allocator);
     put_process(row, view, *trace);
     put_owner(row, view, cookie);
-    put_usage(row, held.usage);
-    for (const auto& [generation, usage] : held.generations) {
+    put_usage(row, total);
+    for (const auto& [generation, usage] : generations) {
       TraceJson& part = row["generations"].emplace_back();
       part["generation"] = generation;
       put_usage(part, usage);
     }
   }
-  for (const auto& [allocator, site, usage] : view.top_of(std::span{report.sites})) {
+  for (const auto* each : view.largest(report.sites)) {
+    const auto& [allocator, site, usage] = *each;
     TraceJson& row = add_row(json["sites"], allocator);
     row["site"] = site_json(view, site);
     put_usage(row, usage);

@@ -54,19 +54,21 @@ std::string site_text(const AllocsView& view, const CallSite& site) {
 
 std::string allocator_table(const AllocsView& view) {
   std::vector<Row> rows;
-  for (const auto& [trace, allocator, usage] : view.top_of(std::span{view.report.allocators}))
-    rows.push_back(timed_row({allocator_name(allocator), pid_text(view, *trace)}, usage));
+  for (const auto* row : view.largest(view.report.allocators))
+    rows.push_back(
+        timed_row({allocator_name(row->allocator), pid_text(view, *row->trace)}, row->usage));
   return lay_out(usage_columns({{"Allocator", Align::left}, {"Process", Align::right}}, "Peak at"),
                  rows) +
-         left_out_line(rows.size(), view.report.allocators.size(), "allocators, by peak");
+         left_out_line(rows.size(), view.report.allocators.size(),
+                       "allocators, by peak and by live bytes");
 }
 
 /// A long-lived task has a great many.
-std::vector<std::pair<std::uint64_t, MemoryUse>> largest_generations(const OwnerUsage& held,
-                                                                     std::size_t count) {
-  std::vector<std::pair<std::uint64_t, MemoryUse>> rows(std::min(count, held.generations.size()));
+std::vector<std::pair<std::uint64_t, MemoryUse>> largest_generations(
+    const std::map<std::uint64_t, MemoryUse>& generations, std::size_t count) {
+  std::vector<std::pair<std::uint64_t, MemoryUse>> rows(std::min(count, generations.size()));
   std::partial_sort_copy(
-      held.generations.begin(), held.generations.end(), rows.begin(), rows.end(),
+      generations.begin(), generations.end(), rows.begin(), rows.end(),
       [](const auto& a, const auto& b) {
         return std::pair{b.second.peak_bytes, a.first} < std::pair{a.second.peak_bytes, b.first};
       });
@@ -74,16 +76,17 @@ std::vector<std::pair<std::uint64_t, MemoryUse>> largest_generations(const Owner
 }
 
 std::string owner_table(const AllocsView& view) {
-  const auto owners = view.top_of(std::span{view.report.owners});
+  const auto owners = view.largest(view.report.owners);
   std::vector<Row> rows;
-  for (const auto& [trace, allocator, cookie, held] : owners) {
-    const std::size_t count = held.generations.size();
+  for (const auto* owner : owners) {
+    const auto& [trace, allocator, cookie, total, generations] = *owner;
+    const std::size_t count = generations.size();
     rows.push_back(timed_row(
         {owner_text(view, cookie), allocator_name(allocator), pid_text(view, *trace),
-         count == 1 ? std::to_string(held.generations.begin()->first) : "all " + grouped(count)},
-        held.usage));
+         count == 1 ? std::to_string(generations.begin()->first) : "all " + grouped(count)},
+        total));
     if (count == 1) continue;
-    for (const auto& [generation, usage] : largest_generations(held, (view.top + 2) / 3))
+    for (const auto& [generation, usage] : largest_generations(generations, view.top / 3 + 1))
       rows.push_back(timed_row({"", "", "", std::to_string(generation)}, usage));
   }
   return lay_out(usage_columns({{"Owner", Align::left},
@@ -92,15 +95,18 @@ std::string owner_table(const AllocsView& view) {
                                 {"Generation", Align::right}},
                                "Peak at"),
                  std::move(rows)) +
-         left_out_line(owners.size(), view.report.owners.size(), "owners, by peak");
+         left_out_line(owners.size(), view.report.owners.size(),
+                       "owners, by peak and by live bytes");
 }
 
 std::string site_table(const AllocsView& view) {
   std::vector<Row> rows;
-  for (const auto& [allocator, site, usage] : view.top_of(std::span{view.report.sites}))
-    rows.push_back(usage_row({allocator_name(allocator)}, usage, site_text(view, site)));
+  for (const auto* row : view.largest(view.report.sites))
+    rows.push_back(
+        usage_row({allocator_name(row->allocator)}, row->usage, site_text(view, row->site)));
   return lay_out(usage_columns({{"Allocator", Align::left}}, "Call site"), rows) +
-         left_out_line(rows.size(), view.report.sites.size(), "call sites, by peak");
+         left_out_line(rows.size(), view.report.sites.size(),
+                       "call sites, by peak and by live bytes");
 }
 
 std::string finding_text(const AllocsView& view, const AllocationsReport::FaultRow& row) {

@@ -75,7 +75,7 @@ class ChromeTrace : public ActivitySink, Tracks::Listener {
   }
 
   void end_trace(const replay::Trace& trace) override {
-    const SurveyedProcess& process = survey_.processes[trace.index];
+    const TracedProcess& process = survey_.processes[trace.index];
     if (process.pid != 0 && !process.closed)
       mark(end_of(trace), concat("process ", process.pid, " was killed, or is still running"));
   }

@@ -9,19 +9,13 @@
 #include "cli/output.hpp"
 #include "cli/progress.hpp"
 #include "cli/trace_command.hpp"
+#include "cli/trace_output.hpp"
+#include "replay/analysis/survey.hpp"
 #include "replay/report/text_layout.hpp"
 #include "schema/printable.hpp"
 
 namespace perdure::detail {
 namespace {
-
-/// What a trace's control events say about the process that recorded it.
-struct TracedProcess {
-  std::optional<std::uint64_t> pid;
-  std::string executable;
-  std::string build_id;
-  bool closed = false;
-};
 
 /// One version of an event type, however many traces have it.
 struct EventVersion {
@@ -49,29 +43,6 @@ struct TraceCensus {
   std::vector<TracedProcess> processes;
   std::optional<Error> damage;
 };
-
-/// Reads only the control tracefiles' events, whatever the selection leaves out.
-std::vector<TracedProcess> find_processes(const replay::TraceSet& traces) {
-  std::vector<const replay::EventType*> types;
-  for (const replay::EventType* type : traces.event_types()) {
-    if (type->name == "perdure:process_start" || type->name == "perdure:trace_end") {
-      types.push_back(type);
-    }
-  }
-  std::vector<TracedProcess> processes(traces.traces().size());
-  replay::Reader reader{traces, {.types = types, .defer_damage = true, .tracefile = "control"}};
-  while (const replay::Event* event = reader.next()) {
-    TracedProcess& process = processes[event->trace().index];
-    process.closed = event->type().name == "perdure:trace_end";
-    for (const replay::Value& field : event->fields().parts()) {
-      const std::string& name = field.type().name;
-      if (name == "pid" && field.type().is_integral()) process.pid = field.as_uint();
-      if (name == "executable") process.executable = field.text();
-      if (name == "build_id") process.build_id = field.text();
-    }
-  }
-  return processes;
-}
 
 std::map<EventVersion, VersionCount> count_versions(const replay::TraceSet& traces,
                                                     std::span<const replay::EventType* const> types,
@@ -121,9 +92,9 @@ std::string trace_text(const replay::Trace& trace, const TraceCensus& census) {
   std::string text = census_line(fmt::format("Trace {}", trace.index), trace.directory);
   text +=
       census_line("Producer", trace.producer + (trace.uuid.empty() ? "" : ", UUID ") + trace.uuid);
-  if (const TracedProcess& process = census.processes[trace.index]; process.pid) {
+  if (const TracedProcess& process = census.processes[trace.index]; process.pid != 0) {
     text +=
-        census_line("Process", fmt::format("{} {}, build id {}", *process.pid, process.executable,
+        census_line("Process", fmt::format("{} {}, build id {}", process.pid, process.executable,
                                            process.build_id.empty() ? "none" : process.build_id));
     text += census_line("End", process.closed ? "closed" : "not closed: still running, or killed");
   }
@@ -179,8 +150,8 @@ nlohmann::ordered_json losses_json(const replay::Losses& losses) {
 nlohmann::ordered_json trace_json(const replay::Trace& trace, const TraceCensus& census) {
   nlohmann::ordered_json json{
       {"directory", trace.directory.native()}, {"producer", trace.producer}, {"uuid", trace.uuid}};
-  if (const TracedProcess& process = census.processes[trace.index]; process.pid) {
-    json["pid"] = *process.pid;
+  if (const TracedProcess& process = census.processes[trace.index]; process.pid != 0) {
+    json["pid"] = process.pid;
     json["executable"] = process.executable;
     json["build_id"] = process.build_id;
     json["closed"] = process.closed;
@@ -220,8 +191,7 @@ std::string census_json(const replay::TraceSet& traces, const TraceCensus& censu
          {"event_count", counted.events},
          {"fields", fields}});
   }
-  constexpr bool only_ascii = true;  // So that no name can steer a terminal.
-  return json.dump(2, ' ', only_ascii, Object::error_handler_t::replace) + '\n';
+  return ascii_json(json, 2) + '\n';
 }
 
 }  // namespace

@@ -69,7 +69,7 @@ struct ProcessBooks {
   }
 };
 
-CallSite site_in(const SurveyedProcess& process, std::uint64_t address) {
+CallSite site_in(const TracedProcess& process, std::uint64_t address) {
   if (address == 0) return {};
   const bool inside = address >= process.load_address && address < process.load_end;
   return {process.build_id, inside ? address - process.load_address : address, inside};
@@ -80,11 +80,11 @@ class Totals {
  public:
   explicit Totals(AllocationsReport& report) : report_(report) {}
 
-  void add(const replay::Trace& trace, const SurveyedProcess& process, ProcessUsage usage) {
+  void add(const replay::Trace& trace, const TracedProcess& process, ProcessUsage usage) {
     for (auto& [id, allocator] : usage) {
       if (!allocator.owners.empty()) report_.allocators.push_back({&trace, id, allocator.usage});
       for (auto& [cookie, held] : allocator.owners)
-        report_.owners.push_back({&trace, id, cookie, std::move(held)});
+        report_.owners.push_back({&trace, id, cookie, held.usage, std::move(held.generations)});
       for (const auto& [address, more] : allocator.sites)
         merge(sites_[{id, site_in(process, address)}], more);
       for (const auto& [place, count] : allocator.faults) {
@@ -106,7 +106,7 @@ class Totals {
       return std::tuple{~row.usage.peak_bytes, row.usage.peak_ns};
     });
     sort_by(report_.owners, [](const auto& row) {
-      return std::tuple{~row.held.usage.peak_bytes, row.held.usage.peak_ns, row.cookie};
+      return std::tuple{~row.usage.peak_bytes, row.usage.peak_ns, row.cookie};
     });
     sort_by(report_.sites, [](const auto& row) {
       return std::tuple{~row.usage.peak_bytes, row.site.address, row.usage.peak_ns};
@@ -154,7 +154,7 @@ AllocationsReport analyse_allocations(const replay::TraceSet& traces, const Surv
   TraceEnds ends{traces};
   const auto end_traces_before = [&](std::uint64_t unix_ns) {
     while (const replay::Trace* trace = ends.next_before(unix_ns)) {
-      const SurveyedProcess& process = survey.processes[trace->index];
+      const TracedProcess& process = survey.processes[trace->index];
       ProcessBooks ended = std::exchange(books[trace->index], {});
       for (auto& [id, ledger] : ended.ledgers)
         ledger.finish(process.closed && end_of(*trace) < to_ns);

@@ -3,6 +3,7 @@
 #include <perdure/trace_reader.hpp>
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -35,7 +36,8 @@ struct AllocationsReport {
     const replay::Trace* trace;
     AllocatorId allocator;
     std::uint64_t cookie;
-    OwnerUsage held;
+    MemoryUse usage;
+    std::map<std::uint64_t, MemoryUse> generations;
   };
   struct SiteRow {
     AllocatorId allocator;

@@ -10,7 +10,7 @@
 namespace perdure::detail {
 
 /// What a trace says of its process. What it does not say is 0 or empty.
-struct SurveyedProcess {
+struct TracedProcess {
   std::uint64_t pid = 0;
   std::string executable;
   std::string build_id;
@@ -21,11 +21,14 @@ struct SurveyedProcess {
   bool closed = false;
 };
 
+/// By `Trace::index`. Reads only the control tracefiles, and passes over damage.
+std::vector<TracedProcess> find_processes(const replay::TraceSet& traces);
+
 /// Who is who in a set of traces. Events that need these names may come before those that give
 /// them, so finding them is a pass of its own.
 struct Survey {
   /// By `Trace::index`.
-  std::vector<SurveyedProcess> processes;
+  std::vector<TracedProcess> processes;
   /// Each task's id, by owner cookie.
   std::unordered_map<std::uint64_t, std::string> task_ids;
   /// The name that each task was defined under, by id.

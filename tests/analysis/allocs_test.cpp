@@ -68,6 +68,10 @@ TEST_CASE("trace allocs follows a coroutine across a kill, to its source lines",
                       "    allocated at work (leaking_program.cpp:" +
                       std::to_string(leaked) + ")\n"));
   CHECK_THAT(tool_output("allocs", traces), contains("allocated at executable+0x"));
+  // The owner with the most live bytes is shown, though it has not the highest peak.
+  json top = tool_json("allocs", traces, {"--top", "1"});
+  CHECK(top["owners"].size() == 2);
+  CHECK(top["sites"].size() == 1);
 
   for (const auto& [other, cause] :
        std::map<std::filesystem::path, std::string>{{cli(), "its build id is"},
