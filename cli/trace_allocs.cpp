@@ -19,16 +19,18 @@ void check_build(const SourceLines& lines, const std::filesystem::path& executab
                  const Survey& survey) {
   const auto matching = static_cast<std::size_t>(
       std::ranges::count(survey.processes, lines.build_id(), &TracedProcess::build_id));
-  if (matching == 0) {
-    const TracedProcess& process = survey.processes.back();
+  // A damaged trace may have lost its build id, and is still worth a report.
+  const auto other = std::ranges::find_if(
+      survey.processes, [](const TracedProcess& each) { return !each.build_id.empty(); });
+  if (matching == 0 && other != survey.processes.end()) {
     fail(Errc::invalid_argument, "cannot take source lines from ", executable, ": its build id is ",
-         lines.build_id(), ", and the trace was recorded by ",
-         process.build_id.empty()
-             ? "a program that it gives none for"
-             : concat(process.executable, " with build id ", process.build_id));
+         lines.build_id(), ", and the trace was recorded by ", other->executable, " with build id ",
+         other->build_id);
   }
   if (matching < survey.processes.size()) {
-    std::fprintf(stderr, "perdure: warning: no source lines for %zu of %zu traces: other builds\n",
+    std::fprintf(stderr,
+                 "perdure: warning: no source lines for %zu of %zu traces, which do not have the "
+                 "executable's build id\n",
                  survey.processes.size() - matching, survey.processes.size());
   }
   if (!lines.has_debug_info())

@@ -37,7 +37,7 @@ std::string pid_text(const AllocsView& view, const replay::Trace& trace) {
 
 std::string owner_text(const AllocsView& view, std::uint64_t cookie) {
   if (cookie == 0) return "no owner";
-  const std::string name = cell_text(view.owner_name(cookie));
+  std::string name = cell_text(view.owner_name(cookie));
   if (view.survey.task_ids.contains(cookie)) return name;
   return fmt::format("{}{}{:#x}", name, name.empty() ? "" : " ", cookie);
 }
@@ -111,8 +111,9 @@ std::string site_table(const AllocsView& view) {
 
 std::string finding_text(const AllocsView& view, const AllocationsReport::FaultRow& row) {
   const FaultCount& count = row.count;
-  std::string text = fmt::format("  {} {}, {} bytes, in {}\n", grouped(count.blocks),
-                                 count.blocks == 1 ? "block" : "blocks", grouped(count.bytes),
+  std::string text = fmt::format("  {} {}{}, in {}\n", grouped(count.blocks),
+                                 count.blocks == 1 ? "block" : "blocks",
+                                 count.bytes == 0 ? "" : ", " + grouped(count.bytes) + " bytes",
                                  allocator_name(row.allocator));
   if (row.allocated_at.address != 0)
     text += "    allocated at " + site_text(view, row.allocated_at) + '\n';

@@ -80,7 +80,7 @@ class Totals {
  public:
   explicit Totals(AllocationsReport& report) : report_(report) {}
 
-  void add(const replay::Trace& trace, const TracedProcess& process, ProcessUsage usage) {
+  void add(const replay::Trace& trace, const TracedProcess& process, ProcessUsage&& usage) {
     for (auto& [id, allocator] : usage) {
       if (!allocator.owners.empty()) report_.allocators.push_back({&trace, id, allocator.usage});
       for (auto& [cookie, held] : allocator.owners)

@@ -21,6 +21,7 @@ struct CallSite {
   std::uint64_t address = 0;
   bool is_in_executable = false;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): it mistakes the 0 that `<=>` is compared with.
   friend auto operator<=>(const CallSite&, const CallSite&) = default;
 };
 

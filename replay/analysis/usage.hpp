@@ -43,6 +43,7 @@ struct AllocatorId {
   /// The trace's own name for the producer.
   std::string_view label{};
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): it mistakes the 0 that `<=>` is compared with.
   friend auto operator<=>(const AllocatorId&, const AllocatorId&) = default;
 };
 
@@ -71,6 +72,7 @@ struct FaultPlace {
   std::uint64_t allocated_at = 0;
   std::uint64_t freed_at = 0;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): it mistakes the 0 that `<=>` is compared with.
   friend auto operator<=>(const FaultPlace&, const FaultPlace&) = default;
 };
 
