@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/trace/task_events.hpp"
 #include "schema/text.hpp"
 
 namespace perdure::detail {
@@ -14,6 +15,14 @@ constexpr Duration watch_interval = milliseconds{20};
 
 Error closed_error() {
   return {Errc::shut_down, "the runtime was destroyed before the store answered"};
+}
+
+void trace_request(const Request& request, Owner owner) {
+  if (const auto* submission = std::get_if<Submission>(&request)) {
+    record_task_submitted(submission->id, owner, submission->name);
+  } else if (const auto* signal = std::get_if<Signal>(&request)) {
+    record_task_signal(signal->id, owner, signal->name, false);
+  }
 }
 
 std::string describe_conclusion(const Conclusion& conclusion) {
@@ -192,8 +201,10 @@ void Clerk::commit_bundle() {
   send_mail();
 
   for (std::size_t i = 0; i < bundle.errands.size(); ++i) {
+    const Request& request = bundle.batch.requests[i];
     // An order may have ended the task.
-    if (std::holds_alternative<Control>(bundle.batch.requests[i])) next_check_ = {};
+    if (std::holds_alternative<Control>(request)) next_check_ = {};
+    if (committed.replies[i].changed) trace_request(request, {committed.replies[i].cookie, 0});
     poll_wanted_ = true;
     bundle.errands[i]->reply = std::move(committed.replies[i]);
     bundle.errands[i]->answered.open();

@@ -84,7 +84,6 @@ detail::HandleBase Runtime::add_task(const SubmitOptions& options, std::string_v
   };
   const detail::Reply reply =
       detail::explaining(submit, "cannot submit `", id.substr(0, max_name_bytes), "`");
-  if (reply.changed) detail::record_task_submitted(id, {reply.cookie, 0}, name);
   return {engine_, reply.task, id};
 }
 
@@ -107,7 +106,6 @@ bool Runtime::add_signal(std::string_view id, std::string_view name,
       std::string{id}, std::string{name},
       detail::explaining([&] { return value.write(); }, "cannot send signal `", name, "`"),
       options.idempotency_key});
-  if (reply.changed) detail::record_task_signal(id, {reply.cookie, 0}, name, false);
   return reply.changed;
 }
 

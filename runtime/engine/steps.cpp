@@ -52,7 +52,6 @@ void Steps::end(RunningMap::iterator running, Attempt::Result result) {
   }
   if (result.failure && ended.interrupted && !step.abandoned) {
     // It gave up as it was asked to, so the task should hear of the cancellation, not of this.
-    step.busy = false;
     due_.emplace(step.steady_due, sequence);
     const TaskIdentity& task = execution_->identity();
     record_task_step(task.id, task.owner, {step.name, sequence, step.attempts + 1},
@@ -94,16 +93,16 @@ void Steps::record(Sequence sequence, Attempt::Result result, std::uint64_t star
 
 void Steps::review(Sequence sequence, SteadyTime now) {
   Open* step = execution_->find(sequence);
-  if (step == nullptr || step->call == nullptr) return;
+  // An event that the task has yet to take will bring the step here again, if need be.
+  if (step == nullptr || step->call == nullptr || execution_->journal().has_event(sequence)) return;
   if (const auto running = running_.find(sequence); running != running_.end()) {
     if (step->abandoned) running->second.attempt->cancelled = true;
-  } else if (!step->busy && step->abandoned) {
+  } else if (step->abandoned) {
     due_.erase({step->steady_due, sequence});
-    step->busy = true;
     const Failure failure{Errc::cancelled, "it was abandoned", {}, step->attempts};
     execution_->record(EntryKind::step_failed, sequence, failure.to_json(),
                        workshop_->surroundings->wall());
-  } else if (!step->busy) {
+  } else {
     step->in_doubt = step->in_doubt && step->steady_due <= now;
     due_.emplace(step->steady_due, sequence);
   }
@@ -126,7 +125,6 @@ void Steps::start_due(SteadyTime now, bool cancellation_pending) {
 }
 
 void Steps::start(Sequence sequence, Open& step) {
-  step.busy = true;
   step.in_doubt = false;
   ++workshop_->step_attempts;
   std::shared_ptr<Attempt> attempt;
@@ -144,9 +142,7 @@ void Steps::start(Sequence sequence, Open& step) {
 void Steps::withdraw_queued() {
   std::erase_if(running_, [&](const auto& running) {
     if (!running.second.attempt->withdraw()) return false;
-    Open& step = *execution_->find(running.first);
-    step.busy = false;
-    due_.emplace(step.steady_due, running.first);
+    due_.emplace(execution_->find(running.first)->steady_due, running.first);
     return true;
   });
 }

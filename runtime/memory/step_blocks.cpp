@@ -27,14 +27,18 @@ struct StepTable {
   std::unordered_map<Address, StepBlock> blocks;
 };
 
-template <class Use>
-auto with_table_of(Address block, Use use) {
+StepTable& table_of(Address block) {
   constexpr std::size_t table_count = 61;
-  in_step_table = true;
-  const RuntimeWorkScope runtime_work;
   // Never destroyed: statics free such blocks while the process exits.
   static auto& tables = *new std::array<StepTable, table_count>;
-  StepTable& table = tables.at(block / 16 % table_count);
+  return tables.at(block / 16 % table_count);
+}
+
+template <class Use>
+auto with_table_of(Address block, Use use) {
+  in_step_table = true;
+  const RuntimeWorkScope runtime_work;
+  StepTable& table = table_of(block);
   const std::lock_guard lock{table.mutex};
   const auto result = use(table.blocks);
   in_step_table = false;

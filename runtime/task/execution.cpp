@@ -123,6 +123,8 @@ Execution::Stop Execution::advance(bool one_request) {
 
 Execution::Stop Execution::run(unsigned requests) {
   while (requests != 0) {
+    // Reading ahead is what tells when the replay is over.
+    static_cast<void>(journal_.next_command());
     if (fiber_->state() == Fiber::State::finished) {
       conclude();
       return Stop::ended;

@@ -200,7 +200,6 @@ void Execution::apply(Entry event) {
 }
 
 void Execution::apply_to_step(Open& step, const Entry& event) {
-  step.busy = false;
   if (event.kind == EntryKind::step_succeeded || event.kind == EntryKind::step_failed) {
     free_call(std::exchange(step.call, nullptr));
     unfinished_steps_.erase(event.sequence);

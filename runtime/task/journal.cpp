@@ -28,7 +28,7 @@ bool Journal::read_page() {
     if (entry.position != next_to_read_ || next_to_read_ == recovered_) break;
     ++next_to_read_;
     if (!is_command(entry.kind)) {
-      events_.push_back(std::move(entry));
+      add_event(std::move(entry));
     } else if (entry.position >= first_command_) {
       commands_.push_back(std::move(entry));
     }
@@ -68,16 +68,22 @@ const Entry* Journal::leftover_wait() {
 
 Entry Journal::take_command() { return take_front(commands_); }
 
-Entry Journal::take_event() { return take_front(events_); }
+void Journal::add_event(Entry event) {
+  event_sequences_.insert(event.sequence);
+  if (event.position < recovered_ && answers_a_wait(event.kind)) ++recovered_waits_;
+  events_.push_back(std::move(event));
+}
+
+Entry Journal::take_event() {
+  Entry event = take_front(events_);
+  event_sequences_.erase(event_sequences_.find(event.sequence));
+  if (event.position < recovered_ && answers_a_wait(event.kind)) --recovered_waits_;
+  return event;
+}
 
 void Journal::append(Entry& entry) {
   entry.position = length_++;
-  if (!is_command(entry.kind)) events_.push_back(entry);
-}
-
-bool Journal::replaying() const {
-  return next_to_read_ < recovered_ || !commands_.empty() ||
-         (!events_.empty() && events_.front().position < recovered_);
+  if (!is_command(entry.kind)) add_event(entry);
 }
 
 }  // namespace perdure::detail

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <deque>
 #include <functional>
+#include <set>
 #include <vector>
 
 #include "runtime/store/entry.hpp"
@@ -44,8 +45,16 @@ class Journal {
   void append(Entry& entry);
   void confirm(std::uint64_t written) { written_ = std::max(written_, written); }
 
-  /// Whether any recovered entry is left.
-  [[nodiscard]] bool replaying() const;
+  /// Whether the journal shows, or may show, that the task has been further than it is now.
+  /// Outcomes of steps and children do not, since they are recorded whether or not the task takes
+  /// them.
+  [[nodiscard]] bool replaying() const {
+    return next_to_read_ < recovered_ || !commands_.empty() || recovered_waits_ != 0;
+  }
+  /// Whether an event of that command is left.
+  [[nodiscard]] bool has_event(std::uint64_t sequence) const {
+    return event_sequences_.contains(sequence);
+  }
   /// Whether any event is left, written or not.
   [[nodiscard]] bool has_events() const { return !events_.empty(); }
   [[nodiscard]] std::uint64_t next_event_position() const {
@@ -56,6 +65,7 @@ class Journal {
 
  private:
   bool read_page();
+  void add_event(Entry event);
 
   Read read_;
   std::uint64_t recovered_;
@@ -65,6 +75,9 @@ class Journal {
   std::uint64_t first_command_ = 0;
   std::deque<Entry> commands_;
   std::deque<Entry> events_;
+  std::multiset<std::uint64_t> event_sequences_;
+  /// How many of the events are recovered ones that answer a wait.
+  std::size_t recovered_waits_ = 0;
 };
 
 /// Whether an event of this kind is recorded only while the task is waiting for it.

@@ -50,8 +50,6 @@ struct Open {
 
   /// `due` on a clock that does not step.
   SteadyTime steady_due{};
-  /// An attempt has started, and the task has not had its outcome.
-  bool busy = false;
   /// An earlier process may have started an attempt.
   bool in_doubt = false;
   /// No attempt starts until this many entries are written.
@@ -82,7 +80,7 @@ struct SavedProgress {
 /// A checksummed `perdure.v1.TaskProgress`.
 std::string save_progress(const Progress& progress, std::uint64_t next_event, std::uint64_t length);
 /// Throws `Error` if it is damaged.
-SavedProgress load_progress(std::string_view saved);
+SavedProgress load_progress(std::string_view frame);
 
 /// The wait after a step's attempt of that number.
 Duration backoff(const RetryPolicy& retry, std::uint32_t attempt);

@@ -44,7 +44,8 @@ std::string follow(Execution& execution, const RecordedRun& run) {
                     conclusion != nullptr ? describe_end(conclusion->status, conclusion->result)
                                           : "continued as new");
     }
-    if (!ran_to_end && !execution.journal().replaying()) return {};
+    const Journal& journal = execution.journal();
+    if (!ran_to_end && !journal.replaying() && !journal.has_events()) return {};
     if (stop == Execution::Stop::waiting) return concat(recorded, ", but the code still waits");
     execution.confirm(execution.journal().length());
   }

@@ -173,6 +173,31 @@ TEST_CASE("the crash sweep recovers at every position by both routes", "[tasks]"
   CHECK(report.recoveries_from_journal >= report.positions);
 }
 
+TEST_CASE("a task recovers past an outcome that it had not taken yet", "[tasks]") {
+  const SweepReport report = crash_sweep([](TestRuntime& runtime) {
+    runtime.define("child", [](Context& ctx) { ctx.sleep_for(1h); });
+    runtime.define("t", [](Context& ctx) {
+      const auto first = ctx.spawn("child");
+      const auto second = ctx.spawn("child");
+      first.get();
+      ctx.log("between");
+      const std::string id = ctx.uuid();
+      ctx.checkpoint();
+      const bool is_new = ctx.patched("p");
+      second.get();
+      return is_new ? id : "";
+    });
+    const auto task = runtime.submit<std::string>("t", "t");
+    runtime.advance(1min);
+    // So that both results reach its journal together.
+    runtime.pause("t");
+    runtime.advance(2h);
+    runtime.resume("t");
+    CHECK(task.get().size() == 36);
+  });
+  CHECK(report.differences == Texts{});
+}
+
 TEST_CASE("the crash sweep reports code that a crash would change", "[tasks]") {
   static int runs = 0;
   const SweepReport report = crash_sweep([](TestRuntime& runtime) {

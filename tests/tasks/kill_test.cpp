@@ -103,6 +103,19 @@ TEST_CASE("the same build resumes a killed task, and another re-executes it", "[
   CHECK(site.effects().size() == 20);
 }
 
+TEST_CASE("a payload of 64 MiB goes into a task and out of it", "[kills]") {
+  Site site;
+  // Through the store itself, since JSON is slow to parse in a test's unoptimized build.
+  const std::string text = '"' + std::string(std::size_t{64} << 20, 'x') + '"';
+  const auto store = detail::Connection::open(site.store);
+  const auto committed =
+      store->commit({.now = {}, .requests = {detail::Submission{"e", "echo", text, 1}}});
+  const auto worker = site.worker();
+  REQUIRE(site.client.handle("e").wait_for(1min));
+  const bool same = store->read_result(committed.replies.at(0).task) == text;
+  CHECK(same);
+}
+
 TEST_CASE("a crash during a backoff resets neither the wait nor the count", "[kills]") {
   Site site;
   const auto task = site.client.submit<int>("backs off", "b");

@@ -58,16 +58,6 @@ TEST_CASE("concurrent submits of one id give one task, and another input is refu
   CHECK(code([&] { client.start(); }) == Errc::store_in_use);
 }
 
-TEST_CASE("a payload of 64 MiB goes in and out", "[tasks]") {
-  const TempDir folder;
-  Runtime runtime{{.store = sqlite(folder / "db")}};
-  runtime.define("echo", [](Context&, const std::string& text) { return text; });
-  runtime.start();
-  const std::string text(std::size_t{64} << 20, 'x');
-  const bool same = runtime.submit<std::string>("echo", "e", text).get() == text;
-  CHECK(same);
-}
-
 TEST_CASE("steps run side by side, and one that ends by a callback holds no thread", "[tasks]") {
   struct Desk {
     std::latch together{3};

@@ -123,6 +123,7 @@ int main(int argc, char** argv) {
   runtime.define("aged", aged);
   runtime.define("backs off", backs_off);
   runtime.define("misbehaves", misbehaves);
+  runtime.define("echo", [](Context&, std::string text) { return text; });
   runtime.start();
   append_line(STDOUT_FILENO, "started");
   int signal = 0;
