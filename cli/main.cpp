@@ -83,6 +83,16 @@ void add_inspect(CLI::App& parent) {
   app.callback([command] { command->run(); });
 }
 
+/// The form of the option `name` that takes Unix time.
+void add_unix_ns(CLI::App& app, const std::string& name, std::optional<TraceTime>& time) {
+  const auto convert = [&time, name](const std::string& text) {
+    time = TraceTime{TraceTime::Base::epoch, number_from<std::uint64_t>(name + "-ns", text)};
+  };
+  app.add_option_function<std::string>(name + "-ns", convert, "The same, in nanoseconds since 1970")
+      ->type_name("N")
+      ->excludes(name);
+}
+
 void add_trace_selection(CLI::App& app, TraceSelection& selection) {
   app.add_option("DIR", selection.folder, "A trace, or a folder of traces")
       ->type_name("")
@@ -90,7 +100,11 @@ void add_trace_selection(CLI::App& app, TraceSelection& selection) {
   add_parsed(app, "--from", selection.from, TraceTime::parse,
              "Only from then on: an ISO 8601 time, 90s after the start, or -5m before the end")
       ->type_name("TIME");
-  add_parsed(app, "--to", selection.to, TraceTime::parse, "Only before then")->type_name("TIME");
+  add_unix_ns(app, "--from", selection.from);
+  add_parsed(app, "--to", selection.to, TraceTime::parse,
+             "Only before an ISO 8601 time, 90s after the start, or -5m before the end")
+      ->type_name("TIME");
+  add_unix_ns(app, "--to", selection.to);
   app.add_option("--event", selection.events, "Only these types, such as task:step or 'task:*'")
       ->type_name("NAME")
       ->allow_extra_args(false)
@@ -148,7 +162,8 @@ void add_trace_allocs(CLI::App& trace) {
   const auto command = std::make_shared<TraceAllocsCommand>();
   add_trace_selection(app, command->selection);
   // What is live follows from every span before.
-  for (const char* name : {"--event", "--from"}) app.remove_option(app.get_option(name));
+  for (const char* name : {"--event", "--from", "--from-ns"})
+    app.remove_option(app.get_option(name));
   app.add_option_function<std::string>(
          "--executable", [command](const std::string& file) { command->executable = file; },
          "The traced program, for source lines")

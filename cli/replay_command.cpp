@@ -5,6 +5,7 @@
 
 #include "cli/output.hpp"
 #include "cli/progress.hpp"
+#include "replay/trace/output_guard.hpp"
 #include "schema/text.hpp"
 
 namespace perdure::detail {
@@ -36,6 +37,8 @@ void ReplayCommand::run() const {
     fail(Errc::invalid_argument, "cannot write the page to ", html,
          ", which is the input or the CSV");
   }
+  if (csv_is_file) refuse_inside_traces(options.input, csv);
+  if (!html.empty()) refuse_inside_traces(options.input, html);
 
   const auto report = replay_with_progress(options);
   if (!html.empty()) {

@@ -63,7 +63,8 @@ std::span<const FindingKind> finding_kinds() {
       {failed, "failed", "Failed allocations"},
       {live_at_close, "live_at_close", "Still live when the trace was closed"},
       {unknown_free, "unknown_free", "Frees of blocks whose allocation is not in the trace"},
-      {missing_free, "missing_free", "Addresses given out again, with no free in the trace"},
+      {missing_free, "missing_free",
+       "Blocks whose free is not in the trace: given out again, or older than a gap"},
       {impossible_size, "impossible_size", "Sizes beyond any address space, left out"},
   }};
   return kinds;

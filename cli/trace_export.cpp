@@ -15,6 +15,7 @@
 #include "cli/trace_tools.hpp"
 #include "replay/analysis/tracks.hpp"
 #include "replay/report/buffered_text.hpp"
+#include "replay/trace/output_guard.hpp"
 #include "schema/printable.hpp"
 #include "schema/text.hpp"
 
@@ -31,6 +32,7 @@ std::string slice_name(const Activity& activity) {
   if (activity.is_step()) {
     name = activity.name;
     if (activity.is_unfinished()) name += " (unfinished)";
+    if (activity.end_lost) name += " (end lost)";
   } else if (activity.type == "coroutine:run_slice") {
     name = "run";
   } else if (activity.type.starts_with("task:") || activity.type.starts_with("coroutine:")) {
@@ -41,7 +43,7 @@ std::string slice_name(const Activity& activity) {
 }
 
 TraceJson slice_arguments(const Activity& activity) {
-  if (activity.is_unfinished()) {
+  if (activity.event == nullptr) {
     return {{"generation", activity.owner.generation}, {"attempt", activity.attempt}};
   }
   auto arguments = TraceJson::object();
@@ -133,16 +135,6 @@ std::vector<const replay::EventType*> exported_by_default(const replay::TraceSet
   return types;
 }
 
-/// A new file there would be taken for a tracefile, and an existing one is part of the trace.
-void refuse_inside(const replay::TraceSet& traces, const std::filesystem::path& output) {
-  std::error_code unknown;
-  const auto folder = weakly_canonical(absolute(output, unknown), unknown).parent_path();
-  for (const replay::Trace* trace : traces.traces()) {
-    if (equivalent(folder, trace->directory, unknown))
-      fail(Errc::invalid_argument, "cannot write ", output, ", which is among a trace's own files");
-  }
-}
-
 }  // namespace
 
 void TraceExportCommand::run() const {
@@ -150,9 +142,10 @@ void TraceExportCommand::run() const {
   if (output == "-" && isatty(STDOUT_FILENO) == 1)
     fail(Errc::invalid_argument, "the export is for a viewer, not a terminal; give --output FILE");
 
+  if (!to_stdout) refuse_inside_traces(selection.folder, output);
+
   Progress progress{"Exporting"};
   const replay::TraceSet traces{selection.folder, progress.callback()};
-  if (!to_stdout) refuse_inside(traces, output);
   replay::ReadOptions options = selection.read_options(traces, progress.callback());
   if (!options.types) options.types = exported_by_default(traces);
   const Survey survey = survey_of(traces, progress.callback());

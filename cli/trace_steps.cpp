@@ -67,15 +67,17 @@ std::string noted_table(std::span<const StepStats> steps) {
 }
 
 std::string steps_text(const replay::TraceSet& traces, const StepsReport& report, std::size_t top) {
-  std::uint64_t attempts = 0, failures = 0, unfinished = 0;
+  std::uint64_t attempts = 0, failures = 0, unfinished = 0, ends_lost = 0;
   for (const StepStats& step : report.steps) {
     attempts += step.attempts;
     failures += step.failures;
     unfinished += step.unfinished;
+    ends_lost += step.ends_lost;
   }
-  std::string text = fmt::format("Attempts {} ended, of which {} failed; {} unfinished\n",
-                                 grouped(attempts), grouped(failures), grouped(unfinished)) +
-                     warning_lines(warnings_about(traces, report.flaws));
+  std::string text = fmt::format("Attempts {} ended, of which {} failed; {} unfinished",
+                                 grouped(attempts), grouped(failures), grouped(unfinished));
+  if (ends_lost > 0) text += fmt::format("; {} lost their end in a gap", grouped(ends_lost));
+  text += '\n' + warning_lines(warnings_about(traces, report.flaws));
   if (report.steps.empty()) return text;
   const auto shown = std::span{report.steps}.first(std::min(top, report.steps.size()));
   return fmt::format("{}\n{}{}\n{}", text, totals_table(shown),
@@ -101,6 +103,7 @@ TraceJson step_json(const StepStats& step) {
   json["timeouts"] = step.timeouts;
   json["retried"] = step.retried;
   json["unfinished"] = step.unfinished;
+  json["ends_lost"] = step.ends_lost;
   for (const Percentile& each : percentiles) {
     TraceJson& value = json[fmt::format("{}_ns", each.name)];
     if (step.latencies.count() > 0) value = step.latencies.percentile_ns(each.per_mille);

@@ -22,6 +22,8 @@ std::string with_cause(const std::string& text, std::string_view cause) {
 
 std::string attempt_in_words(const Activity& step) {
   std::string outcome{step.outcome};
+  if (step.end_lost)
+    outcome = fmt::format("started at {}, lost its end in a gap", format_time(step.end_ns, 6));
   if (step.failed) outcome = step.timed_out ? "timed out" : "failed";
   if (step.outcome == "will_retry") outcome += ", will retry";
   return with_cause(fmt::format("step {}, attempt {}, {}", step.name, step.attempt, outcome),
@@ -64,6 +66,12 @@ class Timeline : public ActivitySink {
       : survey_(survey), json_(json), out_(out), has_task_(survey.processes.size()) {}
 
   void add(const Activity& activity) override {
+    if (activity.end_lost) {
+      // Its line stays in time order, and it does not show that the process still held the task.
+      Activity at_end = activity;
+      at_end.end_ns = end_of(*activity.trace);
+      return write(at_end, in_words(activity));
+    }
     if (activity.type == "task:recovered" || activity.is_step())
       has_task_[activity.trace->index] = true;
     if (activity.type == "task:ended") has_task_[activity.trace->index] = false;

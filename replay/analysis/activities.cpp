@@ -62,15 +62,18 @@ class OpenAttempts {
          each = open_.erase(each)) {
       const auto& [index, task, sequence, attempt] = each->first;
       const Start& start = each->second;
+      const bool end_lost = start.unix_ns < trace.whole_from_ns;
+      const std::uint64_t lasted_ns = end_ns - std::min(start.unix_ns, end_ns);
       sink.add({.type = "task:step",
                 .trace = &trace,
-                .end_ns = end_ns,
-                .duration_ns = end_ns - std::min(start.unix_ns, end_ns),
+                .end_ns = end_lost ? start.unix_ns : end_ns,
+                .duration_ns = end_lost ? std::nullopt : std::optional{lasted_ns},
                 .owner = start.owner,
                 .task = task,
                 .name = start.name,
-                .outcome = "unfinished",
-                .attempt = attempt});
+                .outcome = end_lost ? "end_lost" : "unfinished",
+                .attempt = attempt,
+                .end_lost = end_lost});
     }
   }
 

@@ -16,7 +16,7 @@ namespace perdure::detail {
 struct Activity {
   /// The event's type, such as `task:step`.
   std::string_view type;
-  /// The `task:step_started` of an unfinished attempt is gone by then, so it has none.
+  /// The `task:step_started` of an attempt with no end is gone by then, so it has none.
   const replay::Event* event = nullptr;
   const replay::Trace* trace = nullptr;
   std::uint64_t end_ns = 0;
@@ -30,10 +30,13 @@ struct Activity {
   std::uint64_t attempt = 0;
   bool failed = false;
   bool timed_out = false;
+  /// A step's attempt with no end, which started before a gap that may have taken it. It is an
+  /// instant at its start, though delivered at the end of its trace.
+  bool end_lost = false;
 
   [[nodiscard]] bool is_step() const { return type == "task:step"; }
   /// A step's attempt that started, and whose trace ends before it does. It lasts until that end.
-  [[nodiscard]] bool is_unfinished() const { return event == nullptr; }
+  [[nodiscard]] bool is_unfinished() const { return event == nullptr && !end_lost; }
   [[nodiscard]] std::uint64_t start_ns() const { return end_ns - duration_ns.value_or(0); }
 };
 

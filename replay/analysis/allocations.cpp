@@ -62,10 +62,11 @@ struct ProcessBooks {
   std::map<AllocatorId, Ledger> ledgers;
   bool has_spans = false;
 
-  Ledger& ledger(AllocatorId id) {
+  Ledger& ledger(AllocatorId id, const replay::Trace& trace) {
     const auto found = ledgers.find(id);
-    return found != ledgers.end() ? found->second
-                                  : ledgers.try_emplace(id, id, usage[id]).first->second;
+    return found != ledgers.end()
+               ? found->second
+               : ledgers.try_emplace(id, id, usage[id], trace.whole_from_ns).first->second;
   }
 };
 
@@ -176,7 +177,8 @@ AllocationsReport analyse_allocations(const replay::TraceSet& traces, const Surv
     const AllocationEvent span = fields.span(*event);
     const SpanTime time = fields.time(*event, report.flaws);
     const auto producer = fields.producer.find(*event);
-    Ledger& ledger = process.ledger(allocator_of(span, producer ? producer->label() : ""));
+    Ledger& ledger =
+        process.ledger(allocator_of(span, producer ? producer->label() : ""), event->trace());
     if (fields.is_escape) {
       ledger.add_escaped(span, time, process.has_spans);
     } else {

@@ -71,9 +71,11 @@ void Ledger::add_escaped(const AllocationEvent& block, const SpanTime& time, boo
   if (spans_recorded) {
     if (!slots_.contains(block.address)) add(block, time);
     const auto found = slots_.find(block.address);
-    // A block that a resume took back escapes again at each eviction.
-    if (found != slots_.end() && found->second.state == State::escaped) return;
-    if (found != slots_.end() && found->second.is_live()) found->second.state = State::escaped;
+    if (found != slots_.end() && found->second.is_live()) {
+      found->second.seen_ns = time.end_ns;
+      // A block that a resume took back escapes again at each eviction.
+      if (std::exchange(found->second.state, State::escaped) == State::escaped) return;
+    }
   }
   usage_.faults[{AllocationFault::escaped, block.return_address}].add(
       {1, block.len, time.end_ns, block.owner_cookie, block.address});
@@ -82,21 +84,32 @@ void Ledger::add_escaped(const AllocationEvent& block, const SpanTime& time, boo
 void Ledger::finish(bool closed) {
   for (auto& [address, slot] : slots_) {
     settle(address, slot);
-    if (slot.state == State::escaped) report(AllocationFault::leak, address, slot);
-    if (slot.state == State::live && closed) report(AllocationFault::live_at_close, address, slot);
+    // An owner that was only evicted may yet come back for its block.
+    if (slot.state == State::escaped &&
+        holders_[slot.cookie].last_change == LifecycleDisposition::end) {
+      report_unfreed(AllocationFault::leak, address, slot);
+    } else if (slot.is_live() && closed) {
+      report_unfreed(AllocationFault::live_at_close, address, slot);
+    }
   }
 }
 
 void Ledger::allocate(std::uint64_t address, std::uint64_t cookie, const Block& block,
                       bool is_new) {
-  if (is_new) change_usages(cookie, block, [](MemoryUse& usage) { ++usage.allocations; });
   Holder& holder = holders_[cookie];
   if (holder.last_change == LifecycleDisposition::end && !block.time.may_precede(holder.changed))
     holder.last_change = LifecycleDisposition::none;
 
-  const auto count = [&](MemoryUse& usage) { usage.add(block.bytes, block.time.end_ns); };
-
   Slot& slot = slots_[address];
+  // A resume announces each of its blocks, even one that escaped and so has stayed where it was.
+  if (slot.state == State::escaped && slot.cookie == cookie &&
+      slot.block.generation == block.generation && slot.block.bytes == block.bytes) {
+    slot.seen_ns = block.time.end_ns;
+    return;
+  }
+
+  if (is_new) change_usages(cookie, block, [](MemoryUse& usage) { ++usage.allocations; });
+  const auto count = [&](MemoryUse& usage) { usage.add(block.bytes, block.time.end_ns); };
   const auto early = std::ranges::find_if(
       slot.early_frees, [&](const EarlyFree& each) { return block.time.may_precede(each.time); });
   if (early != slot.early_frees.end()) {
@@ -110,9 +123,10 @@ void Ledger::allocate(std::uint64_t address, std::uint64_t cookie, const Block& 
     return;
   }
   if (slot.is_live()) ++(slot.block.bytes == 0 ? slot.empty_frees_owed : slot.frees_owed);
-  if (slot.state == State::orphaned) report(AllocationFault::leak, address, slot);
+  if (slot.state == State::orphaned) report_unfreed(AllocationFault::leak, address, slot);
   release(slot, State::live);
   claim(address, cookie).block = block;
+  slot.seen_ns = block.time.end_ns;
   change_usages(cookie, block, count);
 }
 
@@ -138,10 +152,13 @@ std::optional<Ledger::Block> Ledger::take_back(const AllocationEvent& span, cons
       slot.state == State::orphaned ||
       (slot.state == State::escaped && holder.last_change == LifecycleDisposition::end);
   if (after_end && !time.may_precede(holder.changed)) {
-    usage_.faults[{AllocationFault::free_after_end, slot.block.site, span.return_address}].add(
+    const auto fault = precedes_gap(holder.changed.end_ns) ? AllocationFault::unknown_free
+                                                           : AllocationFault::free_after_end;
+    usage_.faults[{fault, slot.block.site, span.return_address}].add(
         {1, slot.block.bytes, time.end_ns, slot.cookie, span.old_address});
   }
   release(slot, State::freed);
+  slot.seen_ns = time.end_ns;
   return slot.block;
 }
 
@@ -149,10 +166,11 @@ void Ledger::free_what_is_not_live(Slot& slot, const AllocationEvent& span, cons
   const Holder& holder = holders_[span.owner_cookie];
   FaultPlace place{AllocationFault::unknown_free, 0, span.return_address};
   std::uint64_t bytes = span.old_len;
-  if (slot.state == State::freed) {
+  if (slot.state == State::freed && !precedes_gap(slot.seen_ns)) {
     place = {AllocationFault::double_free, slot.block.site, span.return_address};
     bytes = slot.block.bytes;
-  } else if (holder.last_change != LifecycleDisposition::none) {
+  } else if (holder.last_change != LifecycleDisposition::none &&
+             !precedes_gap(holder.changed.end_ns)) {
     if (time.may_precede(holder.changed)) return;
     place.fault = holder.last_change == LifecycleDisposition::end
                       ? AllocationFault::free_after_end
@@ -164,8 +182,9 @@ void Ledger::free_what_is_not_live(Slot& slot, const AllocationEvent& span, cons
   }
   slot.early_frees.push_back(
       {place, {1, bytes, time.end_ns, span.owner_cookie, span.old_address}, time});
-  if (slot.state == State::unknown) slot.block.bytes = bytes;
+  if (place.fault != AllocationFault::double_free) slot.block = {.bytes = bytes, .time = time};
   slot.state = State::freed;
+  slot.seen_ns = time.end_ns;
 }
 
 void Ledger::change_lifecycle(const AllocationEvent& span, const SpanTime& time) {
@@ -217,14 +236,15 @@ void Ledger::release(Slot& slot, State state) {
 
 void Ledger::settle(std::uint64_t address, const Slot& slot) {
   for (const EarlyFree& early : slot.early_frees) usage_.faults[early.place].add(early.count);
-  if (slot.state == State::orphaned) report(AllocationFault::leak, address, slot);
+  if (slot.state == State::orphaned) report_unfreed(AllocationFault::leak, address, slot);
   if (slot.frees_owed > 0) {
     usage_.faults[{AllocationFault::missing_free}].add(
         {slot.frees_owed, 0, slot.block.time.end_ns, slot.cookie, address});
   }
 }
 
-void Ledger::report(AllocationFault fault, std::uint64_t address, const Slot& slot) {
+void Ledger::report_unfreed(AllocationFault fault, std::uint64_t address, const Slot& slot) {
+  if (precedes_gap(slot.seen_ns)) fault = AllocationFault::missing_free;
   usage_.faults[{fault, slot.block.site}].add(
       {1, slot.block.bytes, slot.block.time.end_ns, slot.cookie, address});
 }

@@ -27,7 +27,9 @@ struct SpanTime {
 /// next lifecycle span.
 class Ledger {
  public:
-  Ledger(AllocatorId id, AllocatorUsage& usage) : id_(id), usage_(usage) {}
+  /// Spans before `whole_from_ns` may be missing, so no fault is concluded from the lack of one.
+  Ledger(AllocatorId id, AllocatorUsage& usage, std::uint64_t whole_from_ns = 0)
+      : id_(id), usage_(usage), whole_from_ns_(whole_from_ns) {}
 
   void add(const AllocationEvent& span, const SpanTime& time);
 
@@ -70,6 +72,8 @@ class Ledger {
     /// The same for empty blocks, which may share their address.
     std::uint32_t empty_frees_owed = 0;
     std::uint64_t cookie = 0;
+    /// When an event last showed the block to be allocated, or to be freed.
+    std::uint64_t seen_ns = 0;
     Block block;
     std::vector<EarlyFree> early_frees;
 
@@ -89,16 +93,21 @@ class Ledger {
   void free_what_is_not_live(Slot& slot, const AllocationEvent& span, const SpanTime& time);
   void change_lifecycle(const AllocationEvent& span, const SpanTime& time);
 
+  /// Whether spans since then may be missing.
+  [[nodiscard]] bool precedes_gap(std::uint64_t unix_ns) const { return unix_ns < whole_from_ns_; }
+
   Slot& claim(std::uint64_t address, std::uint64_t cookie);
   void release(Slot& slot, State state);
   /// Reports what was in doubt at an address, before it is forgotten.
   void settle(std::uint64_t address, const Slot& slot);
-  void report(AllocationFault fault, std::uint64_t address, const Slot& slot);
+  /// For a fault that a free would have averted.
+  void report_unfreed(AllocationFault fault, std::uint64_t address, const Slot& slot);
   template <class Change>
   void change_usages(std::uint64_t cookie, const Block& block, const Change& change);
 
   AllocatorId id_;
   AllocatorUsage& usage_;
+  std::uint64_t whole_from_ns_;
   std::unordered_map<std::uint64_t, Slot> slots_;
   std::unordered_map<std::uint64_t, Holder> holders_;
 };

@@ -21,6 +21,10 @@ struct StepCounter : ActivitySink {
                           std::string{step.error}};
     };
 
+    if (step.end_lost) {
+      ++stats.ends_lost;
+      return;
+    }
     if (step.is_unfinished()) {
       ++stats.unfinished;
       stats.last_unfinished = noted();

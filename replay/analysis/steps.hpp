@@ -30,6 +30,8 @@ struct StepStats {
   std::uint64_t timeouts = 0;
   std::uint64_t retried = 0;
   std::uint64_t unfinished = 0;
+  /// Those whose end may lie in a gap of the trace.
+  std::uint64_t ends_lost = 0;
   /// Of the attempts that ended, failed ones too.
   Latencies latencies;
   std::optional<NotedAttempt> slowest, first_failure, last_failure, last_unfinished;

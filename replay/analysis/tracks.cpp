@@ -38,7 +38,7 @@ Tracks::Track& Tracks::track_of(const Activity& activity) {
     return track;
   }
 
-  const std::uint64_t thread = activity.is_unfinished() ? 0 : activity.event->thread_id();
+  const std::uint64_t thread = activity.event == nullptr ? 0 : activity.event->thread_id();
   Track& track = threads_[{activity.trace->index, thread}];
   if (track.group_id == 0) {
     const std::uint64_t pid = survey_.processes[activity.trace->index].pid;

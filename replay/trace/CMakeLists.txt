@@ -13,6 +13,7 @@ target_sources(perdure_replay PRIVATE
   field.cpp
   merge.cpp
   metadata.cpp
+  output_guard.cpp
   packet_file.cpp
   projected_slice.cpp
   projection.cpp

@@ -29,6 +29,8 @@ void add_tracefile(OpenTrace& open, TracefileIndex index, std::string name, repl
   for (const PacketRun& run : index.runs) tracefile.bytes += run.content_bytes;
   open.trace.losses.events_discarded += losses.events_discarded;
   open.trace.losses.packets_missing += losses.packets_missing;
+  // The converter keeps the number of another producer's losses, and not their times.
+  if (open.is_converted && losses.any()) index.whole_from_cycles = endless_gap;
   open.trace.tracefiles.push_back(std::move(tracefile));
   open.tracefiles.push_back(std::move(index));
 }
@@ -39,6 +41,12 @@ void set_times(OpenTrace& open) {
     const std::vector<PacketRun>& runs = open.tracefiles[i].runs;
     open.trace.tracefiles[i].begin_ns = open.clock.to_ns(runs.front().first.begin_cycles);
     open.trace.tracefiles[i].end_ns = open.clock.to_ns(runs.back().last.end_cycles);
+
+    const std::uint64_t gap_end = open.tracefiles[i].whole_from_cycles;
+    const bool is_control = !open.is_converted && open.tracefiles[i].number == control_tracefile;
+    if (gap_end == 0 || is_control) continue;
+    open.trace.whole_from_ns = std::max(
+        open.trace.whole_from_ns, gap_end == endless_gap ? gap_end : open.clock.to_ns(gap_end));
   }
 }
 
@@ -62,27 +70,65 @@ void add_facility(OpenTrace& open, const replay::Event& used,
   }
 }
 
-void read_control_events(OpenTrace& open, const TraceDescription& description, DamageLog& damage) {
-  if (open.tracefiles.empty() || open.tracefiles.front().number != control_tracefile) return;
+/// A number of packets, by tracefile.
+using PacketCounts = std::map<std::uint64_t, std::uint64_t>;
+
+/// Returns the lengths of the tracefiles that the recorder has closed.
+PacketCounts read_control_events(OpenTrace& open, const TraceDescription& description,
+                                 DamageLog& damage) {
+  PacketCounts closed;
   ClockMap sampled = open.clock;
-  ReadState state;
-  for (EventCursor cursor{open, 0, state, damage}; cursor.next();) {
-    const replay::Event& event = cursor.event();
-    try {
-      if (event.type().name == "perdure:clock_sample") {
-        sampled.add_sample(event.cycles(), event[event.type().field("unix_ns")].as_uint());
-      } else if (event.type().name == "perdure:facility_used") {
-        add_facility(open, event, description.events);
+  for (std::size_t i = 0; i < open.tracefiles.size(); ++i) {
+    if (open.tracefiles[i].number >= first_thread_tracefile) break;
+    ReadState state;
+    for (EventCursor cursor{open, i, state, damage}; cursor.next();) {
+      const replay::Event& event = cursor.event();
+      const auto number = [&](const char* name) {
+        return event[event.type().field(name)].as_uint();
+      };
+      try {
+        if (event.type().name == "perdure:clock_sample") {
+          sampled.add_sample(event.cycles(), number("unix_ns"));
+        } else if (event.type().name == "perdure:facility_used") {
+          add_facility(open, event, description.events);
+        } else if (event.type().name == "perdure:tracefile_end") {
+          closed.emplace(number("tracefile"), number("packets"));
+        }
+      } catch (const Error& error) {
+        damage.add(cursor.error_at_event(error.what()));
       }
-    } catch (const Error& error) {
-      damage.add(cursor.error_at_event(error.what()));
     }
   }
   open.clock = std::move(sampled);
+  return closed;
 }
 
-std::unique_ptr<OpenTrace> open_own(const fs::path& directory, Metadata metadata,
-                                    DamageLog& damage) {
+/// Those of each closed tracefile that should follow the last one found.
+PacketCounts missing_ends(const OpenTrace& open, PacketCounts closed) {
+  for (const TracefileIndex& found : open.tracefiles) {
+    if (const auto end = closed.find(found.number); end != closed.end())
+      end->second -= std::min(end->second, found.runs.back().last.sequence + 1);
+  }
+  std::erase_if(closed, [](const auto& end) { return end.second == 0; });
+  return closed;
+}
+
+void report_missing_end(OpenTrace& open, std::uint64_t number, std::uint64_t packets,
+                        DamageLog& damage) {
+  const std::string name = tracefile_name(number);
+  const auto found = std::ranges::find(open.trace.tracefiles, name, &replay::Tracefile::name);
+  const bool is_there = found != open.trace.tracefiles.end();
+  if (is_there) found->losses.packets_missing += packets;
+  open.trace.losses.packets_missing += packets;
+  if (number != control_tracefile) open.trace.whole_from_ns = endless_gap;
+  damage.add(
+      {Errc::truncated, concat("cannot read all of the closed trace ", open.trace.directory, ": ",
+                               is_there ? "the end of " : "", "its tracefile ", name,
+                               " is missing (", packets, packets == 1 ? " packet)" : " packets)")});
+}
+
+std::unique_ptr<OpenTrace> open_own(const fs::path& directory, Metadata metadata, DamageLog& damage,
+                                    bool is_known_closed = false) {
   std::vector<PacketFile> files;
   for (fs::path& path : data_files_in(directory)) {
     files.push_back({std::move(path), metadata.trace.id, metadata.big_endian});
@@ -95,6 +141,7 @@ std::unique_ptr<OpenTrace> open_own(const fs::path& directory, Metadata metadata
   auto open = std::make_unique<OpenTrace>(description.clock);
   open->trace.uuid = to_string(description.id);
   open->trace.producer = "perdure";
+  open->trace.directory = directory;
   open->trace.event_types.reserve(description.events.size());
   for (const EventDescription& event : description.events) {
     open->trace.event_types.push_back({event.name, 0, type_of_fields(event.fields)});
@@ -107,12 +154,16 @@ std::unique_ptr<OpenTrace> open_own(const fs::path& directory, Metadata metadata
     add_tracefile(*open, std::move(index), std::move(name), losses);
   }
 
-  read_control_events(*open, description, damage);
+  const PacketCounts missing = missing_ends(*open, read_control_events(*open, description, damage));
+  // A recorder that closed the trace just now may have written them since the files were listed.
+  if (!missing.empty() && !is_known_closed)
+    return open_own(directory, std::move(metadata), damage, true);
   if (!open->clock.has_samples()) {
     damage.add({Errc::corrupt,
                 concat("cannot read the clock samples of the trace ", directory,
                        ": its control tracefile is missing or damaged, so its times are rough")});
   }
+  for (const auto& [number, packets] : missing) report_missing_end(*open, number, packets, damage);
   return open;
 }
 
@@ -121,6 +172,7 @@ std::unique_ptr<OpenTrace> open_converted(const fs::path& directory, DamageLog& 
   auto [description, packets] = convert_what_is_readable(directory, damage, progress);
   auto open = std::make_unique<OpenTrace>(NominalClock{.cycles_per_second = 1'000'000'000});
   open->is_converted = true;
+  open->trace.directory = directory;
   open->trace.uuid = description.uuid;
   open->trace.producer = description.producer;
   open->trace.event_types = std::move(description.event_types);
@@ -149,7 +201,6 @@ std::unique_ptr<OpenTrace> open_trace(const fs::path& directory, DamageLog& dama
   std::optional<Metadata> metadata = read_metadata(directory / "metadata");
   auto open = metadata ? open_own(directory, std::move(*metadata), damage)
                        : open_converted(directory, damage, progress);
-  open->trace.directory = directory;
   set_times(*open);
   return open;
 }

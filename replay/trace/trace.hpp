@@ -37,6 +37,9 @@ struct OpenTraces {
   DamageLog damage;
 };
 
+/// The folder if it is a trace, or else the traces below it, by name. Throws `filesystem_error`.
+std::vector<std::filesystem::path> find_traces(const std::filesystem::path& folder);
+
 /// Opens the trace of any producer. Throws `Error` if its metadata is unreadable, and puts other
 /// damage in the log.
 std::unique_ptr<OpenTrace> open_trace(const std::filesystem::path& directory, DamageLog& damage,

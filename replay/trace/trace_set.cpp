@@ -15,21 +15,6 @@ namespace fs = std::filesystem;
 
 bool is_trace(const fs::path& directory) { return fs::is_regular_file(directory / "metadata"); }
 
-std::vector<fs::path> find_traces(const fs::path& folder) {
-  if (is_trace(folder)) return {folder};
-  std::vector<fs::path> found;
-  for (fs::recursive_directory_iterator entry{folder}, end; entry != end; ++entry) {
-    if (entry->path().filename().native().starts_with('.')) {
-      entry.disable_recursion_pending();
-    } else if (entry->is_directory() && is_trace(*entry)) {
-      found.push_back(*entry);
-      entry.disable_recursion_pending();
-    }
-  }
-  std::ranges::sort(found);
-  return found;
-}
-
 void open_all(OpenTraces& open, const replay::ProgressCallback& progress) {
   for (const fs::path& directory : find_traces(open.folder)) {
     try {
@@ -57,6 +42,12 @@ auto identity_of(const std::unique_ptr<OpenTrace>& open) {
   return std::pair{open->trace.uuid, times};
 }
 
+std::uint64_t start_of(const std::unique_ptr<OpenTrace>& open) {
+  const std::vector<replay::Tracefile>& files = open->trace.tracefiles;
+  const auto first = std::ranges::min_element(files, {}, &replay::Tracefile::begin_ns);
+  return first == files.end() ? 0 : first->begin_ns;
+}
+
 void order_traces(OpenTraces& open) {
   std::ranges::stable_sort(open.all, {}, identity_of);
   const auto twin = std::ranges::adjacent_find(open.all, [](const auto& a, const auto& b) {
@@ -67,9 +58,26 @@ void order_traces(OpenTraces& open) {
          twin[0]->trace.directory, " and ", twin[1]->trace.directory,
          " are the same trace, whose events would count twice; remove one");
   }
+  std::ranges::stable_sort(open.all, {}, start_of);
 }
 
 }  // namespace
+
+std::vector<fs::path> find_traces(const fs::path& folder) {
+  if (is_trace(folder)) return {folder};
+  std::vector<fs::path> found;
+  for (fs::recursive_directory_iterator entry{folder}, end; entry != end; ++entry) {
+    if (entry->path().filename().native().starts_with('.')) {
+      entry.disable_recursion_pending();
+    } else if (entry->is_directory() && is_trace(*entry)) {
+      found.push_back(*entry);
+      entry.disable_recursion_pending();
+    }
+  }
+  std::ranges::sort(found);
+  return found;
+}
+
 }  // namespace perdure::detail
 
 namespace perdure::replay {

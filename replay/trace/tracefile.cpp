@@ -40,7 +40,13 @@ class SegmentIndexer {
     }
     PacketRun& run = runs_.back();
     const std::uint64_t content_bytes = std::min(header->content_bits / 8, file_bytes_ - offset);
+    // A packet also counts what was lost between its end and the start of the next.
+    run.steady_from_cycles =
+        offset == run.offset || header->events_discarded != run.last.events_discarded
+            ? endless_gap
+            : std::min(run.steady_from_cycles, header->begin_cycles);
     run.last = *header;
+    run.is_cut = content_bytes < header->content_bits / 8;
     run.content_bytes += content_bytes;
     if (content_bytes > sizeof(PacketHeader)) run.events_end = offset + content_bytes;
 
@@ -78,6 +84,11 @@ void append_run(TracefileIndex& tracefile, PacketRun run, DamageLog& damage) {
   if (run.first.events_discarded < tracefile.events_discarded) {
     report("the count of lost events goes down");
   }
+  std::uint64_t& whole_from = tracefile.whole_from_cycles;
+  if (whole_from == endless_gap || run.first.sequence != next_sequence)
+    whole_from = run.first.begin_cycles;
+  if (run.last.events_discarded > tracefile.events_discarded) whole_from = run.steady_from_cycles;
+  if (run.is_cut) whole_from = endless_gap;
   tracefile.packets_missing += run.first.sequence - next_sequence;
   tracefile.events_discarded = run.last.events_discarded;
   tracefile.runs.push_back(std::move(run));

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <vector>
 
@@ -9,6 +10,9 @@
 #include "replay/trace/packet_file.hpp"
 
 namespace perdure::detail {
+
+/// The end of a gap that no packet follows.
+inline constexpr std::uint64_t endless_gap = std::numeric_limits<std::uint64_t>::max();
 
 /// Consecutive packets of one tracefile in one file, as they were when the trace was opened. A
 /// sound segment is one run, so the index does not grow with the number of packets.
@@ -20,6 +24,10 @@ struct PacketRun {
   /// Where the last event ends, or 0 if there is none. A running process may have added more since.
   std::uint64_t events_end = 0;
   std::uint64_t content_bytes = 0;
+  /// The count of lost events has not risen since this time.
+  std::uint64_t steady_from_cycles = endless_gap;
+  /// The file ends inside `last`.
+  bool is_cut = false;
 };
 
 /// One writer's packets.
@@ -30,6 +38,8 @@ struct TracefileIndex {
   std::uint64_t events_discarded = 0;
   /// Those before the last that no file holds.
   std::uint64_t packets_missing = 0;
+  /// Where the newest gap ends, whether of packets or of discarded events. 0 if there is none.
+  std::uint64_t whole_from_cycles = 0;
 };
 
 /// Reads the packet headers in `files`, and gives their tracefiles by number. After damage it goes

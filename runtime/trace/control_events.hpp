@@ -46,9 +46,15 @@ struct FacilitySwitched {
 };
 PERDURE_TRACE_STRUCT(FacilitySwitched, on, name);
 
+struct TracefileEnd {
+  std::uint64_t tracefile;
+  std::uint64_t packets;
+};
+PERDURE_TRACE_STRUCT(TracefileEnd, tracefile, packets);
+
 template <class Event>
-inline constexpr std::uint16_t id_of =
-    index_among<Event, ProcessStart, FacilityUsed, RealTime, TraceEnd, FacilitySwitched>();
+inline constexpr std::uint16_t id_of = index_among<Event, ProcessStart, FacilityUsed, RealTime,
+                                                   TraceEnd, FacilitySwitched, TracefileEnd>();
 
 inline Facility facility() {
   return describe_facility("perdure",
@@ -56,7 +62,8 @@ inline Facility facility() {
                             {"facility_used", describe_event<FacilityUsed>},
                             {"clock_sample", describe_event<RealTime>},
                             {"trace_end", describe_event<TraceEnd>},
-                            {"facility_switched", describe_event<FacilitySwitched>}},
+                            {"facility_switched", describe_event<FacilitySwitched>},
+                            {"tracefile_end", describe_event<TracefileEnd>}},
                            static_cast<std::uint16_t>(ReservedIds::control));
 }
 

@@ -84,7 +84,7 @@ TraceRecorder::~TraceRecorder() {
   }
   const UnobservedScope unobserved;
   stop_new_events();
-  close_thread_tracefiles();
+  close_thread_tracefiles([this](const TracefileWriter& last) { recording_->note_end(last); });
   recording_.reset();
   recorder_exists = false;
 }

@@ -56,7 +56,12 @@ Recording::~Recording() {
   wake_sampler_.notify_one();
   sampler_.join();
   record_clock_sample();
+  note_end(*lost_);
   write_control(control_event::TraceEnd{events_lost()});
+  // The control tracefile cannot vouch for its own end. The other has room, being empty.
+  const control_event::TracefileEnd control_end{control_->number(), control_->packets()};
+  lost_->write(control_event::id_of<control_event::TracefileEnd>, read_cycles(),
+               EventFields::of(control_end));
   close_files();
 }
 
@@ -72,6 +77,12 @@ void Recording::use(const Facility& facility) {
 void Recording::note_switch(std::string_view facility, bool on) {
   const std::lock_guard lock{control_mutex_};
   write_control(control_event::FacilitySwitched{on, facility});
+}
+
+void Recording::note_end(const TracefileWriter& tracefile) {
+  if (!tracefile.is_open()) return;
+  const std::lock_guard lock{control_mutex_};
+  write_control(control_event::TracefileEnd{tracefile.number(), tracefile.packets()});
 }
 
 void Recording::leave_to_parent() noexcept { close(directory_.descriptor); }

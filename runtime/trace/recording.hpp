@@ -39,6 +39,9 @@ class Recording {
 
   void note_switch(std::string_view facility, bool on);
 
+  /// Says how long a tracefile is that gets no more events, so that readers can miss its end.
+  void note_end(const TracefileWriter& tracefile);
+
   /// The slot is this thread's, and is marked as `writing`.
   void write(ThreadSlot& slot, std::uint16_t type, const EventFields& fields) noexcept {
     if (!announced_[type].load(std::memory_order_acquire)) [[unlikely]] {

@@ -50,9 +50,11 @@ void take_thread_slot() noexcept {
   if (exit_key) pthread_setspecific(*exit_key, thread_slot);
 }
 
-void close_thread_tracefiles() noexcept {
+void close_thread_tracefiles(
+    const std::function<void(const TracefileWriter&)>& before_closing) noexcept {
   for (ThreadSlot* slot = slots; slot != nullptr; slot = slot->next) {
     while (slot->writing) std::this_thread::sleep_for(std::chrono::microseconds{50});
+    if (slot->tracefile) before_closing(*slot->tracefile);
     slot->tracefile.reset();
   }
 }

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <optional>
 
 #include "runtime/trace/tracefile_writer.hpp"
@@ -32,7 +33,8 @@ void take_thread_slot() noexcept;
 
 /// Waits for the events being written, and closes every slot's tracefile. The recording must no
 /// longer be the active one.
-void close_thread_tracefiles() noexcept;
+void close_thread_tracefiles(
+    const std::function<void(const TracefileWriter&)>& before_closing) noexcept;
 
 /// For the child of a `fork`, which must leave its parent's files alone.
 void forget_thread_slots() noexcept;

@@ -33,6 +33,9 @@ class TracefileWriter {
   /// Creates the first segment now, instead of with the first event. Returns 0 or an error number.
   int open(std::uint64_t cycles) noexcept;
   [[nodiscard]] bool is_open() const noexcept { return packet_ != nullptr; }
+  [[nodiscard]] std::uint64_t number() const noexcept { return number_; }
+  /// Needs an open writer. Those that the disk cap has dropped count too.
+  [[nodiscard]] std::uint64_t packets() const noexcept { return packet_->sequence + 1; }
 
   /// Later events are this thread's, and begin a packet that says so.
   void set_thread(std::uint64_t thread_id) noexcept {

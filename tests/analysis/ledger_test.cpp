@@ -6,6 +6,7 @@
 #include <array>
 #include <map>
 #include <numeric>
+#include <optional>
 #include <random>
 #include <utility>
 
@@ -21,8 +22,9 @@ constexpr std::uint64_t millisecond = 1'000'000;
 
 /// Each span comes a millisecond after the last, from the thread and owner that are set.
 struct Books {
-  explicit Books(AllocationProducer producer = AllocationProducer::pool)
-      : ledger{{false, producer, 1}, usage} {}
+  explicit Books(AllocationProducer producer = AllocationProducer::pool,
+                 std::uint64_t whole_from_ns = 0)
+      : ledger{{false, producer, 1}, usage, whole_from_ns} {}
 
   void deliver(AllocationEvent span) {
     now_ns += millisecond;
@@ -96,6 +98,52 @@ TEST_CASE("an eviction and a resume balance, and blocks keep their generation", 
   CHECK(held.usage.peak_bytes == 125);
   CHECK(held.generations.at(1).peak_bytes == 120);
   CHECK(held.generations.at(3).peak_bytes == 5);
+}
+
+TEST_CASE("an escaped block that resumes take back is one block, and no leak until the end",
+          "[analysis]") {
+  Books books;
+  books.alloc(0x20, 20);
+  for (int round = 0; round < 2; ++round) {
+    books.escape(0x20, 20);
+    books.change(LifecycleDisposition::invalidate);
+    books.alloc(0x20, 20);
+  }
+  books.escape(0x20, 20);
+  const auto [last_change, closed, fault] =
+      GENERATE(table<LifecycleDisposition, bool, std::optional<AllocationFault>>({
+          {LifecycleDisposition::invalidate, false, std::nullopt},
+          {LifecycleDisposition::invalidate, true, AllocationFault::live_at_close},
+          {LifecycleDisposition::end, false, AllocationFault::leak},
+      }));
+  books.change(last_change);
+  Faults expected{{AllocationFault::escaped, 1}};
+  if (fault) expected[*fault] = 1;
+  CHECK(books.finish(closed) == expected);
+  CHECK(books.live() == 20);
+  CHECK(books.usage.usage.allocations == 1);
+}
+
+TEST_CASE("what a span in a gap would explain is no fault, and what follows the gap is",
+          "[analysis]") {
+  constexpr std::uint64_t gap_end_ns = 100 * millisecond;
+  Books books{AllocationProducer::pool, gap_end_ns};
+  books.alloc(0x10, 8);
+  books.free(0x10);
+  books.alloc(0x20, 8);
+  books.owner.cookie = 8;
+  books.change(LifecycleDisposition::invalidate);
+  books.now_ns = gap_end_ns;
+  books.free(0x80);
+  books.owner.cookie = 7;
+  books.free(0x10);
+  books.free(0x10);
+  books.alloc(0x30, 8);
+  books.change(LifecycleDisposition::end);
+  CHECK(books.finish() == Faults{{AllocationFault::unknown_free, 2},
+                                 {AllocationFault::missing_free, 1},
+                                 {AllocationFault::double_free, 1},
+                                 {AllocationFault::leak, 1}});
 }
 
 TEST_CASE("what is live at an owner's end is a leak, except in an arena", "[analysis]") {

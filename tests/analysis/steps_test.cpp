@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <random>
+#include <thread>
 
 #include "replay/analysis/latencies.hpp"
 #include "tests/analysis/tools.hpp"
+#include "tests/support/no_file_space.hpp"
 
 namespace perdure::test {
 
@@ -64,11 +66,48 @@ TEST_CASE("an attempt that ends after --to is not taken for an unfinished one", 
   const json& slow = timeline.at(3);
   REQUIRE(slow.at("duration_ns") >= 19'000'000);
   const std::uint64_t during_ns = slow.at("timestamp_ns").get<std::uint64_t>() - 5'000'000;
-  const std::string to =
-      run({"date", "-u", "+%FT%T.%NZ", "-d", "@" + std::to_string(during_ns).insert(10, ".")}).out;
-  const json steps = tool_json("steps", folder.path(), {"--to", to.substr(0, 30)}).at("steps");
+  const json steps =
+      tool_json("steps", folder.path(), {"--to-ns", std::to_string(during_ns)}).at("steps");
   CHECK(column(steps, "attempts") == json::array({1}));
   CHECK(column(steps, "unfinished") == json::array({0}));
+}
+
+TEST_CASE("an attempt whose end fell in a gap is not taken for an unfinished one", "[analysis]") {
+  using namespace detail;
+  const bool disk_is_full = GENERATE(false, true);
+  CAPTURE(disk_is_full);
+  const TempDir folder;
+  {
+    const TraceRecorder recorder{folder.path(), {.max_bytes = 1 << 20}};
+    const auto fill = [](int slices) {
+      for (int i = 0; i < slices; ++i)
+        record_run_slice(std::string(1000, 'x'), {2, 1}, 0, SliceOutcome::yielded);
+    };
+    fill(1);
+    std::thread{[] { record_task_step_started("t", {1, 1}, {"early", 1, 1}); }}.join();
+    {
+      std::optional<NoFileSpace> full;
+      if (disk_is_full) full.emplace();
+      fill(20);
+      record_task_step("t", {1, 1}, {"early", 1, 1}, 0, AttemptOutcome::failed, false,
+                       std::string(2000, 'x'));
+    }
+    if (!disk_is_full) fill(2000);
+    for (std::uint64_t lost = 0;
+         std::exchange(lost, recorder.events_lost()) != recorder.events_lost(); fill(1)) {
+      usleep(20'000);
+    }
+    usleep(1000);
+    record_task_step_started("t", {1, 1}, {"late", 2, 1});
+  }
+  const json steps = tool_json("steps", folder.path()).at("steps");
+  CHECK(column(steps, "name") == json::array({"early", "late"}));
+  CHECK(column(steps, "ends_lost") == json{1, 0});
+  CHECK(column(steps, "unfinished") == json{0, 1});
+  CHECK_THAT(tool_output("steps", folder.path()), contains("1 unfinished; 1 lost their end"));
+  CHECK_THAT(tool_output("steps", folder.path(), {"--task", "t"}), contains("lost its end"));
+  CHECK_THAT(tool_output("export", folder.path(), {"--task", "t"}),
+             contains(R"x("ph":"i","name":"early (end lost)")x") && contains("late (unfinished)"));
 }
 
 TEST_CASE("a task's timeline goes on across a restart", "[analysis]") {

@@ -1,6 +1,7 @@
 // `perdure trace info` and `print`, and `perdure replay` on traces, run as a user runs them.
 
 #include <nlohmann/json.hpp>
+#include <perdure/facility.hpp>
 #include <perdure/trace.hpp>
 
 #include <filesystem>
@@ -88,6 +89,63 @@ TEST_CASE_METHOD(TwoRuns, "print filters by task, event and time", "[replay]") {
                 {"TZ=Asia/Tokyo"}) == std::vector{of_task[3]});
   CHECK(printed({"--task", "a", "--from", "-1h", "--to", "1h"}) == of_task);
   CHECK(printed({"--from", "1h"}).empty());
+  CHECK(printed({"--event", "task:step", "--from-ns", of_task[1]["timestamp_ns"].dump(), "--to-ns",
+                 of_task[3]["timestamp_ns"].dump()}) == steps);
+}
+
+TEST_CASE("traces are numbered in the order of their starts", "[replay]") {
+  const TempDir folder;
+  Words recorded, listed;
+  for (int i = 0; i < 8; ++i) recorded.push_back(TraceRecorder{folder.path()}.path());
+  const json info = json::parse(run_cli({"trace", "info", folder.path(), "--json"}).out);
+  for (const json& trace : info["traces"]) listed.push_back(trace["directory"]);
+  CHECK(listed == recorded);
+}
+
+TEST_CASE_METHOD(TwoRuns, "no output is written where it would harm a trace", "[replay]") {
+  const auto trace = second_thread.parent_path();
+  const std::string metadata = read_file(trace / "metadata");
+  const std::filesystem::path other = TraceRecorder{dir / "other"}.path();
+  for (const auto& output :
+       {trace / "metadata", trace / "new", folder / "metadata", other / "new"}) {
+    for (const Words& command :
+         {Words{"replay", folder, "--csv", output}, Words{"replay", folder, "--html", output},
+          Words{"trace", "export", folder, "-o", output}}) {
+      CAPTURE(command);
+      const Outcome outcome = run_cli(command);
+      CHECK(outcome.status == 1);
+      CHECK_THAT(outcome.err, contains("cannot write"));
+      CHECK(exists(output) == (output == trace / "metadata"));
+    }
+  }
+  CHECK(read_file(trace / "metadata") == metadata);
+  CHECK(run_cli({"replay", folder, "--csv", folder / "cells.csv"}).status == 0);
+}
+
+TEST_CASE("a closed trace that lacks a tracefile, or the end of one, is damaged", "[replay]") {
+  const auto [removed, message] = GENERATE(table<Words, std::string>({
+      {{"thread0-000001"}, "the end of its tracefile thread0 is missing"},
+      {{"thread0-000000", "thread0-000001"}, ": its tracefile thread0 is missing"},
+      {{"control-000001"}, "the end of its tracefile control is missing"},
+      {{"lost-000000"}, ": its tracefile lost is missing"},
+  }));
+  const TempDir folder;
+  std::filesystem::path trace;
+  {
+    const TraceRecorder recorder{folder.path()};
+    trace = recorder.path();
+    while (!exists(trace / "thread0-000001"))
+      detail::record_run_slice("flow", {1, 1}, 0, detail::SliceOutcome::yielded);
+    while (!exists(trace / "control-000001")) {
+      for (const bool on : {false, true}) switch_trace_facility("task", on);
+    }
+  }
+  REQUIRE(run_cli({"trace", "info", trace}).status == 0);
+  for (const std::string& name : removed) REQUIRE(std::filesystem::remove(trace / name));
+  const Outcome outcome = run_cli({"trace", "info", trace, "--json"});
+  CHECK(outcome.status == 1);
+  CHECK_THAT(outcome.err, contains(message));
+  CHECK(json::parse(outcome.out)["losses"]["packets_missing"] > 0);
 }
 
 TEST_CASE_METHOD(TwoRuns, "info counts the events of each type and trace", "[replay]") {
@@ -151,6 +209,8 @@ TEST_CASE_METHOD(TwoRuns, "a wrong filter is told what would be right", "[replay
       {{"--task", "c"}, 1, "the tasks include: a, b"},
       {{"--from", "2s", "--to", "1s"}, 1, "after --to"},
       {{"--from", "90"}, 2, "such as 250ms"},
+      {{"--from", "1s", "--from-ns", "5"}, 2, "excludes"},
+      {{"--to-ns", "-5"}, 2, "whole number"},
       {{"--to", "2026-02-30"}, 2, "ISO 8601"},
   }));
   options.insert(options.begin(), {"trace", "print", folder});

@@ -70,6 +70,9 @@ struct Trace {
   std::vector<Facility> facilities;
   std::vector<EventType> event_types;
   Losses losses;
+  /// Where its newest gap ends: none of the threads' events from this time on is among `losses`.
+  /// 0 if there is no gap, and the type's maximum if one may reach to the trace's end.
+  std::uint64_t whole_from_ns = 0;
 };
 
 /// Told how many of how many bytes are done, on the calling thread, every 100 KiB or so.
@@ -89,7 +92,7 @@ class TraceSet {
   TraceSet& operator=(TraceSet&&) noexcept;
   ~TraceSet();
 
-  /// In an order that does not depend on the names of their directories.
+  /// By their start times, whatever the names of their directories.
   [[nodiscard]] std::span<const Trace* const> traces() const;
 
   /// Those of all the traces, by `EventType::index`.
