@@ -116,6 +116,7 @@ bool ResidentTask::load() {
     live_.emplace(*workshop_, claim_.lease, recover(*workshop_, claim_));
     claim_.input = std::string{};
     claim_.input.shrink_to_fit();
+    if (!live_->execution.journal().replaying()) report_recovery();
     return true;
   } catch (const Error& error) {
     if (error.code() == Errc::limit_exceeded) {
@@ -170,10 +171,8 @@ ResidentTask::State ResidentTask::run() {
     const std::uint64_t slices = execution.slices();
     const Rehearsal* rehearsal = workshop_->rehearsal;
     stop_ = execution.advance(rehearsal != nullptr && rehearsal->entry_by_entry);
-    if (execution.slices() != slices) {
-      const SteadyTime began = std::exchange(now, clocks.steady());
-      live_->pace.ran(began, now);
-    }
+    const SteadyTime began = std::exchange(now, clocks.steady());
+    if (execution.slices() != slices) live_->pace.ran(began, now);
   }
   const bool replaying = execution.journal().replaying();
   if (!live_->reported && (!replaying || stop_ == Stop::ended)) report_recovery();

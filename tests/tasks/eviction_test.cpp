@@ -48,6 +48,20 @@ TEST_CASE("evicted tasks run no clean-up, leave no memory, and wake where they w
   CHECK(runtime.counters().recoveries_from_journal == 0);
 }
 
+TEST_CASE("a task that is evicted in each backoff still makes its attempts", "[tasks]") {
+  const TempDir folder;
+  Runtime runtime{{.store = sqlite(folder / "db"), .memory_budget_bytes = 1}};
+  runtime.define("t", [](Context& ctx) {
+    return ctx.step({.name = "flaky", .retry = {.max_attempts = 4, .initial_delay = 20ms}},
+                    [] { return step_attempt() < 4 ? throw std::runtime_error{"down"} : 4; });
+  });
+  runtime.start();
+  const auto task = runtime.submit<int>("t", "t");
+  REQUIRE(task.wait_for(1min));
+  CHECK(task.get() == 4);
+  CHECK(runtime.counters().evictions < 10);
+}
+
 TEST_CASE("what tasks put in a global outlasts their eviction", "[tasks]") {
   static std::map<std::string, std::string> cache;
   constexpr int count = 20;
