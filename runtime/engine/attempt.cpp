@@ -74,7 +74,7 @@ Attempt::Attempt(const Workshop& workshop, Lease lease, const std::shared_ptr<Ex
       lease_(lease),
       task_id_(execution->identity().id),
       owner_(execution->identity().owner),
-      reports_start_(step.timeout != Duration{}),
+      has_timeout_(step.timeout != Duration{}),
       mailbox_(workshop.mailboxes[workshop.scheduler_of(lease.task)]),
       services_(workshop.services),
       crash_desk_(workshop.crash_desk),
@@ -82,14 +82,17 @@ Attempt::Attempt(const Workshop& workshop, Lease lease, const std::shared_ptr<Ex
       borrowed_(step.borrows ? execution : nullptr),
       call_(step.first_copy ? std::move(step.first_copy) : step.call->copy()) {}
 
-std::string Attempt::key() const { return task_id_ + '/' + std::to_string(sequence); }
+// The cookie tells the task from an earlier one of its id that was pruned.
+std::string Attempt::key() const {
+  return concat(task_id_, '/', sequence, '#', std::hex, owner_.cookie);
+}
 
 void Attempt::run() noexcept {
   if (taken_.exchange(true)) return;
   handle_faults_on_this_thread();
   start_cycles = read_cycles();
   record_task_step_started(task_id_, owner_, {name, sequence, number});
-  if (reports_start_) report();
+  if (has_timeout_) report();
   {
     const Blame blame{*crash_desk_, lease_, Blame::Code::step};
     const CompletionBase completion{std::make_shared<Finisher>(shared_from_this())};
@@ -102,7 +105,11 @@ void Attempt::run() noexcept {
     present_attempt = outer;
     call_.reset();
   }
+  borrowed_.reset();
+  const bool held_task = holds_task_.exchange(false);
   arrive();
+  // Its timeout may have been waiting for this, and its completion may never come.
+  if (held_task && has_timeout_ && !ended_) report();
 }
 
 void Attempt::call(const CompletionBase& completion) {
@@ -136,7 +143,6 @@ void Attempt::complete(Result result) {
 
 void Attempt::arrive() {
   if (--arrivals_left_ != 0) return;
-  borrowed_.reset();
   ended_ = true;
   report();
 }

@@ -30,6 +30,10 @@ class Attempt final : public Job, public std::enable_shared_from_this<Attempt> {
   /// Returns true if it had not started, and now never will.
   bool withdraw() { return !taken_.exchange(true); }
 
+  /// Whether its function refers to the task's memory, and has not returned.
+  [[nodiscard]] bool holds_task() const { return holds_task_; }
+  [[nodiscard]] bool has_timeout() const { return has_timeout_; }
+
   [[nodiscard]] std::string key() const;
   [[nodiscard]] Services& services() const { return *services_; }
   /// Once it has ended, and null until then.
@@ -51,7 +55,7 @@ class Attempt final : public Job, public std::enable_shared_from_this<Attempt> {
   const Lease lease_;
   const std::string task_id_;
   const Owner owner_;
-  const bool reports_start_;
+  const bool has_timeout_;
   const std::shared_ptr<Mailbox> mailbox_;
   const std::shared_ptr<Services> services_;
   const std::shared_ptr<CrashDesk> crash_desk_;
@@ -60,6 +64,7 @@ class Attempt final : public Job, public std::enable_shared_from_this<Attempt> {
   std::shared_ptr<Execution> borrowed_;
   std::unique_ptr<StepCall> call_;
 
+  std::atomic<bool> holds_task_ = borrowed_ != nullptr;
   std::atomic<bool> taken_ = false;
   std::atomic<bool> completed_ = false;
   std::atomic<int> arrivals_left_ = 2;

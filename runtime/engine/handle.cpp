@@ -24,7 +24,7 @@ bool HandleBase::wait(Duration timeout) const {
   return engine_->wait_until_settled(key_, timeout);
 }
 
-void HandleBase::read_result(ShapeCheck check, ValueSink& sink) const {
+void HandleBase::read_result(ValueSink& sink) const {
   std::string result;
   TaskStatus settled = TaskStatus::pending;
   // Until the status is the same on both sides of the result, since a retry may come between.
@@ -42,7 +42,7 @@ void HandleBase::read_result(ShapeCheck check, ValueSink& sink) const {
     std::rethrow_exception(task_error(id_, Failure::from_json(result)));
   explaining(
       [&] {
-        check(result);
+        sink.check()(result);
         sink.read(result);
       },
       "the result of task `", id_, "` is not of the handle's type");

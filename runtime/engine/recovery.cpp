@@ -55,10 +55,11 @@ Recovery recover(const Workshop& workshop, const Claim& claim) {
       reason = describe_exception(std::current_exception(), Errc::task_failed).message;
     }
   }
-  return {
-      std::make_shared<Execution>(definition, identity, *workshop.surroundings, journal,
-                                  claim.input, claim.first_sequence, workshop.options.stack_bytes),
-      is_new ? RecoveryRoute::start : RecoveryRoute::journal, std::move(reason)};
+  return {std::make_shared<Execution>(
+              definition, identity, *workshop.surroundings, journal, claim.input,
+              Progress{.next_sequence = claim.first_sequence, .clock = claim.clock},
+              workshop.options.stack_bytes),
+          is_new ? RecoveryRoute::start : RecoveryRoute::journal, std::move(reason)};
 }
 
 }  // namespace perdure::detail

@@ -148,7 +148,7 @@ void ResidentTask::report_recovery() {
 }
 
 ResidentTask::State ResidentTask::wind_down(bool leaving) {
-  live_->steps.withdraw_queued();
+  live_->steps.withdraw_queued(true);
   if (!live_->execution.journal().replaying()) flush();
   alarm_ = live_->steps.next_timeout();
   if (live_->steps.running() || writes_in_flight_ != 0) return State::busy;
@@ -213,8 +213,8 @@ void ResidentTask::feed(SteadyTime now) {
 
   if (stop_ == Stop::waiting && !execution.journal().has_events()) {
     if (!cancellation_pending) {
-      inbox_.answer_wait(execution, *workshop_, now);
-    } else if (!live_->steps.interrupt(execution.awaited())) {
+      inbox_.answer_wait(execution, *workshop_, claim_.lease.task, now);
+    } else if (!live_->steps.interrupt()) {
       record_task_cancelled(claim_.id, execution.identity().owner);
       execution.record(EntryKind::cancelled, 0, {}, workshop_->surroundings->wall());
       execution.unwritten().cancel_children_before = execution.progress().next_sequence;

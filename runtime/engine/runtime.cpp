@@ -2,7 +2,6 @@
 
 #include <boost/core/demangle.hpp>
 
-#include "runtime/coroutine/fiber.hpp"
 #include "runtime/engine/schedule_task.hpp"
 #include "runtime/engine/threaded_engine.hpp"
 #include "runtime/store/payload.hpp"
@@ -75,7 +74,7 @@ detail::HandleBase Runtime::add_task(const SubmitOptions& options, std::string_v
     detail::Submission submission{.id = std::string{id},
                                   .name = std::string{name},
                                   .input = {},
-                                  .cookie = detail::new_cookie(),
+                                  .cookie = engine_->workshop().surroundings->cookie(id),
                                   .options = options,
                                   .check_name = engine_->definition(name) == nullptr};
     detail::check_submission(submission);

@@ -4,7 +4,6 @@
 
 #include <cctz/time_zone.h>
 
-#include "runtime/coroutine/fiber.hpp"
 #include "runtime/engine/engine.hpp"
 #include "runtime/schedule/cron.hpp"
 #include "runtime/store/payload.hpp"
@@ -58,8 +57,10 @@ struct ScheduleState {
 struct Tick {
   std::int64_t at_us = 0;
   std::string utc;
+  /// The next one has passed too, so it was missed rather than overlapped.
+  bool is_backlog = false;
 
-  NLOHMANN_DEFINE_TYPE_INTRUSIVE(Tick, at_us, utc)
+  NLOHMANN_DEFINE_TYPE_INTRUSIVE(Tick, at_us, utc, is_backlog)
 };
 
 std::int64_t unix_us(TimePoint time) { return time.time_since_epoch().count(); }
@@ -73,7 +74,8 @@ Tick next_tick(const ScheduleState& state, TimePoint now) {
   TimePoint tick = cron.next_after(after);
   if (timetable.missed != Schedule::Missed::all && tick <= now) tick = cron.last_at_or_before(now);
   tick = std::min(tick, TimePoint{longest_duration});
-  return {unix_us(tick), cctz::format("%Y-%m-%dT%H:%M:%SZ", tick, cctz::utc_time_zone())};
+  return {unix_us(tick), cctz::format("%Y-%m-%dT%H:%M:%SZ", tick, cctz::utc_time_zone()),
+          cron.next_after(tick) <= now};
 }
 
 void adopt(ScheduleState& state, Timetable timetable) {
@@ -96,7 +98,9 @@ void fire(Context& ctx, ScheduleState& state, const Tick& tick) {
     return;
   }
   ctx.wait_any(child);
-  if (timetable.overlap == Schedule::Overlap::skip) state.done_until_us = unix_us(ctx.now());
+  if (timetable.overlap == Schedule::Overlap::skip && !tick.is_backlog) {
+    state.done_until_us = unix_us(ctx.now());
+  }
 }
 
 void run_schedule(Context& ctx, std::optional<ScheduleState> given) {
@@ -153,7 +157,7 @@ void put_schedule(Engine& engine, std::string_view schedule_name, const Schedule
   engine.ask(Submission{.id = id,
                         .name = std::string{schedule_task_name},
                         .input = "null",
-                        .cookie = new_cookie(),
+                        .cookie = engine.workshop().surroundings->cookie(id),
                         .options = {.queue = std::string{schedule_task_name}},
                         .check_name = false});
   send(engine, id,

@@ -26,7 +26,7 @@ bool Scheduler::work() {
     // At once, since the next task may run for long.
     if (!filings_.empty()) clerk_->file(filings_);
   }
-  worked = evict() || worked;
+  worked = keep_to_budget() || worked;
   if (!filings_.empty()) clerk_->file(filings_);
   return worked;
 }
@@ -82,7 +82,16 @@ void Scheduler::give_turn(TaskKey key, Place& place) {
   if (!share.active && before.active) clerk_->room_made();
   set_alarm(key, place, place.task.alarm());
   if (state == State::ready) make_ready(key, place);
-  if (state == State::waiting) place.among_waiting = waiting_.insert(waiting_.end(), key);
+  if (state != State::waiting) return;
+  place.among_waiting = waiting_.insert(waiting_.end(), key);
+  if (place.task.claim().has_scarce_place) evict(key);
+}
+
+void Scheduler::evict(TaskKey key) {
+  ResidentTask& task = tasks_.at(key).task;
+  task.hand_back(true);
+  workshop_->emit(RuntimeEvent::Kind::evicted, task.claim().id, task.claim().name);
+  remove(key);
 }
 
 void Scheduler::set_alarm(TaskKey key, Place& place, SteadyTime alarm) {
@@ -106,16 +115,12 @@ void Scheduler::remove(TaskKey key) {
   clerk_->room_made();
 }
 
-bool Scheduler::evict() {
+bool Scheduler::keep_to_budget() {
   constexpr unsigned most_at_once = 256;
   unsigned evicted = 0;
   for (; evicted < most_at_once && !waiting_.empty() && workshop_->residency.over_budget();
        ++evicted) {
-    const TaskKey key = waiting_.front();
-    ResidentTask& task = tasks_.at(key).task;
-    task.hand_back(true);
-    workshop_->emit(RuntimeEvent::Kind::evicted, task.claim().id, task.claim().name);
-    remove(key);
+    evict(waiting_.front());
   }
   if (std::exchange(grew_, false) && waiting_.empty() && workshop_->residency.over_budget()) {
     for (const auto& other : workshop_->mailboxes) {

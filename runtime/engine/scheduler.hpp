@@ -56,7 +56,8 @@ class Scheduler {
   void set_alarm(TaskKey key, Place& place, SteadyTime alarm);
   void stop_waiting(Place& place);
   void remove(TaskKey key);
-  bool evict();
+  void evict(TaskKey key);
+  bool keep_to_budget();
   void follow_drain(SteadyTime now);
 
   Workshop* workshop_;

@@ -18,7 +18,9 @@ void Steps::notice(const std::shared_ptr<Attempt>& attempt, SteadyTime now) {
   if (running == running_.end() || running->second.attempt != attempt) return;
   if (Attempt::Result* result = attempt->result()) {
     end(running, std::move(*result));
-  } else {
+  } else if (running->second.timed_out) {
+    if (!attempt->holds_task()) end(running, {});
+  } else if (attempt->has_timeout() && running->second.deadline == SteadyTime::max()) {
     running->second.deadline = now + execution_->find(attempt->sequence)->timeout;
     deadlines_.emplace(running->second.deadline, attempt->sequence);
   }
@@ -33,7 +35,7 @@ void Steps::time_out(SteadyTime now) {
     attempt.cancelled = true;
     workshop_->steps->excuse(attempt);
     // If the task went on, it would pull its memory from under a step that refers to it.
-    if (!execution_->find(attempt.sequence)->borrows) end(running, {});
+    if (!attempt.holds_task()) end(running, {});
   }
 }
 
@@ -96,8 +98,12 @@ void Steps::review(Sequence sequence, SteadyTime now) {
   // An event that the task has yet to take will bring the step here again, if need be.
   if (step == nullptr || step->call == nullptr || execution_->journal().has_event(sequence)) return;
   if (const auto running = running_.find(sequence); running != running_.end()) {
-    if (step->abandoned) running->second.attempt->cancelled = true;
-  } else if (step->abandoned) {
+    if (!step->abandoned) return;
+    running->second.attempt->cancelled = true;
+    if (!running->second.attempt->withdraw()) return;
+    running_.erase(running);
+  }
+  if (step->abandoned) {
     due_.erase({step->steady_due, sequence});
     const Failure failure{Errc::cancelled, "it was abandoned", {}, step->attempts};
     execution_->record(EntryKind::step_failed, sequence, failure.to_json(),
@@ -117,6 +123,9 @@ void Steps::start_due(SteadyTime now, bool cancellation_pending) {
     if (execution_->journal().written() < step.starts_after ||
         (cancellation_pending && !step.in_doubt)) {
       ++due;
+    } else if (step.abandoned) {
+      due = due_.erase(due);
+      review(sequence, now);
     } else {
       due = due_.erase(due);
       start(sequence, step);
@@ -125,7 +134,7 @@ void Steps::start_due(SteadyTime now, bool cancellation_pending) {
 }
 
 void Steps::start(Sequence sequence, Open& step) {
-  step.in_doubt = false;
+  const bool in_doubt = std::exchange(step.in_doubt, false);
   ++workshop_->step_attempts;
   std::shared_ptr<Attempt> attempt;
   try {
@@ -135,26 +144,25 @@ void Steps::start(Sequence sequence, Open& step) {
            read_cycles());
     return;
   }
-  running_.emplace(sequence, Running{attempt});
+  running_.emplace(sequence, Running{attempt, in_doubt});
   workshop_->steps->post(std::move(attempt));
 }
 
-void Steps::withdraw_queued() {
-  std::erase_if(running_, [&](const auto& running) {
-    if (!running.second.attempt->withdraw()) return false;
-    due_.emplace(execution_->find(running.first)->steady_due, running.first);
+void Steps::withdraw_queued(bool even_in_doubt) {
+  std::erase_if(running_, [&](const auto& entry) {
+    const auto& [sequence, running] = entry;
+    if ((running.in_doubt && !even_in_doubt) || !running.attempt->withdraw()) return false;
+    execution_->find(sequence)->in_doubt = running.in_doubt;
+    due_.emplace(execution_->find(sequence)->steady_due, sequence);
     return true;
   });
 }
 
-bool Steps::interrupt(std::span<const Sequence> steps) {
-  bool any = false;
-  for (const Sequence sequence : steps) {
-    if (const auto running = running_.find(sequence); running != running_.end()) {
-      running->second.attempt->cancelled = running->second.interrupted = any = true;
-    }
-  }
-  return any;
+bool Steps::interrupt() {
+  withdraw_queued(false);
+  for (auto& [sequence, running] : running_)
+    running.attempt->cancelled = running.interrupted = true;
+  return !running_.empty();
 }
 
 SteadyTime Steps::next_due(SteadyTime after) const {

@@ -3,7 +3,6 @@
 #include <map>
 #include <memory>
 #include <set>
-#include <span>
 
 #include "runtime/engine/attempt.hpp"
 
@@ -26,9 +25,10 @@ class Steps {
   /// While a cancellation is `pending`, only steps that may have started before a crash start.
   void start_due(SteadyTime now, bool cancellation_pending);
   /// Takes back the attempts that no thread has begun.
-  void withdraw_queued();
-  /// Asks the running attempts among `steps` to give up. Returns whether there are any.
-  bool interrupt(std::span<const Sequence> steps);
+  void withdraw_queued(bool even_in_doubt);
+  /// For a cancellation: takes back the attempts that need not start, and asks the others to give
+  /// up. Returns whether any is left.
+  bool interrupt();
 
   [[nodiscard]] bool running() const { return !running_.empty(); }
   /// When a backoff next ends after `after`, and when an attempt next times out.
@@ -38,6 +38,8 @@ class Steps {
  private:
   struct Running {
     std::shared_ptr<Attempt> attempt;
+    /// It repeats one that a crash may have cut short.
+    bool in_doubt = false;
     SteadyTime deadline = SteadyTime::max();
     bool timed_out = false;
     bool interrupted = false;

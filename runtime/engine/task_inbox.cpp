@@ -9,6 +9,9 @@ namespace perdure::detail {
 
 namespace {
 
+constexpr std::uint32_t first_page_size = 16;
+constexpr std::uint32_t later_page_size = 256;
+
 /// Why `payload` cannot be the future's value, or nothing if it can.
 std::optional<std::string> misfit(const Open& future, std::string_view payload) {
   try {
@@ -22,9 +25,14 @@ std::optional<std::string> misfit(const Open& future, std::string_view payload) 
 }  // namespace
 
 void TaskInbox::refresh(Connection& store, TaskKey task) {
-  if (!stale_) return;
-  Inbox news = store.read_inbox(task, version_);
+  if (stale_) read_page(store, task, first_page_size);
   stale_ = false;
+}
+
+void TaskInbox::read_page(Connection& store, TaskKey task, std::uint32_t size) {
+  Inbox news = store.read_inbox(task, last_number_, size);
+  has_more_ = news.messages.size() == size;
+  if (!news.messages.empty()) last_number_ = news.messages.back().number;
   version_ = news.version;
   cancel_requested_ = news.cancel_requested;
   paused_ = news.paused;
@@ -34,7 +42,25 @@ void TaskInbox::refresh(Connection& store, TaskKey task) {
   }
 }
 
-void TaskInbox::answer_wait(Execution& execution, Workshop& workshop, SteadyTime now) {
+bool TaskInbox::has_awaited(Execution& execution) const {
+  return std::ranges::any_of(execution.awaited(), [&](Sequence sequence) {
+    const Open& open = *execution.find(sequence);
+    return open.kind == EntryKind::receive
+               ? signals_.contains(open.name)
+               : std::ranges::count(children_, sequence, &Message::sequence) != 0;
+  });
+}
+
+void TaskInbox::answer_wait(Execution& execution, Workshop& workshop, TaskKey task,
+                            SteadyTime now) {
+  // A task that takes one signal and continues as new should not read its whole backlog each time.
+  const auto is_step = [&](Sequence sequence) {
+    return execution.find(sequence)->kind == EntryKind::step;
+  };
+  while (has_more_ && !std::ranges::all_of(execution.awaited(), is_step) &&
+         !has_awaited(execution)) {
+    read_page(*workshop.reader, task, later_page_size);
+  }
   const TimePoint wall = workshop.surroundings->wall();
   // After a time with no worker, several may have come. Signals go by their order in the inbox.
   Sequence signal = 0;

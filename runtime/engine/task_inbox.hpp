@@ -15,7 +15,7 @@ class TaskInbox {
   explicit TaskInbox(std::uint64_t claimed_version) : stale_(claimed_version != 0) {}
 
   void mark_stale() { stale_ = true; }
-  /// Reads what is new, if anything is.
+  /// Reads the flags and a page of messages, if anything has changed.
   void refresh(Connection& store, TaskKey task);
 
   [[nodiscard]] std::uint64_t version() const { return version_; }
@@ -24,15 +24,20 @@ class TaskInbox {
 
   /// Records whichever came first of the signals and timers that a waiting task waits for, if any
   /// has come. The others stay as they are.
-  void answer_wait(Execution& execution, Workshop& workshop, SteadyTime now);
+  void answer_wait(Execution& execution, Workshop& workshop, TaskKey task, SteadyTime now);
   /// Records the results of children.
   void deliver_children(Execution& execution);
 
  private:
+  void read_page(Connection& store, TaskKey task, std::uint32_t size);
+  [[nodiscard]] bool has_awaited(Execution& execution) const;
   void deliver_signal(Execution& execution, Workshop& workshop, Sequence sequence);
 
   bool stale_;
   std::uint64_t version_ = 0;
+  /// The store has more messages after the last that was read, or may have.
+  bool has_more_ = false;
+  std::uint64_t last_number_ = 0;
   bool cancel_requested_ = false;
   bool paused_ = false;
   /// No queue is empty.

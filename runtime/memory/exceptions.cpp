@@ -51,6 +51,9 @@ class Reserve {
 [[gnu::init_priority(101)]] Reserve reserve;
 
 std::byte* allocate_with_header(std::size_t header_bytes, std::size_t object_bytes, Address site) {
+  // With a static libstdc++, ASan does not see a throw from code that it has not instrumented, such
+  // as perdure's, and the frames that are unwound would stay poisoned.
+  if (__asan_handle_no_return != nullptr) __asan_handle_no_return();
   const std::size_t bytes = header_bytes + object_bytes;
   void* block = perdure::detail::allocate(bytes, alignof(std::max_align_t), site,
                                           perdure::detail::Heap::Limit::waived);

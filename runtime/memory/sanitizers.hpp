@@ -9,6 +9,7 @@ extern "C" {
 [[gnu::weak]] int __sanitizer_get_ownership(const volatile void* address);
 
 [[gnu::weak]] extern int __asan_option_detect_stack_use_after_return;
+[[gnu::weak]] void __asan_handle_no_return();
 [[gnu::weak]] void __asan_unpoison_memory_region(const volatile void* begin, std::size_t size);
 [[gnu::weak]] void __sanitizer_start_switch_fiber(void** fake_stack, const void* bottom,
                                                   std::size_t size);

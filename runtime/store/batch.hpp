@@ -67,7 +67,8 @@ struct Control {
     /// Changes nothing unless the task is paused. One that has started can be claimed at once.
     resume,
     /// Makes a diverged, crashed or failed task claimable, with its crash count at 0. For a failed
-    /// one, each `step_failed` after the last command other than `log` becomes `step_revived`. Any
+    /// one, each `step_failed` after the last timer, signal, cancellation or command other than
+    /// `log` becomes `step_revived`. Any
     /// other status is `Errc::invalid_state`. A failed task is `pending` again, so that its queue's
     /// limits hold, and counts as not started until it is claimed.
     retry,
@@ -120,6 +121,8 @@ struct Release {
 struct Continuation {
   std::string input;
   std::uint64_t first_sequence = 0;
+  /// The latest time that the task has had.
+  TimePoint clock{};
 };
 
 /// Gives the task up with the status `diverged`, or one that has ended.

@@ -52,8 +52,11 @@ class Connection {
   /// thousand, or 16 MiB.
   virtual std::vector<Entry> read_journal(TaskKey task, std::uint64_t from) = 0;
   virtual std::optional<StoredSnapshot> read_snapshot(TaskKey task) = 0;
-  /// Leaves out the messages up to number `after`.
-  virtual Inbox read_inbox(TaskKey task, std::uint64_t after) = 0;
+  /// With the first `limit` of the messages that come after number `after`.
+  virtual Inbox read_inbox(TaskKey task, std::uint64_t after, std::uint32_t limit) = 0;
+  Inbox read_inbox(TaskKey task, std::uint64_t after) {
+    return read_inbox(task, after, UINT32_MAX);
+  }
   /// All published values, or only the one named.
   virtual std::map<std::string, std::string> read_published(
       TaskKey task, std::optional<std::string_view> name) = 0;

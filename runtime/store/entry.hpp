@@ -19,7 +19,7 @@ enum class EntryKind : std::uint8_t {
   spawn,     ///< The child's definition; the child's id.
   detach,    ///< The child's id; nothing.
   value,     ///< "now", "random" or "uuid"; the value.
-  patch,     ///< The patch's; nothing.
+  patch,     ///< The patch's; nothing. A retired one has no sequence number.
   log,       ///< None; the text. Re-execution need not repeat it.
 
   // Events: what the task learned. Each has the sequence number and the name of its command.
@@ -48,7 +48,7 @@ struct Entry {
   EntryKind kind = EntryKind::step;
   /// Counts from 1, and goes on counting through `continue_as_new`.
   std::uint64_t sequence = 0;
-  /// Never less than the entry before.
+  /// Never less than the entry before, except that a child's outcome has the time of its end.
   TimePoint at;
   std::string name{};
   std::string payload{};

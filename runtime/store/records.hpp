@@ -107,6 +107,10 @@ struct Claim {
   /// The task's body crashed after a resume from that snapshot.
   bool distrust_snapshot = false;
   std::uint64_t inbox_version = 0;
+  /// That of the last `Continuation`.
+  TimePoint clock{};
+  /// Its queue has a `concurrency_per_worker`, so another task may be waiting for its place.
+  bool has_scarce_place = false;
 };
 
 /// What a worker has to do.

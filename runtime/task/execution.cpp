@@ -27,12 +27,12 @@ std::string describe_command(EntryKind kind, std::string_view name) {
 
 Execution::Execution(const Definition& definition, TaskIdentity identity,
                      const Surroundings& surroundings, Journal journal, std::string_view input,
-                     Sequence first_sequence, std::size_t stack_bytes)
+                     Progress first, std::size_t stack_bytes)
     : definition_(&definition),
       identity_(std::move(identity)),
       surroundings_(&surroundings),
       journal_(std::move(journal)),
-      progress_{.next_sequence = first_sequence},
+      progress_(std::move(first)),
       fiber_(Fiber::create({.name = identity_.name, .stack_bytes = stack_bytes},
                            definition.body_bytes, definition.body_alignment, identity_.owner)) {
   TaskBodyBase* body = nullptr;
@@ -164,7 +164,8 @@ void Execution::conclude() {
     ending_ =
         Conclusion{cancelled ? TaskStatus::cancelled : TaskStatus::failed, failure->to_json()};
   } else if (!progress_.continuation.empty()) {
-    ending_ = Continuation{std::move(progress_.continuation), progress_.next_sequence};
+    ending_ =
+        Continuation{std::move(progress_.continuation), progress_.next_sequence, progress_.clock};
   } else {
     try {
       ending_ = Conclusion{TaskStatus::succeeded, body.write_result()};
@@ -188,7 +189,9 @@ void Execution::record(EntryKind kind, Sequence sequence, std::string payload, T
 }
 
 void Execution::append(Entry& entry) {
-  entry.at = progress_.clock = std::max(progress_.clock, entry.at);
+  progress_.clock = std::max(progress_.clock, entry.at);
+  if (entry.kind != EntryKind::child_succeeded && entry.kind != EntryKind::child_failed)
+    entry.at = progress_.clock;
   journal_.append(entry);
 }
 

@@ -40,11 +40,11 @@ class Execution {
     ended,       ///< See `ending`.
   };
 
-  /// A body at its top. Throws `Errc::limit_exceeded` if there is no room for it, and
-  /// `Errc::invalid_argument` if the input does not fit the definition.
+  /// A body at its top, with what `first` has of earlier runs. Throws `Errc::limit_exceeded` if
+  /// there is no room for it, and `Errc::invalid_argument` if the input does not fit the
+  /// definition.
   Execution(const Definition& definition, TaskIdentity identity, const Surroundings& surroundings,
-            Journal journal, std::string_view input, Sequence first_sequence,
-            std::size_t stack_bytes);
+            Journal journal, std::string_view input, Progress first, std::size_t stack_bytes);
   /// A body as it was at `snapshot`. Throws `Error` if that cannot be used.
   Execution(const Definition& definition, TaskIdentity identity, const Surroundings& surroundings,
             Journal journal, const StoredSnapshot& snapshot, const ResumeOptions& options);
@@ -116,11 +116,13 @@ class Execution {
   Next serve(const ask::Continue& next);
   template <class Check>
   bool passes(Check check, std::string_view operation, std::string_view name);
-  /// The next recorded command, or null, after passing the log lines that the code no longer has.
+  /// The next recorded command, or null, after passing the unnumbered ones that the code lacks.
   const Entry* recorded_command();
   /// Consumes the command that the task now issues, or returns nothing if it is a new one.
   std::optional<Entry> match(EntryKind kind, std::string_view name);
-  Entry issue(EntryKind kind, std::string_view name, std::string payload);
+  enum class Numbered : bool { no, yes };
+  Entry issue(EntryKind kind, std::string_view name, std::string payload,
+              Numbered numbered = Numbered::yes);
   void append(Entry& entry);
   Open& open_command(const Entry& command);
   void arm(Open& open, TimePoint due, Duration duration) const;
@@ -137,7 +139,8 @@ class Execution {
   void apply_cancel();
   std::optional<std::size_t> first_finished(std::span<const Sequence> futures);
   void hand_over(const Open& finished, ValueSink& sink);
-  void fill(ValueSink& sink, std::string_view payload, EntryKind kind, std::string_view name);
+  void fill(ValueSink& sink, std::string_view payload, EntryKind kind, std::string_view name,
+            bool recovered);
   void abandon(Sequence sequence, Open& step);
   void free_call(StepCall* call);
   void answer(std::uint64_t value = 0) const;

@@ -65,7 +65,7 @@ bool Execution::passes(Check check, std::string_view operation, std::string_view
 
 const Entry* Execution::recorded_command() {
   const Entry* command = journal_.next_command();
-  for (; command != nullptr && command->kind == EntryKind::log; command = journal_.next_command()) {
+  for (; command != nullptr && command->sequence == 0; command = journal_.next_command()) {
     progress_.clock = std::max(progress_.clock, journal_.take_command().at);
   }
   return command;
@@ -85,9 +85,10 @@ std::optional<Entry> Execution::match(EntryKind kind, std::string_view name) {
   return journal_.take_command();
 }
 
-Entry Execution::issue(EntryKind kind, std::string_view name, std::string payload) {
+Entry Execution::issue(EntryKind kind, std::string_view name, std::string payload,
+                       Numbered numbered) {
   Entry command{.kind = kind,
-                .sequence = kind == EntryKind::log ? 0 : progress_.next_sequence++,
+                .sequence = numbered == Numbered::yes ? progress_.next_sequence++ : 0,
                 .at = surroundings_->wall(),
                 .name = std::string{name},
                 .payload = std::move(payload)};
@@ -111,28 +112,28 @@ void Execution::arm(Open& open, TimePoint due, Duration duration) const {
 }
 
 Execution::Next Execution::serve(const ask::StartStep& step) {
+  std::unique_ptr<StepCall> copy;
   const auto check = [&] {
     check_name(step.name, "its name");
     check_policy(step.retry);
+    copy = step.call->copy();
   };
   if (!passes(check, "start step", step.name)) return {};
 
   std::optional<Entry> command = match(EntryKind::step, step.name);
   const bool recovered = command.has_value();
-  std::unique_ptr<StepCall> copy;
-  if (!recovered) {
-    if (!passes([&] { copy = step.call->copy(); }, "start step", step.name)) return {};
-    command = issue(EntryKind::step, step.name,
-                    std::string{refers_to(*fiber_, *copy) ? borrowing_step : ""});
-  }
+  const bool borrows = refers_to(*fiber_, *copy);
+  if (!recovered)
+    command = issue(EntryKind::step, step.name, std::string{borrows ? borrowing_step : ""});
 
   Open& open = open_command(*command);
   open.call = step.call;
   open.retry = step.retry;
   open.timeout = to_duration(step.timeout);
-  open.borrows = command->payload == borrowing_step;
+  // Either build's step may be the one that refers to the task.
+  open.borrows = borrows || command->payload == borrowing_step;
   open.in_doubt = recovered;
-  open.first_copy = std::move(copy);
+  if (!recovered) open.first_copy = std::move(copy);
   open.starts_after = journal_.length();
   step.call->next = std::exchange(port_->steps, step.call);
   if (step.call->next != nullptr) step.call->next->previous = step.call;
@@ -187,7 +188,7 @@ Execution::Next Execution::serve(const ask::SpawnChild& spawn) {
   std::optional<Entry> command = match(EntryKind::spawn, spawn.name);
   if (!command) {
     command = issue(EntryKind::spawn, spawn.name, json_string(id));
-    child.cookie = new_cookie();
+    child.cookie = surroundings_->cookie(id);
     record_task_submitted(id, {child.cookie, 0}, child.name);
     unwritten_.spawns.push_back({std::move(child), command->sequence});
   } else if (command->payload != json_string(id)) {
@@ -232,7 +233,7 @@ Execution::Next Execution::serve(const ask::Draw& draw) {
     command = issue(EntryKind::value, name_of(draw.what), std::move(value));
     held_until_ = journal_.length();
   }
-  fill(*draw.sink, command->payload, command->kind, command->name);
+  fill(*draw.sink, command->payload, command->kind, command->name, false);
   return {};
 }
 
@@ -244,10 +245,16 @@ Execution::Next Execution::serve(const ask::Patch& patch) {
     bool applies = true;
     if (recorded != nullptr && recorded->kind == EntryKind::patch && recorded->name == patch.name) {
       match(EntryKind::patch, patch.name);
-    } else if (journal_.replaying() || patch.retired) {
-      applies = false;
+    } else if (journal_.has_retired(patch.name)) {
+      const Entry* next = journal_.next_command();
+      if (next->kind == EntryKind::patch && next->name == patch.name) journal_.take_command();
+    } else if (!journal_.replaying()) {
+      issue(EntryKind::patch, patch.name, {}, patch.retired ? Numbered::no : Numbered::yes);
+    } else if (patch.retired) {
+      throw Divergence{concat("the journal is of a task that did not take patch `", patch.name,
+                              "`, but the code has retired it")};
     } else {
-      issue(EntryKind::patch, patch.name, {});
+      applies = false;
     }
     known = progress_.patches.emplace(patch.name, applies).first;
   }
@@ -271,7 +278,7 @@ Execution::Next Execution::serve(const ask::Log& log) {
     if (recorded->kind == EntryKind::log) journal_.take_command();
   } else if (journal_.leftover_wait() == nullptr) {
     lines_.emplace_back(log.text.substr(0, max_log_line_bytes));
-    issue(EntryKind::log, {}, json_string(lines_.back()));
+    issue(EntryKind::log, {}, json_string(lines_.back()), Numbered::no);
     held_until_ = journal_.length();
   }
   answer();

@@ -36,7 +36,7 @@ std::span<const Sequence> Execution::awaited() const {
 
 bool Execution::can_be_cancelled() const {
   const TaskRequest& request = *port_->request;
-  return !progress_.cancelled && !request.unwinding &&
+  return !progress_.cancelled && !request.unwinding && port_->shields == 0 &&
          !std::holds_alternative<ask::Drop>(request.details);
 }
 
@@ -112,14 +112,16 @@ void Execution::hand_over(const Open& finished, ValueSink& sink) {
     });
   } else {
     fill(sink, outcome.payload.empty() ? "null" : std::string_view{outcome.payload}, finished.kind,
-         finished.name);
+         finished.name, outcome.rank / 2 < journal_.recovered());
   }
 }
 
 void Execution::fill(ValueSink& sink, std::string_view payload, EntryKind kind,
-                     std::string_view name) {
+                     std::string_view name, bool recovered) {
   constexpr std::size_t shown_bytes = 200;
   try {
+    // Another build may have recorded a number that this one's type would change.
+    if (recovered) sink.check()(payload);
     fiber_->on_own_heap(HeapTask{[&] { sink.read(payload); }});
   } catch (...) {
     throw Divergence{concat("the journal has ", payload.substr(0, shown_bytes), " for ",
@@ -162,7 +164,7 @@ Execution::Next Execution::block() {
   const Entry* command = journal_.next_command();
   const Entry* event = journal_.next_event();
   if (command != nullptr && (event == nullptr || command->position < event->position)) {
-    if (command->kind != EntryKind::log) diverge(*command, describe_wait());
+    if (command->sequence != 0) diverge(*command, describe_wait());
     journal_.take_command();
     return {};
   }

@@ -49,8 +49,16 @@ const Entry* Journal::next_numbered_command() {
     while (i == commands_.size()) {
       if (!read_page()) return nullptr;
     }
-    if (commands_[i].kind != EntryKind::log) return &commands_[i];
+    if (commands_[i].sequence != 0) return &commands_[i];
   }
+}
+
+bool Journal::has_retired(std::string_view patch) const {
+  for (const Entry& command : commands_) {
+    if (command.sequence != 0) break;
+    if (command.kind == EntryKind::patch && command.name == patch) return true;
+  }
+  return false;
 }
 
 const Entry* Journal::next_event() {

@@ -27,12 +27,14 @@ class Journal {
   /// before `length`.
   void skip(std::uint64_t next_event, std::uint64_t length);
 
-  // The next four may read, and throw what `Read` throws, having changed nothing.
+  // Those that are not const may read, and throw what `Read` throws, having changed nothing.
 
   /// Null if there is none. Only recovered commands wait to be consumed.
   [[nodiscard]] const Entry* next_command();
-  /// The same, looking past log lines.
+  /// The same, looking past those that code may gain or lose: log lines and retired patches.
   [[nodiscard]] const Entry* next_numbered_command();
+  /// Whether one of those is that retired patch. It follows `next_numbered_command`.
+  [[nodiscard]] bool has_retired(std::string_view patch) const;
   /// Null if there is none, or it is not written yet.
   [[nodiscard]] const Entry* next_event();
   /// The first event that only a waiting task can have been given, once no command is left.
@@ -60,6 +62,7 @@ class Journal {
   [[nodiscard]] std::uint64_t next_event_position() const {
     return events_.empty() ? length_ : events_.front().position;
   }
+  [[nodiscard]] std::uint64_t recovered() const { return recovered_; }
   [[nodiscard]] std::uint64_t length() const { return length_; }
   [[nodiscard]] std::uint64_t written() const { return written_; }
 

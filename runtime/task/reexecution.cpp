@@ -58,7 +58,8 @@ std::string reexecute(const Definition& definition, RecordedRun run, std::size_t
   std::optional<Execution> execution;
   try {
     execution.emplace(definition, TaskIdentity{run.id, run.name, {new_cookie(), 1}}, surroundings,
-                      std::move(run.journal), run.input, run.first_sequence, stack_bytes);
+                      std::move(run.journal), run.input,
+                      Progress{.next_sequence = run.first_sequence}, stack_bytes);
   } catch (const Error& error) {
     if (error.code() != Errc::invalid_argument) throw;
     return error.what();

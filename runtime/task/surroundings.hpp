@@ -33,6 +33,11 @@ class Surroundings {
                                              std::uint64_t /*index*/) const {
     return random_word();
   }
+
+  /// For a new task.
+  [[nodiscard]] std::uint64_t cookie(std::string_view task) const {
+    return std::max<std::uint64_t>(random(task, 0), 1);
+  }
 };
 
 }  // namespace perdure::detail

@@ -102,6 +102,31 @@ TEST_CASE("a patch leaves old tasks on the old path, and can be retired", "[task
   CHECK(finish<patched>(store, "old") == "charged");
   CHECK_THAT(check_against<first>(store), contains("is patch `check`"));
   CHECK(finish<retired>(store, "new") == "charged, checked");
+
+  // Each of these is met in a rolling deploy.
+  leave_waiting<retired>(store, "newer");
+  CHECK(check_against<added>(store).empty());
+  CHECK(finish<patched>(store, "newer") == "charged, checked");
+  leave_waiting<first>(store, "older");
+  CHECK_THAT(check_against<retired>(store), contains("did not take patch `check`"));
+}
+
+TEST_CASE("a recorded number that new code would narrow is a divergence", "[tasks]") {
+  const TempDir folder;
+  const auto define = [](Runtime& runtime, auto amount) {
+    runtime.define("t", [amount](Context& ctx) {
+      ctx.publish("amount", ctx.step("price", [amount] { return amount; }));
+      ctx.receive("go");
+    });
+  };
+  Runtime old_build{{.store = sqlite(folder / "db")}};
+  define(old_build, -19.99);
+  old_build.start();
+  REQUIRE(old_build.submit("t", "t").wait_published<double>("amount", 1min));
+  Runtime new_build{{.store = sqlite(folder / "db")}};
+  define(new_build, 20U);
+  CHECK_THAT(new_build.check_unfinished().at(0).divergence,
+             contains("-19.99 does not fit its type"));
 }
 
 TEST_CASE("a task that diverges is parked unchanged, and the old code revives it", "[tasks]") {
@@ -141,7 +166,7 @@ TEST_CASE("the crash sweep recovers at every position by both routes", "[tasks]"
   const SweepReport report = crash_sweep([](TestRuntime& runtime) {
     runtime.define("child", [](Context& ctx, int n) {
       if (n > 0) ctx.continue_as_new(n - 1);
-      return ctx.step("name", [] { return step_key(); });
+      return ctx.step("name", [] { return short_key(); });
     });
     runtime.define("t", [](Context& ctx) {
       Texts seen{ctx.uuid(), std::to_string(ctx.now().time_since_epoch().count())};

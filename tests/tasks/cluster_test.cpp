@@ -84,6 +84,40 @@ TEST_CASE("each tick of a schedule fires once among several workers", "[cluster]
   CHECK(effects.front().starts_with("s@20"));
 }
 
+TEST_CASE("on either store, a backlog of signals, a scarce place and the clock outlast a run",
+          "[cluster]") {
+  constexpr int backlog = 40;
+  static std::atomic<Duration> offset;
+  offset = Duration{};
+  const TempDir folder;
+  Runtime runtime{
+      {.store = GENERATE(false, true) ? postgres(fresh_postgres_url()) : sqlite(folder / "db"),
+       .clock = [] {
+         return std::chrono::floor<Duration>(std::chrono::system_clock::now()) + offset.load();
+       }}};
+  runtime.define("count", [](Context& ctx, int next) {
+    if (next == 0) ctx.receive("last");
+    const int got = ctx.receive<int>("n");
+    if (got == next && next + 1 < backlog) ctx.continue_as_new(next + 1);
+    return got;
+  });
+  runtime.define("clock", [](Context& ctx, std::int64_t before) {
+    const std::int64_t now = ctx.now().time_since_epoch().count();
+    if (before != 0) return now >= before;
+    ctx.step("step back", [] { offset = -200ms; });
+    ctx.continue_as_new(now);
+  });
+  runtime.limit_queue("scarce", {.concurrency_per_worker = 1});
+  runtime.submit({.queue = "scarce"}, "count", "waits", 0);
+  const auto counting = runtime.submit<int>({.queue = "scarce"}, "count", "c", 0);
+  for (int n = 0; n < backlog; ++n) runtime.signal("c", "n", n);
+  runtime.signal("c", "last");
+  runtime.start();
+  REQUIRE(counting.wait_for(1min));
+  CHECK(counting.get() == backlog - 1);
+  CHECK(runtime.submit<bool>("clock", "clock", 0).get());
+}
+
 // ./dev faults runs it at full size.
 TEST_CASE("four workers get every task right through kills, freezes, restarts and cut commits",
           "[faults]") {

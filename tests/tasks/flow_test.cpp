@@ -72,7 +72,7 @@ TEST_CASE("a schedule follows its rule for missed ticks, even when it is set aga
   runtime.define("job", timed_job);
   const Schedule daily{.cron = "0 9 * * *",
                        .time_zone = "Europe/Berlin",
-                       .overlap = Schedule::Overlap::allow,
+                       .overlap = GENERATE(Schedule::Overlap::allow, Schedule::Overlap::skip),
                        .missed = missed};
   runtime.schedule("s", daily, "job", 1);
   runtime.advance(12h);
@@ -92,10 +92,16 @@ TEST_CASE("a schedule follows its rule for missed ticks, even when it is set aga
   CHECK(error_from([&] { runtime.schedule("s", daily, "jbo", 1); }).code() == Errc::unknown_task);
 }
 
-TEST_CASE("ended tasks are deleted after the retention", "[tasks]") {
+TEST_CASE("ended tasks are deleted after the retention, and their step keys never return",
+          "[tasks]") {
   const TempDir folder;
+  Notes keys;
   Runtime runtime{{.store = sqlite(folder / "db"), .retention = 100ms}};
-  runtime.define("wait", [](Context& ctx) { ctx.receive("go"); });
+  runtime.provide(keys);
+  runtime.define("wait", [](Context& ctx) {
+    ctx.receive("go");
+    ctx.step("key", [] { note(step_key()); });
+  });
   runtime.start();
   runtime.submit("wait", "unfinished");
   const auto ended = runtime.submit("wait", "ended");
@@ -104,6 +110,11 @@ TEST_CASE("ended tasks are deleted after the retention", "[tasks]") {
   eventually([&] { return !store->find("ended"); });
   CHECK(error_from([&] { ended.get(); }).code() == Errc::unknown_task);
   CHECK(store->find("unfinished"));
+
+  runtime.submit("wait", "ended");
+  runtime.signal("ended", "go");
+  eventually([&] { return keys.all().size() == 2; });
+  CHECK(keys.all()[0] != keys.all()[1]);
 }
 
 }  // namespace perdure::test

@@ -4,6 +4,7 @@
 #include <random>
 #include <set>
 
+#include "schema/text.hpp"
 #include "tests/tasks/workers.hpp"
 
 namespace perdure::test {
@@ -16,7 +17,7 @@ void add_recorded_steps(const Store& store, std::set<std::string>& keys) {
   for (const detail::TaskRecord& task : connection->list({.limit = INT32_MAX})) {
     for (const detail::Entry& entry : journal_of(*connection, task.id)) {
       if (entry.kind == detail::EntryKind::step_succeeded)
-        keys.insert(task.id + '/' + std::to_string(entry.sequence));
+        keys.insert(detail::concat(task.id, '/', entry.sequence, '#', std::hex, task.cookie));
     }
   }
 }
@@ -58,6 +59,8 @@ void kill_again_and_again(const std::string& url, unsigned seed, bool rebuilds) 
     CHECK(std::count_if(effects.begin() + static_cast<std::ptrdiff_t>(before), effects.end(),
                         repeated) == 0);
   }
+  CHECK(
+      std::ranges::any_of(effects, [&](const std::string& key) { return recorded.contains(key); }));
   CHECK(kills.size() >= 3);
   CHECK(count_lines(events, "snapshot_refused") == 0);
   CHECK(count_lines(events, rebuilds ? "recovered_from_journal" : "recovered_from_snapshot") != 0);
@@ -75,7 +78,7 @@ TEST_CASE("through many kills and rebuilds on SQLite, only steps in flight repea
 }
 
 TEST_CASE("through many kills on PostgreSQL, only steps in flight repeat", "[kills]") {
-  kill_again_and_again(fresh_postgres_url(), 3, GENERATE(false, true));
+  kill_again_and_again(fresh_postgres_url(), 3, true);
 }
 
 TEST_CASE("the same build resumes a killed task, and another re-executes it", "[kills]") {

@@ -87,7 +87,7 @@ TEST_CASE("steps run side by side, and one that ends by a callback holds no thre
   CHECK(task.wait_published<int>("sum", 1min) == 6);
   CHECK_FALSE(task.wait_for(10ms));
   const Completion<int> done = desk.pending.get_future().get();
-  CHECK(done.key() == "t/1");
+  CHECK(short_key(done.key()) == "t/1");
   done.succeed(7);
   done.succeed(8);
   CHECK(told.get_future().get() == 7);
@@ -125,21 +125,56 @@ TEST_CASE("an attempt that times out frees its task, unless it refers to the tas
                              "it timed out after 20 ms"});
 }
 
-TEST_CASE("a running step is told of a cancellation, and the task is cancelled when it returns",
+TEST_CASE("a step whose completion never comes times out, even if it referred to its task",
+          "[tasks]") {
+  std::optional<Completion<>> kept;
+  const TempDir folder;
+  Runtime runtime{{.store = sqlite(folder / "db")}};
+  runtime.provide(kept);
+  runtime.define("t", [](Context& ctx, int function_ms) {
+    ctx.start_async_step({.name = "call", .retry = {.max_attempts = 1}, .timeout = 20ms},
+                         [&](const Completion<>& done) {
+                           service<std::optional<Completion<>>>() = done;
+                           std::this_thread::sleep_for(function_ms * 1ms);
+                         })
+        .get();
+  });
+  runtime.start();
+  const auto task = runtime.submit("t", "t", GENERATE(0, 100));
+  REQUIRE(task.wait_for(1min));
+  CHECK_THAT(error_from([&] { task.get(); }).what(), contains("timed out"));
+}
+
+TEST_CASE("running steps are told of a cancellation, and clean-up starts when all have returned",
           "[tasks]") {
   const TempDir folder;
   Notes notes;
-  Runtime runtime{{.store = sqlite(folder / "db")}};
+  Runtime runtime{{.store = sqlite(folder / "db"), .step_threads = 2}};
   runtime.provide(notes);
   runtime.define("t", [](Context& ctx) {
-    ctx.step({.name = "long", .retry = {.max_attempts = 1}}, until_cancelled);
+    const auto first =
+        ctx.start_step({.name = "long", .retry = {.max_attempts = 1}}, until_cancelled);
+    const auto second = ctx.start_step("slower", [] {
+      note("slower");
+      while (!step_cancelled()) std::this_thread::sleep_for(1ms);
+      std::this_thread::sleep_for(50ms);
+      note("effect");
+    });
+    const auto queued = ctx.start_step("queued", note, "queued");
+    try {
+      ctx.wait_all(first, second, queued);
+    } catch (const Cancelled&) {
+      ctx.step("undo", note, "undo");
+      throw;
+    }
   });
   runtime.start();
   const auto task = runtime.submit("t", "t");
-  eventually([&] { return notes.has("running"); });
+  eventually([&] { return notes.all().size() == 2; });
   runtime.cancel("t");
   CHECK_THROWS_AS(task.get(), Cancelled);
-  CHECK(notes.all() == Texts{"running"});
+  const Texts all = notes.all();
+  CHECK(Texts(all.begin() + 2, all.end()) == Texts{"effect", "undo"});
 }
 
 TEST_CASE("tasks that yield share one thread", "[tasks]") {

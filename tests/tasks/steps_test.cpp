@@ -10,7 +10,7 @@ namespace perdure::test {
 namespace {
 
 int always_down() {
-  note(step_key() + " attempt " + std::to_string(step_attempt()));
+  note(short_key() + " attempt " + std::to_string(step_attempt()));
   throw std::runtime_error{"the bank is down"};
 }
 
@@ -134,6 +134,23 @@ TEST_CASE("retrying a failed task repeats only the step that failed", "[tasks]")
   CHECK(runtime.retry("t"));
   CHECK(task.get() == 7);
   CHECK(notes.all() == Texts{"first", "t/2 attempt 1"});
+}
+
+TEST_CASE("a task that went on after a step's failure fails again when it is retried", "[tasks]") {
+  TestRuntime runtime;
+  runtime.define("t", [](Context& ctx) {
+    const auto timer = ctx.timer(1h);
+    try {
+      ctx.step("s", [] { throw NonRetryable{"down"}; });
+    } catch (const StepFailed&) {
+      timer.get();
+      throw;
+    }
+  });
+  const auto task = runtime.submit("t", "t");
+  CHECK(error_from([&] { task.get(); }).code() == Errc::task_failed);
+  runtime.retry("t");
+  CHECK(error_from([&] { task.get(); }).code() == Errc::task_failed);
 }
 
 TEST_CASE("a context is refused outside its task's own code, and a runtime inside it", "[tasks]") {

@@ -57,6 +57,11 @@ class Notes {
   Texts notes_;
 };
 
+/// A step's key without the task's cookie.
+inline std::string short_key(const std::string& key = step_key()) {
+  return key.substr(0, key.rfind('#'));
+}
+
 /// A step.
 inline void note(std::string text) { service<Notes>().add(std::move(text)); }
 

@@ -49,12 +49,16 @@ TEST_CASE("a race that a task was not there to see goes by when things happened"
   runtime.define("race", [](Context& ctx, int minutes) {
     const auto deadline = ctx.timer(1h);
     const auto child = ctx.spawn("child", minutes);
-    ctx.sleep_for(3h);
+    ctx.sleep_for(10min);
     return std::vector{ctx.wait_any(child, deadline)};
   });
   runtime.define("ask", [](Context& ctx) { return ctx.receive_for("yes", 1h); });
-  CHECK(runtime.submit<std::vector<int>>("race", "r", in_time ? 30 : 90).get() ==
-        std::vector{in_time ? 0 : 1});
+  const auto race = runtime.submit<std::vector<int>>("race", "r", in_time ? 30 : 90);
+  runtime.advance(1min);
+  runtime.pause("r");
+  runtime.advance(3h);
+  runtime.resume("r");
+  CHECK(race.get() == std::vector{in_time ? 0 : 1});
 
   const auto asking = runtime.submit<bool>("ask", "a");
   runtime.advance(1min);
@@ -125,6 +129,23 @@ TEST_CASE("cancellation ends a backoff, and waits for a destructor's step", "[ta
   CHECK(runtime.counters().step_attempts == 4);
 }
 
+TEST_CASE("a cancellation waits for the end of an uncancellable scope", "[tasks]") {
+  TestRuntime runtime;
+  runtime.define("t", [](Context& ctx) {
+    {
+      const Uncancellable shield{ctx};
+      ctx.sleep_for(1h);
+    }
+    ctx.sleep_for(1h);
+  });
+  const TimePoint before = runtime.now();
+  const auto task = runtime.submit("t", "t");
+  runtime.advance(1min);
+  runtime.cancel("t");
+  CHECK_THROWS_AS(task.get(), Cancelled);
+  CHECK(runtime.now() - before == 1h);
+}
+
 TEST_CASE("a parent hears how its children end", "[tasks]") {
   TestRuntime runtime;
   runtime.define("child", [](Context& ctx, int n) {
@@ -169,7 +190,7 @@ TEST_CASE("continuing as new keeps signals and published values, and gives new s
   runtime.define("add", [](Context& ctx, int total) {
     const int n = ctx.receive<int>("n");
     if (n == 0) return total;
-    ctx.step("key", [] { note(step_key()); });
+    ctx.step("key", [] { note(short_key()); });
     ctx.publish("total", total + n);
     ctx.continue_as_new(total + n);
   });

@@ -34,7 +34,7 @@ TEST_CASE("every tasks command has an example, and wrong usage exits with 2", "[
   CHECK_FALSE(std::filesystem::exists(stage.location()));
 }
 
-TEST_CASE("--store names a file or a database, and shows no password", "[tasks command]") {
+TEST_CASE("a store is named by a file or a database, and no password is shown", "[tasks command]") {
   const Stage stage{Backend::sqlite};
   for (const Words& words : std::vector<Words>{{"list"},
                                                {"show", "a"},

@@ -81,7 +81,8 @@ class Context {
   }
 
   /// As `start_step`, for a function that takes a `Completion<T>` before its arguments, and returns
-  /// once it has set the work going. No thread waits for the completion.
+  /// once it has set the work going. No thread waits for the completion. References into the task
+  /// are good only until the function returns.
   template <class T = void, detail::StepNaming Step = StepOptions, class Function,
             class... Arguments>
   Future<T> start_async_step(const Step& step, const Function& function,
@@ -215,6 +216,7 @@ class Context {
 
  private:
   friend detail::TaskBodyBase;
+  friend class Uncancellable;
   Context() = default;
 
   static detail::Sequence sequence_of(const detail::FutureBase& future) { return future.sequence_; }
@@ -229,6 +231,19 @@ class Context {
   }
 
   detail::Port port_;
+};
+
+/// While it exists, no wait of the task throws `Cancelled`; the first one after it may. A
+/// destructor that waits needs one, since an exception from there would end the process.
+class Uncancellable {
+ public:
+  explicit Uncancellable(Context& context) noexcept : port_(&context.port_) { ++port_->shields; }
+  ~Uncancellable() { --port_->shields; }
+  Uncancellable(const Uncancellable&) = delete;
+  Uncancellable& operator=(const Uncancellable&) = delete;
+
+ private:
+  detail::Port* port_;
 };
 
 }  // namespace perdure

@@ -55,7 +55,7 @@ class HandleBase {
   }
 
  protected:
-  void read_result(ShapeCheck check, ValueSink& sink) const;
+  void read_result(ValueSink& sink) const;
   void when_settled(std::function<void()> callback) const;
 
  private:
@@ -86,7 +86,7 @@ class Handle : public detail::HandleBase {
   /// `Result`.
   Result get() const {
     detail::SinkOf<Result> sink;
-    read_result(detail::check_shape<Result>, sink);
+    read_result(sink);
     if constexpr (!std::is_void_v<Result>) return std::move(*sink.value);
   }
 

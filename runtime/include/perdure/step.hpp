@@ -70,7 +70,8 @@ class StepFailed : public Error {
 // `Errc::invalid_state`.
 
 /// The same text for every attempt at this step, in any process, and different for every other step
-/// of the store's tasks. Give it to other systems as an idempotency key.
+/// of any task, even one with the same id after pruning. Give it to other systems as an idempotency
+/// key.
 [[nodiscard]] std::string step_key();
 
 /// Counts from 1.

@@ -58,7 +58,7 @@ struct SubmitOptions {
 /// waits.
 struct QueueLimits {
   std::uint32_t concurrency = 0;
-  /// Tasks of this queue that one worker holds in memory.
+  /// Tasks of this queue that one worker works on. One that only waits gives up its place.
   std::uint32_t concurrency_per_worker = 0;
   std::uint32_t concurrency_per_key = 0;
   /// At most `starts` tasks start in any stretch of time as long as `per`.

@@ -163,7 +163,8 @@ Json EncodedBatch::describe_changes(const TaskWrite& write) {
                           {"inbox_version", clamped(release->inbox_version)}};
   } else if (const auto* next = std::get_if<Continuation>(&write.then)) {
     changes["continuation"] = {{"input", add(next->input)},
-                               {"first_sequence", clamped(next->first_sequence)}};
+                               {"first_sequence", clamped(next->first_sequence)},
+                               {"clock", optional_time(next->clock)}};
   } else if (const auto* conclusion = std::get_if<Conclusion>(&write.then)) {
     changes["conclusion"] = {{"status", conclusion->status}, {"result", add(conclusion->result)}};
   }

@@ -98,7 +98,9 @@ void Membership::accept_claims(const Link::Answer& answer) {
                 .started = row.at(8),
                 .snapshot_build_id = std::nullopt,
                 .distrust_snapshot = row.at(10),
-                .inbox_version = row.at(11)};
+                .inbox_version = row.at(11),
+                .clock = TimePoint{Duration{row.at(12).get<std::int64_t>()}},
+                .has_scarce_place = row.at(13)};
     if (!row.at(9).is_null()) claim.snapshot_build_id = row.at(9).get<std::string>();
     inputs.remove_prefix(claim.input.size());
     // A task can be lost and claimed again before the notice of its loss is read.

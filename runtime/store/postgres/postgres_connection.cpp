@@ -72,8 +72,8 @@ class PostgresConnection final : public Connection {
   std::optional<StoredSnapshot> read_snapshot(TaskKey task) override {
     return locked(pg::read_snapshot, task);
   }
-  Inbox read_inbox(TaskKey task, std::uint64_t after) override {
-    return locked(pg::read_inbox, task, after);
+  Inbox read_inbox(TaskKey task, std::uint64_t after, std::uint32_t limit) override {
+    return locked(pg::read_inbox, task, after, limit);
   }
   std::map<std::string, std::string> read_published(TaskKey task,
                                                     std::optional<std::string_view> name) override {

@@ -152,12 +152,14 @@ std::optional<StoredSnapshot> read_snapshot(Link& link, TaskKey task) {
   return snapshot;
 }
 
-Inbox read_inbox(Link& link, TaskKey task, std::uint64_t after) {
+Inbox read_inbox(Link& link, TaskKey task, std::uint64_t after, std::uint32_t limit) {
   const Rows rows = link.query(concat(
       R"(SELECT inbox_version, cancel_requested, status = 3, number, kind, m.name, sequence, payload,
            sent_at
-         FROM perdure.tasks LEFT JOIN perdure.messages m ON task = key AND number > )",
-      clamped(after), " WHERE key = ", number_of(task), " ORDER BY number"));
+         FROM perdure.tasks LEFT JOIN LATERAL (
+           SELECT * FROM perdure.messages WHERE task = key AND number > )",
+      clamped(after), " ORDER BY number LIMIT ", limit, ") m ON true WHERE key = ", number_of(task),
+      " ORDER BY number"));
   Inbox inbox;
   for (int row = 0; row < rows.size(); ++row) {
     Message message;

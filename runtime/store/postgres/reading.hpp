@@ -26,7 +26,7 @@ std::string read_input(Link& link, TaskKey task);
 std::string read_result(Link& link, TaskKey task);
 std::vector<Entry> read_journal(Link& link, TaskKey task, std::uint64_t from);
 std::optional<StoredSnapshot> read_snapshot(Link& link, TaskKey task);
-Inbox read_inbox(Link& link, TaskKey task, std::uint64_t after);
+Inbox read_inbox(Link& link, TaskKey task, std::uint64_t after, std::uint32_t limit);
 std::map<std::string, std::string> read_published(Link& link, TaskKey task,
                                                   std::optional<std::string_view> name);
 std::uint32_t read_crashes(Link& link, TaskKey task);

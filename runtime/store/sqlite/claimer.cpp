@@ -183,18 +183,22 @@ void Claimer::take(TaskRow task) {
   task.build = worker_.build;
   ++task.generation;
   save_task(db_, task);
-  claims_.push_back({.lease = {task.key, task.generation},
-                     .id = std::move(task.id),
-                     .name = std::move(task.name),
-                     .cookie = task.cookie,
-                     .input = input_of(db_, task.key),
-                     .first_sequence = task.first_sequence,
-                     .entries = journal_length(db_, task.key),
-                     .started = claimed_before,
-                     .snapshot_build_id = db_.value<std::string>(
-                         "SELECT build_id FROM snapshots WHERE task = ?", task.key),
-                     .distrust_snapshot = task.distrust_snapshot,
-                     .inbox_version = task.inbox_version});
+  claims_.push_back(
+      {.lease = {task.key, task.generation},
+       .id = std::move(task.id),
+       .name = std::move(task.name),
+       .cookie = task.cookie,
+       .input = input_of(db_, task.key),
+       .first_sequence = task.first_sequence,
+       .entries = journal_length(db_, task.key),
+       .started = claimed_before,
+       .snapshot_build_id =
+           db_.value<std::string>("SELECT build_id FROM snapshots WHERE task = ?", task.key),
+       .distrust_snapshot = task.distrust_snapshot,
+       .inbox_version = task.inbox_version,
+       .clock = db_.value<TimePoint>("SELECT run_clock FROM tasks WHERE key = ?", task.key)
+                    .value_or(TimePoint{}),
+       .has_scarce_place = load_queue(db_, task.options.queue).limits.concurrency_per_worker != 0});
   input_bytes_ += claims_.back().input.size();
 }
 

@@ -81,9 +81,10 @@ void settle_journal(Database& db, TaskKey task) {
 
 void revive_last_steps(Database& db, TaskKey task) {
   const auto last_command = db.value<std::int64_t>(
-      "SELECT position FROM journal WHERE task = ? AND kind < ? AND kind != ?"
+      "SELECT position FROM journal WHERE task = ? AND (kind < ? OR kind IN (?, ?, ?, ?))"
       " ORDER BY position DESC LIMIT 1",
-      task, EntryKind::step_succeeded, EntryKind::log);
+      task, EntryKind::log, EntryKind::timer_fired, EntryKind::signal, EntryKind::signal_rejected,
+      EntryKind::cancelled);
   db.execute("UPDATE journal SET kind = ? WHERE task = ? AND position > ? AND kind = ?",
              EntryKind::step_revived, task, last_command.value_or(-1), EntryKind::step_failed);
 }

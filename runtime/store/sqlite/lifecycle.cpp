@@ -64,6 +64,7 @@ void Lifecycle::continue_as_new(TaskRow& task, const Continuation& next) {
   drop_journal(db_, task.key);
   db_.execute("DELETE FROM snapshots WHERE task = ?", task.key);
   db_.execute("INSERT OR REPLACE INTO continued_inputs VALUES (?, ?)", task.key, next.input);
+  db_.execute("UPDATE tasks SET run_clock = ? WHERE key = ?", next.clock, task.key);
   ++task.run;
   task.run_claimed = false;
   task.first_sequence = next.first_sequence;

@@ -17,7 +17,7 @@ std::optional<StoredSnapshot> snapshot_of(Database& db, TaskKey task) {
   return snapshot;
 }
 
-Inbox inbox_of(Database& db, TaskKey task, std::uint64_t after) {
+Inbox inbox_of(Database& db, TaskKey task, std::uint64_t after, std::uint32_t limit) {
   Inbox inbox;
   db.query("SELECT inbox_version, cancel_requested, status = ? FROM tasks WHERE key = ?",
            TaskStatus::paused, task)
@@ -25,8 +25,8 @@ Inbox inbox_of(Database& db, TaskKey task, std::uint64_t after) {
   if (after >= inbox.version) return inbox;
   auto rows = db.query(
       "SELECT number, kind, name, sequence, payload, sent_at FROM messages"
-      " WHERE task = ? AND number > ? ORDER BY number",
-      task, after);
+      " WHERE task = ? AND number > ? ORDER BY number LIMIT ?",
+      task, after, limit);
   for (Message m; rows.next(m.number, m.kind, m.name, m.sequence, m.payload, m.sent_at); m = {}) {
     inbox.messages.push_back(std::move(m));
   }

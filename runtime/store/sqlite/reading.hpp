@@ -14,7 +14,7 @@ namespace perdure::detail::sqlite_store {
 
 std::string input_of(Database& db, TaskKey task);
 std::optional<StoredSnapshot> snapshot_of(Database& db, TaskKey task);
-Inbox inbox_of(Database& db, TaskKey task, std::uint64_t after);
+Inbox inbox_of(Database& db, TaskKey task, std::uint64_t after, std::uint32_t limit);
 std::map<std::string, std::string> published_by(Database& db, TaskKey task,
                                                 std::optional<std::string_view> name);
 

@@ -82,9 +82,9 @@ class SqliteConnection final : public Connection {
     return snapshot_of(db_, task);
   }
 
-  Inbox read_inbox(TaskKey task, std::uint64_t after) override {
+  Inbox read_inbox(TaskKey task, std::uint64_t after, std::uint32_t limit) override {
     const Transaction transaction{db_, Kind::read};
-    return inbox_of(db_, task, after);
+    return inbox_of(db_, task, after, limit);
   }
 
   std::map<std::string, std::string> read_published(TaskKey task,

@@ -36,6 +36,7 @@ CREATE TABLE tasks (
   run INTEGER NOT NULL DEFAULT 1,
   run_claimed INTEGER NOT NULL DEFAULT 0,
   first_sequence INTEGER NOT NULL DEFAULT 1,
+  run_clock INTEGER NOT NULL DEFAULT 0,
   parent INTEGER,
   parent_sequence INTEGER NOT NULL,
   ended_at INTEGER,

@@ -169,6 +169,7 @@ class SourceOf final : public ValueSource {
 /// Room in a task for a value, which the runtime decodes on its own stack and the task's heap.
 class ValueSink {
  public:
+  [[nodiscard]] virtual ShapeCheck check() const = 0;
   virtual void read(std::string_view text) = 0;
 
  protected:
@@ -178,6 +179,7 @@ class ValueSink {
 template <class T>
 class SinkOf final : public ValueSink {
  public:
+  [[nodiscard]] ShapeCheck check() const override { return check_shape<T>; }
   void read(std::string_view text) override { value.emplace(decode<T>(text)); }
 
   std::optional<Storable<T>> value;

@@ -56,6 +56,8 @@ class Port : YieldBase {
 
   std::string id;
   bool cancelled = false;
+  /// How many `Uncancellable`s there are.
+  std::uint32_t shields = 0;
   /// What the suspended task asks for.
   TaskRequest* request = nullptr;
   StepCall* steps = nullptr;

@@ -88,7 +88,8 @@ BEGIN
 END $$;
 
 CREATE FUNCTION perdure.begin_next_run(task_key bigint, next_input bytea, sequence bigint,
-                                       now bigint) RETURNS void LANGUAGE plpgsql AS $$
+                                       task_clock bigint, now bigint)
+RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
   children bigint[];
 BEGIN
@@ -103,6 +104,7 @@ BEGIN
   PERFORM perdure.control(child, 0, 'parent', now)
   FROM perdure.tasks child WHERE key = ANY (children);
   UPDATE perdure.tasks SET run = run + 1, run_claims = 0, first_sequence = sequence,
+    run_clock = task_clock,
     input_size = length(next_input), owner = NULL, woken = true, wake_at = now, diverged_in = '{}'
   WHERE key = task_key;
   PERFORM perdure.wake_workers();
@@ -158,7 +160,7 @@ BEGIN
   ELSIF w ? 'continuation' THEN
     part := w->'continuation';
     PERFORM perdure.begin_next_run(task_key, perdure.bytes(blob, part->'input'),
-                                   (part->'first_sequence')::bigint, now);
+                                   (part->'first_sequence')::bigint, (part->'clock')::bigint, now);
   ELSIF w ? 'conclusion' THEN
     part := w->'conclusion';
     PERFORM perdure.conclude(task_key, (part->'status')::int, perdure.bytes(blob, part->'result'),

@@ -43,6 +43,7 @@ CREATE TABLE perdure.tasks (
   run bigint NOT NULL DEFAULT 1,
   run_claims bigint NOT NULL DEFAULT 0,
   first_sequence bigint NOT NULL DEFAULT 1,
+  run_clock bigint NOT NULL DEFAULT 0,
   inbox_version bigint NOT NULL DEFAULT 0,
   submitted_at bigint NOT NULL,
   start_at bigint,

@@ -139,9 +139,10 @@ BEGIN
   WHEN 'unpark' THEN
     PERFORM perdure.unpark(t.key, now);
   WHEN 'requeue' THEN
-    -- Kinds below 8 are the commands other than `log`; 33 is step_failed, and 35 step_revived.
+    -- Kinds below 8 are the commands other than `log`, and the four others end a wait. 33 is
+    -- step_failed, and 35 step_revived.
     UPDATE perdure.journal SET kind = 35 WHERE task = t.key AND kind = 33 AND position > coalesce(
-      (SELECT position FROM perdure.journal WHERE task = t.key AND kind < 8
+      (SELECT position FROM perdure.journal WHERE task = t.key AND (kind < 8 OR kind IN (36, 37, 38, 41))
        ORDER BY position DESC LIMIT 1), -1);
     UPDATE perdure.tasks SET status = 1, ended_at = NULL, crashes = 0 WHERE key = t.key;
     UPDATE perdure.payloads SET result = NULL WHERE task = t.key;

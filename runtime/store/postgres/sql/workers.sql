@@ -294,7 +294,9 @@ BEGIN
       SELECT jsonb_build_array(key, generation, id, name, cookie, input_size, first_sequence,
         coalesce((SELECT position + 1 FROM perdure.journal WHERE task = k
                   ORDER BY position DESC LIMIT 1), 0),
-        run_claims > 1, snapshot_build_id, distrust_snapshot, inbox_version) AS claim
+        run_claims > 1, snapshot_build_id, distrust_snapshot, inbox_version, run_clock,
+        EXISTS (SELECT FROM perdure.queues q
+                WHERE q.name = tasks.queue AND q.concurrency_per_worker > 0)) AS claim
       FROM perdure.tasks WHERE key = k LIMIT 1) t;
   END IF;
   IF claims IS NOT NULL OR news IS NOT NULL THEN
