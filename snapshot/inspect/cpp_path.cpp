@@ -34,7 +34,7 @@ class Stepper {
     if (object.bits) step_.refuse("has no parts");
     if (!object.value) step_.refuse("is optimized out");
     Value value = *object.value;
-    for (std::size_t hops = 0; hops < max_type_depth && is_transparent(*value.type); ++hops) {
+    for (std::size_t hops = 0; hops < max_saved_type_depth && is_transparent(*value.type); ++hops) {
       value = inside(value);
     }
     if (step_.kind == PathStep::Kind::dereference) return object_of(inside(value));

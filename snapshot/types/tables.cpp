@@ -100,8 +100,8 @@ class TypeTables::Loader {
   /// How many levels `outer` has, itself included. A type that contains itself has too many.
   std::size_t height_of(const Type& outer, std::size_t depth) {
     const auto index = static_cast<std::size_t>(&outer - tables_.types_.data());
-    if (depth + std::max<std::size_t>(heights_[index], 1) > max_type_depth) {
-      damaged("type ", index + 1, " contains itself, or lies over ", max_type_depth,
+    if (depth + std::max<std::size_t>(heights_[index], 1) > max_saved_type_depth) {
+      damaged("type ", index + 1, " contains itself, or lies over ", max_saved_type_depth,
               " levels deep");
     }
     if (heights_[index] == 0) {

@@ -18,7 +18,7 @@ namespace perdure::detail {
 constexpr std::uint32_t type_info_version = 1;
 
 /// The most levels of members within members that a type may have.
-constexpr std::size_t max_type_depth = 512;
+constexpr std::size_t max_saved_type_depth = 512;
 
 /// The types and the description that a snapshot file holds.
 class TypeTables {
