@@ -20,6 +20,8 @@ namespace {
 using namespace std::chrono_literals;
 using perdure::Context;
 using perdure::bench::Stopwatch;
+using Server = std::unique_ptr<PGconn, decltype(&PQfinish)>;
+using Answer = std::unique_ptr<PGresult, decltype(&PQclear)>;
 
 void require(bool holds, const char* what) {
   if (!holds) throw std::runtime_error{what};
@@ -39,7 +41,19 @@ class Ground {
   }
 
   perdure::Store new_store() {
-    return cluster_ ? perdure::postgres(cluster_->new_database()) : perdure::sqlite(new_file());
+    location_ = cluster_ ? cluster_->new_database() : new_file().string();
+    return cluster_ ? perdure::postgres(location_) : perdure::sqlite(location_);
+  }
+
+  /// The tables and indexes of the last store, which must be closed.
+  [[nodiscard]] double store_bytes() const {
+    if (!cluster_) return static_cast<double>(std::filesystem::file_size(location_));
+    const Server server{PQconnectdb(location_.c_str()), PQfinish};
+    const Answer size{PQexec(server.get(),
+                             "SELECT sum(pg_total_relation_size(oid)) FROM pg_class"
+                             " WHERE relnamespace = 'perdure'::regnamespace AND relkind = 'r'"),
+                      PQclear};
+    return std::stod(PQgetvalue(size.get(), 0, 0));
   }
 
   double commit_seconds() {
@@ -52,13 +66,12 @@ class Ground {
     const char* const create = "CREATE TABLE bare (n integer)";
     const char* const insert = "INSERT INTO bare VALUES (1)";
     if (cluster_) {
-      const std::unique_ptr<PGconn, decltype(&PQfinish)> server{
-          PQconnectdb(cluster_->new_database().c_str()), PQfinish};
+      const Server server{PQconnectdb(cluster_->new_database().c_str()), PQfinish};
       PQclear(PQexec(server.get(), create));
       PQclear(PQprepare(server.get(), "", insert, 0, nullptr));
       return time([&] {
-        const std::unique_ptr<PGresult, decltype(&PQclear)> result{
-            PQexecPrepared(server.get(), "", 0, nullptr, nullptr, nullptr, 0), PQclear};
+        const Answer result{PQexecPrepared(server.get(), "", 0, nullptr, nullptr, nullptr, 0),
+                            PQclear};
         return PQresultStatus(result.get()) == PGRES_COMMAND_OK;
       });
     }
@@ -83,6 +96,7 @@ class Ground {
   std::filesystem::path folder_;
   std::optional<perdure::test::PostgresCluster> cluster_;
   int files_ = 0;
+  std::string location_;
 };
 
 int count_steps(Context& ctx, int steps, bool waits) {
@@ -174,7 +188,9 @@ int main(int argc, char** argv) {
   const std::vector<std::string> arguments(argv + 1, argv + argc);
   Ground ground{arguments.at(0)};
   if (arguments.size() > 1) {
-    park(ground, std::stoi(arguments[1]));
+    const int count = std::stoi(arguments[1]);
+    park(ground, count);
+    std::printf("%.0f bytes of the store a task\n", ground.store_bytes() / count);
     return 0;
   }
   // The first snapshot reads debug info.
@@ -184,6 +200,7 @@ int main(int argc, char** argv) {
          [&] { return step_seconds(ground, 1, 3000) / ground.commit_seconds(); });
   report("a step among 100 tasks", "commits",
          [&] { return step_seconds(ground, 100, 300) / ground.commit_seconds(); });
+  std::printf("%.0f bytes of the store a step\n", ground.store_bytes() / (100 * 300));
   const double aged = recovery_seconds(ground, 100'000);
   report("recovery after 100,000 steps", "of that after 10",
          [&] { return aged / recovery_seconds(ground, 10); });

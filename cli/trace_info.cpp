@@ -99,6 +99,7 @@ std::string trace_text(const replay::Trace& trace, const TraceCensus& census) {
     text += census_line("End", process.closed ? "closed" : "not closed: still running, or killed");
   }
   std::vector<Row> rows;
+  rows.reserve(trace.tracefiles.size());
   for (const replay::Tracefile& file : trace.tracefiles) {
     rows.push_back({printable(file.name), grouped(census.by_tracefile[trace.index][rows.size()]),
                     grouped(file.bytes), grouped(file.losses.events_discarded),
@@ -130,6 +131,7 @@ std::string census_text(const replay::TraceSet& traces, const TraceCensus& censu
   for (const replay::Trace* trace : traces.traces()) text += '\n' + trace_text(*trace, census);
 
   std::vector<Row> rows;
+  rows.reserve(census.by_version.size());
   for (const auto& [version, counted] : census.by_version) {
     rows.push_back({printable(version.name), grouped(counted.events), version.checksum,
                     printable(version.fields)});

@@ -72,7 +72,7 @@ std::string ship(perdure::Context& ctx, const Order& order) {
   });
 }
 
-Receipt fulfil(perdure::Context& ctx, Order order) {
+Receipt fulfil(perdure::Context& ctx, const Order& order) {
   auto payment = ctx.step("charge", charge, order);
   if (order.cents > 100'00) {
     ctx.publish("state", "waiting for approval");
@@ -99,6 +99,7 @@ void serve(const std::filesystem::path& folder, int count) {
   const std::array catalogue{Order{"book", 12'50}, Order{"kettle", 39'00}, Order{"piano", 4200'00},
                              Order{"lamp", 25'00}};
   std::vector<perdure::Handle<Receipt>> orders;
+  orders.reserve(static_cast<std::size_t>(std::max(count, 0)));
   for (int i = 0; i < count; ++i) {
     // After a restart, this finds the orders that were taken before.
     orders.push_back(

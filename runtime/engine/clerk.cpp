@@ -110,7 +110,7 @@ std::string Clerk::outage() {
   return outage_;
 }
 
-void Clerk::set_outage(std::string cause) {
+void Clerk::set_outage(const std::string& cause) {
   std::unique_lock lock{mutex_};
   const bool changes = cause.empty() != outage_.empty();
   outage_ = cause;

@@ -82,7 +82,7 @@ class Clerk {
   void check_watched(SteadyTime now);
   void post(Lease lease, decltype(Mail::news) news);
   void send_mail();
-  void set_outage(std::string cause);
+  void set_outage(const std::string& cause);
   void ring();
 
   Workshop* workshop_;

@@ -25,14 +25,13 @@ ReplayResult try_run(detail::Engine& engine, detail::RecordedRun run) {
 std::optional<ReplayResult> try_stored(detail::Engine& engine, const std::string& id) {
   const std::shared_ptr<detail::Connection>& store = engine.workshop().reader;
   for (auto task = store->find(id); task && !has_ended(task->status) && task->entries != 0;) {
-    const ReplayResult result =
-        try_run(engine, {task->id,
-                         task->name,
-                         store->read_input(task->key),
-                         task->first_sequence,
-                         detail::stored_journal(store, task->key, task->entries),
-                         TaskStatus::running,
-                         {}});
+    ReplayResult result = try_run(engine, {task->id,
+                                           task->name,
+                                           store->read_input(task->key),
+                                           task->first_sequence,
+                                           detail::stored_journal(store, task->key, task->entries),
+                                           TaskStatus::running,
+                                           {}});
     // A worker may have begun the next run meanwhile, and so have replaced the journal.
     const auto before = std::exchange(task, store->find(id));
     if (task && task->key == before->key && task->run == before->run) return result;

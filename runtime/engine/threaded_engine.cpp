@@ -30,7 +30,8 @@ class EngineThread {
   /// The thread keeps `engine` alive, in case it is left behind.
   template <class Work>
   EngineThread(const char* name, std::shared_ptr<Engine> engine, Work work)
-      : thread_([name, engine = std::move(engine), work, ended = ended_] {
+      : ended_(std::make_shared<Latch>()),
+        thread_([name, engine = std::move(engine), work, ended = ended_] {
           ::pthread_setname_np(::pthread_self(), name);
           work();
           ended->open();
@@ -48,7 +49,7 @@ class EngineThread {
   }
 
  private:
-  std::shared_ptr<Latch> ended_ = std::make_shared<Latch>();
+  std::shared_ptr<Latch> ended_;
   std::thread thread_;
 };
 

@@ -27,7 +27,7 @@ DiskCap::DiskCap(std::uint64_t max_bytes, int directory, std::vector<TraceRemova
 bool DiskCap::reserve(std::uint64_t bytes) noexcept {
   const std::uint64_t counted = counted_bytes(bytes);
   // Nothing is dropped for a file that would not fit anyway.
-  if ((held_bytes_ += counted) > max_bytes_) {
+  if (held_bytes_.fetch_add(counted) + counted > max_bytes_) {
     held_bytes_ -= counted;
     return false;
   }

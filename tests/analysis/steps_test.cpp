@@ -102,7 +102,7 @@ TEST_CASE("an attempt whose end fell in a gap is not taken for an unfinished one
   }
   const json steps = tool_json("steps", folder.path()).at("steps");
   CHECK(column(steps, "name") == json::array({"early", "late"}));
-  CHECK(column(steps, "ends_lost") == json{1, 0});
+  CHECK(column(steps, "ends_lost") == json::parse("[1,0]"));
   CHECK(column(steps, "unfinished") == json{0, 1});
   CHECK_THAT(tool_output("steps", folder.path()), contains("1 unfinished; 1 lost their end"));
   CHECK_THAT(tool_output("steps", folder.path(), {"--task", "t"}), contains("lost its end"));

@@ -140,7 +140,7 @@ TEST_CASE("a block that escapes stays valid until some thread frees it") {
   const Owner owner = inside([&] {
     kept[1].assign(100, 'a');
     kept[2].assign(1'000'000, 'b');
-    const std::string passing(5000, 'c');
+    [[maybe_unused]] const std::string passing(5000, 'c');
     return current_owner();
   });
   CHECK(kept[1] == std::string(100, 'a'));

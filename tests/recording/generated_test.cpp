@@ -47,6 +47,7 @@ constexpr std::uint64_t scrambled(std::uint64_t seed) {
 template <std::uint64_t Seed, int Depth>
 auto generate() {
   constexpr std::uint64_t next = scrambled(Seed);
+  // NOLINTNEXTLINE(bugprone-branch-clone): the branches that are left out look alike to it.
   if constexpr (Depth == 0) {
     return Leaf<next>{};
   } else if constexpr (next % 3 == 0) {

@@ -1,5 +1,7 @@
 // Code that changes under its tasks, and the tools that find out beforehand.
 
+#include <sqlite3.h>
+
 #include <fstream>
 
 #include "runtime/store/history.hpp"
@@ -140,6 +142,28 @@ TEST_CASE("a task that diverges is parked unchanged, and the old code revives it
   CHECK_THAT(error.what(), contains("receive `go`") && contains("step `check`"));
   CHECK(journal_of(*detail::Connection::open(store), "o") == before);
   CHECK(finish<first>(store, "o") == "charged");
+}
+
+TEST_CASE("a damaged snapshot gives way to the journal, and the hook is told why", "[tasks]") {
+  const TempDir folder;
+  leave_waiting<Version::first>(sqlite(folder / "db"), "o");
+  const std::string column = GENERATE("image", "progress");
+  sqlite3* file = nullptr;
+  sqlite3_open((folder / "db").c_str(), &file);
+  const std::string cut = "UPDATE snapshots SET " + column + " = substr(" + column + ", 1, 20)";
+  CHECK(sqlite3_exec(file, cut.c_str(), nullptr, nullptr, nullptr) == SQLITE_OK);
+  CHECK(sqlite3_changes(file) == 1);
+  sqlite3_close(file);
+
+  Notes reasons;
+  Runtime runtime{
+      {.store = sqlite(folder / "db"), .on_event = reasons.hook(Kind::recovered_from_journal)}};
+  define_order<Version::first>(runtime);
+  runtime.start();
+  runtime.signal("o", "go");
+  CHECK(runtime.handle<std::string>("o").get() == "charged");
+  REQUIRE(reasons.all().size() == 1);
+  CHECK(reasons.all().front() != "the task has no snapshot");
 }
 
 TEST_CASE("an exported history replays with no store, and its result is compared", "[tasks]") {

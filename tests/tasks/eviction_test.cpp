@@ -3,7 +3,9 @@
 
 #include <atomic>
 #include <map>
+#include <sstream>
 
+#include "tests/support/process.hpp"
 #include "tests/tasks/support.hpp"
 
 namespace perdure::test {
@@ -111,6 +113,30 @@ TEST_CASE("a task whose snapshot is refused goes on by its journal, or fails if 
   }
   CHECK(runtime.counters().snapshots_refused == 1);
   CHECK(notes.all() == Texts{"once"});
+}
+
+TEST_CASE("a trace has a task's whole life", "[tasks]") {
+  const TempDir folder;
+  {
+    TestRuntime runtime{{.trace_dir = folder.path(), .memory_budget_bytes = 1}};
+    runtime.define("t", [](Context& ctx) {
+      ctx.step("s", [] {});
+      ctx.sleep_for(1h);
+      ctx.receive("go");
+    });
+    const auto task = runtime.submit("t", "t");
+    runtime.signal("t", "go");
+    task.get();
+  }
+  std::istringstream words{run({"babeltrace2", folder.path()}).out};
+  std::string life;
+  for (std::string word; words >> word;) {
+    if (word.starts_with("task:") || word == "coroutine:snapshot:")
+      life += word.substr(word.find(':') + 1);
+  }
+  CHECK(life ==
+        "submitted:signal:recovered:step_started:step:timer:snapshot:evicted:recovered:timer:"
+        "signal:ended:");
 }
 
 TEST_CASE("a task that holds a lock is not evicted", "[tasks]") {

@@ -115,13 +115,10 @@ struct Codec<Inputs<Values...>> {
 /// One value is itself, none is null, and several are an array.
 template <class... Values>
 std::string encode(const Values&... values) {
-  if constexpr (sizeof...(Values) == 0) {
-    return "null";
-  } else if constexpr (sizeof...(Values) == 1) {
-    return dump_json(Codec<ArgumentCopy<const Values>>::write(values)...);
-  } else {
-    return dump_json(Json(Json::array_t{Codec<ArgumentCopy<const Values>>::write(values)...}));
-  }
+  Json::array_t parts;
+  (parts.push_back(Codec<ArgumentCopy<const Values>>::write(values)), ...);
+  if (parts.size() == 1) return dump_json(parts.front());
+  return parts.empty() ? "null" : dump_json(Json(std::move(parts)));
 }
 
 template <class T>
