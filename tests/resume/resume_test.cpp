@@ -36,7 +36,7 @@ void check_every_workload(const fs::path& build) {
     do {
       step = run({build, "step", name, folder / "snap"});
       output += step.out;
-      CHECK(step.err == "");  // NOLINT(readability-container-size-empty): prints the text.
+      CHECK(step.err == "");
     } while (step.status == killed && output.size() <= whole.out.size());
     CHECK(step.status == 0);
     CHECK(output == whole.out);

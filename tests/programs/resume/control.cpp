@@ -9,12 +9,15 @@
 #include <cerrno>
 #include <cfenv>
 #include <cstdio>
+#include <cstdlib>
 #include <exception>
 #include <mutex>
 #include <stdexcept>
 #include <vector>
 
 #include "resume/workload.hpp"
+
+extern "C" [[gnu::weak]] int __asan_address_is_poisoned(const volatile void* address);
 
 namespace {
 
@@ -170,6 +173,27 @@ WORKLOAD(nested_coroutine) {
     yield(show(sum));
     yield(inner.result());
   }
+}
+
+[[gnu::noinline]] void fail_inside_perdure(std::uintptr_t& past_a_local) {
+  const perdure::CoroutineOptions options{.stack_bytes = 1};
+  past_a_local = reinterpret_cast<std::uintptr_t>(&options + 1);
+  const perdure::Coroutine<int> inner{options, [](perdure::Yield<int>&) {}};
+}
+
+WORKLOAD(library_errors) {
+  std::uintptr_t past_a_local = 0;
+  try {
+    fail_inside_perdure(past_a_local);
+  } catch (const perdure::Error& error) {
+    // ASan does not instrument the code that threw, and must still forget the unwound frames.
+    if (__asan_address_is_poisoned != nullptr &&
+        __asan_address_is_poisoned(reinterpret_cast<const void*>(past_a_local)) != 0) {
+      std::abort();
+    }
+    yield(error.what());
+  }
+  yield("caught");
 }
 
 WORKLOAD(generations) {
