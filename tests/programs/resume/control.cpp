@@ -175,10 +175,11 @@ WORKLOAD(nested_coroutine) {
   }
 }
 
+/// With nothing to destroy, so that no instrumented code runs as it is unwound.
 [[gnu::noinline]] void fail_inside_perdure(std::uintptr_t& past_a_local) {
-  const perdure::CoroutineOptions options{.stack_bytes = 1};
-  past_a_local = reinterpret_cast<std::uintptr_t>(&options + 1);
-  const perdure::Coroutine<int> inner{options, [](perdure::Yield<int>&) {}};
+  const std::array<std::byte, 8> no_snapshot{};
+  past_a_local = reinterpret_cast<std::uintptr_t>(&no_snapshot + 1);
+  perdure::Snapshot::from_bytes(no_snapshot);
 }
 
 WORKLOAD(library_errors) {
