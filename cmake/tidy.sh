@@ -10,7 +10,9 @@ cmake -DBUILD_DIR="$build" -P "$(dirname "$0")/TidyDatabase.cmake"
 
 tidy() {
   local findings
-  findings=$(clang-tidy-22 -p "$build/tidy" --quiet "$1" 2>&1) || { echo "$findings" && return 1; }
+  # The two warnings come from Catch2's and libstdc++'s own headers.
+  findings=$(clang-tidy-22 -p "$build/tidy" --quiet --extra-arg=-Wno-c2y-extensions \
+    --extra-arg=-Wno-deprecated-declarations "$1" 2>&1) || { echo "$findings" && return 1; }
 }
 export -f tidy
 

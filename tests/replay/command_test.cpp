@@ -138,6 +138,7 @@ TEST_CASE("an input of several pieces is counted and hashed whole, from a pipe t
   const auto file = dir / "big.compact";
   constexpr std::uint64_t copies = 2200;
   std::vector<CompactEvent> events;
+  events.reserve(1001);
   for (std::uint32_t i = 0; i < 1001; ++i) events.push_back(CompactEvent::pack(i, i % 3, 2, false));
   const auto once = compact_bytes(events);
   std::string bytes;

@@ -74,6 +74,7 @@ Window  Start  Entity  Events  Errors  Mean latency  Total latency
 
 TEST_CASE("a large grid's table keeps the heaviest rows and counts the rest", "[replay]") {
   std::vector<CompactEvent> events;
+  events.reserve(3000);
   for (std::uint32_t i = 0; i < 3000; ++i) {
     events.push_back(CompactEvent::pack(i, i % 100, i == 2345 ? 7'000'000 : 1, false));
   }
