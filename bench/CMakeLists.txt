@@ -21,17 +21,16 @@ perdure_own_code(large-state)
 target_link_libraries(large-state PRIVATE perdure::perdure)
 perdure_pin(large-state)
 
-add_executable(store-speed EXCLUDE_FROM_ALL store.cpp
-  ../tests/support/files.cpp ../tests/support/postgres.cpp)
-perdure_own_code(store-speed)
-target_compile_definitions(store-speed PRIVATE
-  PERDURE_SOURCE_DIR="${PROJECT_SOURCE_DIR}" PERDURE_BUILD_DIR="${PROJECT_BINARY_DIR}")
-target_link_libraries(store-speed PRIVATE perdure::postgres perdure::sqlite3)
+# Declares bin/<name>-speed from <name>.cpp, which runs on both stores and is built only on request.
+function(perdure_store_benchmark name)
+  add_executable(${name}-speed EXCLUDE_FROM_ALL ${name}.cpp
+    ../tests/support/files.cpp ../tests/support/postgres.cpp)
+  perdure_own_code(${name}-speed)
+  target_compile_definitions(${name}-speed PRIVATE
+    PERDURE_SOURCE_DIR="${PROJECT_SOURCE_DIR}" PERDURE_BUILD_DIR="${PROJECT_BINARY_DIR}")
+  target_link_libraries(${name}-speed PRIVATE perdure::postgres perdure::sqlite3)
+endfunction()
 
-add_executable(tasks-speed EXCLUDE_FROM_ALL tasks.cpp
-  ../tests/support/files.cpp ../tests/support/postgres.cpp)
-perdure_own_code(tasks-speed)
-target_compile_definitions(tasks-speed PRIVATE
-  PERDURE_SOURCE_DIR="${PROJECT_SOURCE_DIR}" PERDURE_BUILD_DIR="${PROJECT_BINARY_DIR}")
-target_link_libraries(tasks-speed PRIVATE perdure::postgres perdure::sqlite3)
+perdure_store_benchmark(store)
+perdure_store_benchmark(tasks)
 perdure_pin(tasks-speed)
