@@ -123,11 +123,12 @@ void Steps::start_due(SteadyTime now, bool cancellation_pending) {
     if (execution_->journal().written() < step.starts_after ||
         (cancellation_pending && !step.in_doubt)) {
       ++due;
-    } else if (step.abandoned) {
-      due = due_.erase(due);
+      continue;
+    }
+    due = due_.erase(due);
+    if (step.abandoned) {
       review(sequence, now);
     } else {
-      due = due_.erase(due);
       start(sequence, step);
     }
   }
