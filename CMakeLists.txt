@@ -1,5 +1,8 @@
 cmake_minimum_required(VERSION 3.25)
-project(perdure VERSION 0.1.0 LANGUAGES C CXX)
+file(STRINGS schema/include/perdure/version.hpp perdure_version REGEX "^#define")
+string(REGEX MATCHALL "[0-9]+" perdure_version "${perdure_version}")
+list(JOIN perdure_version . perdure_version)
+project(perdure VERSION ${perdure_version} LANGUAGES C CXX)
 
 if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   message(FATAL_ERROR "perdure runs on Linux x86-64 only")

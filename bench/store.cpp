@@ -82,7 +82,7 @@ class Backlog {
                                      {.start_at = now_ + 24h, .deadline = now_ + 48h},
                                      {},
                                      {}};
-    return index % 8 == 7 ? job(id, {.key = id}, "undefined") : job(id, options[index % 8]);
+    return index % 8 == 7 ? job(id, {.queue_key = id}, "undefined") : job(id, options[index % 8]);
   }
 
   Lease claim() { return store_->poll(now_, 10).claims.at(0).lease; }

@@ -6,8 +6,8 @@
 
 #include <cstdio>
 
+#include "schema/file.hpp"
 #include "schema/text.hpp"
-#include "snapshot/format/file.hpp"
 
 namespace perdure::detail {
 namespace {

@@ -154,7 +154,8 @@ void add_submit(CLI::App& parent) {
   app.option_defaults()->group("Where and when it starts");
   SubmitOptions& options = command.options;
   add_value(app, "--queue", "NAME", options.queue, name_from, "By default, default");
-  add_value(app, "--key", "TEXT", options.key, name_from, "Whom it works for, such as a tenant");
+  add_value(app, "--key", "TEXT", options.queue_key, name_from,
+            "Whom it works for, such as a tenant");
   add_count(app, "--priority", options.priority, "Higher ones start first; by default 0");
   add_value(app, "--start-at", "WHEN", options.start_at, future_time_from,
             "Not before a time, or a duration from now");

@@ -38,10 +38,10 @@ function(perdure_pin target)
   target_link_options(${target} PRIVATE LINKER:--undefined=__wrap_close LINKER:${wrapped})
 
   # The linker may be chosen after this call.
-  cmake_language(EVAL CODE "cmake_language(DEFER CALL _perdure_fix_address [[${target}]])")
+  cmake_language(EVAL CODE "cmake_language(DEFER CALL _perdure_pin_link [[${target}]])")
 endfunction()
 
-function(_perdure_fix_address target)
+function(_perdure_pin_link target)
   get_target_property(options ${target} LINK_OPTIONS)
   get_target_property(libraries ${target} LINK_LIBRARIES)
   get_target_property(linker_type ${target} LINKER_TYPE)
@@ -52,5 +52,12 @@ function(_perdure_fix_address target)
     # GNU ld writes a fixed-address executable when a PIE is given a base. This one is far from
     # ordinary integers, and inside the ranges that ASan and TSan leave to the program.
     target_link_options(${target} PRIVATE -pie LINKER:-Ttext-segment=0x550000000000)
+  endif()
+
+  # Clang's static TSan defines `new` and the guards of statics, as perdure must.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND flags MATCHES "-fsanitize=[a-z,-]*thread")
+    execute_process(COMMAND ${CMAKE_CXX_COMPILER} --print-runtime-dir
+      OUTPUT_VARIABLE runtime_dir OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+    target_link_options(${target} PRIVATE -shared-libsan LINKER:-rpath,${runtime_dir})
   endif()
 endfunction()

@@ -9,6 +9,8 @@
 #include <bit>
 #include <cstdint>
 
+#include "gpu/saturating.hpp"
+
 namespace perdure::detail {
 
 __extension__ using Uint128 = unsigned __int128;
@@ -90,12 +92,6 @@ struct Sums {
     return *this;
   }
 };
-
-template <class Unsigned>
-PERDURE_HD constexpr Unsigned saturating_add(Unsigned sum, std::uint64_t more) {
-  constexpr Unsigned most = ~Unsigned{0};
-  return more > most - sum ? most : static_cast<Unsigned>(sum + more);
-}
 
 PERDURE_HD inline void add_saturating(FeatureCell& cell, const Sums& sums) {
   cell.event_count = saturating_add(cell.event_count, sums.events);

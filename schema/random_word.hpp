@@ -3,6 +3,7 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdint>
 
@@ -17,5 +18,8 @@ inline std::uint64_t random_word() {
   PERDURE_ASSERT(count == sizeof word, "getrandom failed with errno ", errno);
   return word;
 }
+
+/// A random owner cookie.
+inline std::uint64_t new_cookie() { return std::max<std::uint64_t>(random_word(), 1); }
 
 }  // namespace perdure::detail

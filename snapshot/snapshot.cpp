@@ -2,9 +2,9 @@
 
 #include <fcntl.h>
 
+#include "schema/file.hpp"
 #include "schema/text.hpp"
 #include "snapshot/capture.hpp"
-#include "snapshot/format/file.hpp"
 #include "snapshot/format/lz4_frame.hpp"
 #include "snapshot/format/saved_state.hpp"
 #include "snapshot/format/signing.hpp"

@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 #include <perdure/trace.hpp>
 
+#include <algorithm>
 #include <array>
 #include <filesystem>
 #include <future>
@@ -59,6 +60,14 @@ std::string checked_features_hash(const std::filesystem::path& folder, const Cou
   return report.at("window_feature_hash");
 }
 
+/// A replay is short beside its reference, so that one alone would be mostly noise.
+Replayed median_replay(const std::filesystem::path& folder, const std::vector<std::string>& flags) {
+  std::array runs{time_replay(folder, flags), time_replay(folder, flags),
+                  time_replay(folder, flags)};
+  std::ranges::sort(runs, {}, &Replayed::seconds);
+  return runs[1];
+}
+
 }  // namespace
 
 void trace_rows(Table& table) {
@@ -74,8 +83,8 @@ void trace_rows(Table& table) {
           "babeltrace2 to a dummy sink", rate_at_least(20), table.scale() == 1 ? 5 : 1};
   std::vector<Round> unhashed_rounds;
   table.compare(row, [&] {
-    const Replayed hashed = time_replay(folder.path(), {});
-    const Replayed unhashed = time_replay(folder.path(), {"--no-hash"});
+    const Replayed hashed = median_replay(folder.path(), {});
+    const Replayed unhashed = median_replay(folder.path(), {"--no-hash"});
     require(hashed.output.find(features_hash) != std::string::npos, "the features are wrong");
     require(unhashed.tables() == hashed.tables(), "the report differs without the hashes");
     const double decoding = time_command({"babeltrace2", "-o", "dummy", folder.path()});

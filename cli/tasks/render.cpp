@@ -42,7 +42,7 @@ Json record_json(const TaskRecord& task) {
   json["name"] = task.name;
   json["status"] = to_string(task.status);
   json["queue"] = task.options.queue;
-  json["key"] = text_or_null(task.options.key);
+  json["key"] = text_or_null(task.options.queue_key);
   json["priority"] = task.options.priority;
   json["start_at"] = time_json(task.options.start_at);
   json["deadline"] = time_json(task.options.deadline);

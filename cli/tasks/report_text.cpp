@@ -74,7 +74,7 @@ class ReportText {
     add_fact("Status", fmt::format("{}{}", to_string(task_.status),
                                    is_cancelling ? ", asked to cancel" : ""));
     add_fact("Queue", printable(options.queue));
-    add_fact("Key", printable(options.key));
+    add_fact("Key", printable(options.queue_key));
     if (options.priority != 0) add_fact("Priority", std::to_string(options.priority));
     add_fact("Parent", printable(task_.parent));
     add_fact("Owner", printable(task_.owner));

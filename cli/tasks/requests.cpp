@@ -137,7 +137,7 @@ void SubmitCommand::run() const {
   Submission submission{.id = id,
                         .name = name,
                         .input = read_payload(input, "the input"),
-                        .cookie = std::max<std::uint64_t>(random_word(), 1),
+                        .cookie = new_cookie(),
                         .options = options,
                         .check_name = !allow_unknown_name};
   const auto connection = open_store(store, IfMissing::create);

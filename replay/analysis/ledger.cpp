@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "gpu/core.hpp"
+#include "gpu/saturating.hpp"
 
 namespace perdure::detail {
 namespace {

@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#include "snapshot/format/file.hpp"
+#include "schema/file.hpp"
 
 namespace perdure::detail {
 

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "replay/event_source.hpp"
-#include "snapshot/format/file.hpp"
+#include "schema/file.hpp"
 
 namespace perdure::detail {
 

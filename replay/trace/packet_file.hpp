@@ -7,8 +7,8 @@
 #include <optional>
 
 #include "replay/trace/damage.hpp"
+#include "schema/file.hpp"
 #include "schema/trace_packet.hpp"
-#include "snapshot/format/file.hpp"
 
 namespace perdure::detail {
 

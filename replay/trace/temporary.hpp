@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <memory>
 
-#include "snapshot/format/file.hpp"
+#include "schema/file.hpp"
 
 namespace perdure::detail {
 

@@ -1,6 +1,6 @@
 target_sources(perdure_perdure PRIVATE
-  core.cpp core_snapshots.cpp fault_handler.cpp fiber.cpp fiber_image.cpp fiber_snapshots.cpp
-  holdings.cpp stack.cpp switch_x86_64.cpp thread_state.cpp wrapped_calls.cpp)
+  core.cpp core_snapshots.cpp externals.cpp fault_handler.cpp fiber.cpp fiber_image.cpp
+  fiber_snapshots.cpp holdings.cpp stack.cpp switch_x86_64.cpp thread_state.cpp wrapped_calls.cpp)
 # Only a pinned program may link it.
 set_source_files_properties(wrapped_calls.cpp TARGET_DIRECTORY perdure_perdure
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -4,7 +4,7 @@
 #include <exception>
 #include <utility>
 
-#include "runtime/external/registry.hpp"
+#include "runtime/coroutine/externals.hpp"
 #include "runtime/memory/allocate.hpp"
 #include "runtime/trace/events.hpp"
 #include "schema/assert.hpp"
@@ -108,7 +108,7 @@ void Fiber::move_to_this_thread() {
   const Address here = address_of(this_thread.error_number);
   const Address before = std::exchange(errno_address_, here);
   if (before == 0 || before == here) return;
-  stack_.unpoison();
+  unpoison(stack_.usable());
   std::replace(pointer_to<Address>(address_of(other_side_)), pointer_to<Address>(root_.begin),
                before, here);
 }

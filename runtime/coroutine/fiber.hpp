@@ -30,9 +30,6 @@ struct Revival {
 /// Throws `Errc::invalid_argument` unless it is as `CoroutineOptions` says.
 void check_stack_bytes(std::size_t stack_bytes);
 
-/// A random owner cookie.
-inline std::uint64_t new_cookie() { return std::max<std::uint64_t>(random_word(), 1); }
-
 /// The runtime's side of one resident coroutine. It lies at the top of the coroutine's own stack
 /// mapping, and is not saved but built anew at the same address. So the runtime's frames on that
 /// stack can point to it, and need no pointer into the process.

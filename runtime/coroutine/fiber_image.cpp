@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/coroutine/externals.hpp"
 #include "runtime/coroutine/fiber.hpp"
-#include "runtime/external/registry.hpp"
 #include "runtime/memory/allocate.hpp"
 #include "runtime/memory/statics.hpp"
 #include "schema/text.hpp"
@@ -51,7 +51,8 @@ Image Fiber::image() {
 }
 
 Image Fiber::memory_image() {
-  stack_.unpoison();
+  // The stack is read whole, with ASan's red zones.
+  unpoison(stack_.usable());
   Image image;
   image.name = name_;
   image.owner = owner();
@@ -73,7 +74,7 @@ void Fiber::abandon() {
   const bool knows_reach = outer_ == this && reach_.size() == image.blocks.size();
   const std::vector<bool> own = find_own_blocks(image, knows_reach ? reach_ : find_reach(image));
   for (std::size_t i = 0; i < own.size(); ++i) {
-    if (own[i]) heap_.free(Slot::of(image.blocks[i].address));
+    if (own[i]) heap_.free_at(image.blocks[i].address);
   }
   body_ = nullptr;
   abandoned_ = true;

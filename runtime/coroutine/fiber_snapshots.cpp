@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "runtime/external/registry.hpp"
+#include "runtime/coroutine/externals.hpp"
 #include "runtime/trace/events.hpp"
 #include "schema/text.hpp"
 #include "snapshot/capture.hpp"

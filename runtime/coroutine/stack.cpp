@@ -28,6 +28,7 @@ Stack::Stack(Mapping mapping) : mapping_(std::move(mapping)) {
     fail(Errc::limit_exceeded,
          "the system has no mapping left for a guard; raise vm.max_map_count");
   }
+  add_leak_root(usable());
   if (__tsan_create_fiber != nullptr) tsan_fiber_ = __tsan_create_fiber(0);
 }
 
@@ -35,14 +36,10 @@ Stack::Stack(Stack&& other) noexcept
     : mapping_(std::move(other.mapping_)), tsan_fiber_(std::exchange(other.tsan_fiber_, nullptr)) {}
 
 Stack::~Stack() {
-  unpoison();
+  if (range().size() == 0) return;
+  remove_leak_root(usable());
+  unpoison(range());
   if (tsan_fiber_ != nullptr) __tsan_destroy_fiber(tsan_fiber_);
-}
-
-void Stack::unpoison() const {
-  if (__asan_unpoison_memory_region != nullptr) {
-    __asan_unpoison_memory_region(pointer_to(range().begin), range().size());
-  }
 }
 
 void Stack::announce_frames(std::size_t count) const {

@@ -19,9 +19,7 @@ class Stack {
 
   [[nodiscard]] Range range() const { return mapping_.range(); }
   [[nodiscard]] Range guard() const { return {range().begin, range().begin + guard_bytes}; }
-
-  /// Lets the runtime read all of the stack, ASan's red zones included.
-  void unpoison() const;
+  [[nodiscard]] Range usable() const { return {guard().end, range().end}; }
 
   /// Tells TSan of frames that were entered in another process, and will return in this one.
   void announce_frames(std::size_t count) const;

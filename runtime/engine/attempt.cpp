@@ -7,8 +7,8 @@
 #include "runtime/memory/step_blocks.hpp"
 #include "runtime/task/failures.hpp"
 #include "runtime/trace/task_events.hpp"
+#include "schema/bytes.hpp"
 #include "schema/text.hpp"
-#include "snapshot/format/bytes.hpp"
 
 namespace perdure::detail {
 
@@ -171,10 +171,14 @@ std::string CompletionBase::key() const { return finisher_->attempt->key(); }
 
 bool CompletionBase::cancelled() const { return finisher_->attempt->cancelled; }
 
-void* find_service(const std::type_info& type) {
-  if (void* object = require_attempt("service").services().find(type)) return object;
+void* find_service(const std::type_info& type, bool for_reading) {
+  const Services::Service* service = require_attempt("service").services().find(type);
+  if (service != nullptr && (for_reading || !service->is_const)) return service->object.get();
+  const std::string name = boost::core::demangle(type.name());
   throw NonRetryable{
-      concat("no ", boost::core::demangle(type.name()), " has been given to Runtime::provide")};
+      service == nullptr
+          ? concat("no ", name, " has been given to Runtime::provide")
+          : concat("the ", name, " was provided as const; ask for service<const ", name, ">")};
 }
 
 }  // namespace perdure::detail

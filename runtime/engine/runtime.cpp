@@ -53,8 +53,8 @@ void Runtime::add_definition(std::string_view name, detail::Definition definitio
   engine_->define(name, std::move(definition));
 }
 
-void Runtime::add_service(const std::type_info& type, std::shared_ptr<void> object) {
-  if (!object || !engine_->workshop().services->add(type, std::move(object))) {
+void Runtime::add_service(const std::type_info& type, std::shared_ptr<void> object, bool is_const) {
+  if (!object || !engine_->workshop().services->add(type, {std::move(object), is_const})) {
     detail::fail(Errc::invalid_argument, "cannot provide a ", boost::core::demangle(type.name()),
                  ": it is null, or one has been provided already");
   }

@@ -89,10 +89,11 @@ void adopt(ScheduleState& state, Timetable timetable) {
 void fire(Context& ctx, ScheduleState& state, const Tick& tick) {
   const Timetable& timetable = state.timetable;
   state.done_until_us = tick.at_us;
-  Child<> child = ctx.spawn(
-      {.id = ctx.id().substr(schedule_id_prefix.size()) + '@' + tick.utc,
-       .submit = {.queue = timetable.queue, .key = timetable.key, .priority = timetable.priority}},
-      timetable.task, timetable.input);
+  Child<> child = ctx.spawn({.id = ctx.id().substr(schedule_id_prefix.size()) + '@' + tick.utc,
+                             .submit = {.queue = timetable.queue,
+                                        .queue_key = timetable.key,
+                                        .priority = timetable.priority}},
+                            timetable.task, timetable.input);
   if (timetable.overlap == Schedule::Overlap::allow) {
     child.detach();
     return;
@@ -149,7 +150,7 @@ void put_schedule(Engine& engine, std::string_view schedule_name, const Schedule
                   std::string_view name, const std::string& input) {
   const std::string id = schedule_id(schedule_name);
   static_cast<void>(Cron{when.cron, when.time_zone});
-  check_submission({id, std::string{name}, {}, 0, {when.queue, when.key}});
+  check_submission({id, std::string{name}, {}, 0, {when.queue, when.queue_key}});
   if (engine.definition(name) == nullptr) {
     const auto defined = engine.with_store([](Connection& store) { return store.definitions(); });
     if (!std::ranges::binary_search(defined, name)) throw unknown_name(name, defined);
@@ -161,13 +162,18 @@ void put_schedule(Engine& engine, std::string_view schedule_name, const Schedule
                         .options = {.queue = std::string{schedule_task_name}},
                         .check_name = false});
   send(engine, id,
-       {when.cron, when.time_zone, when.overlap, when.missed, when.queue, when.key, when.priority,
-        std::string{name}, parse_json(input)});
+       {when.cron, when.time_zone, when.overlap, when.missed, when.queue, when.queue_key,
+        when.priority, std::string{name}, parse_json(input)});
 }
 
 void remove_schedule(Engine& engine, std::string_view schedule_name) {
-  explaining([&] { send(engine, schedule_id(schedule_name), {}); }, "cannot remove schedule `",
-             schedule_name.substr(0, max_name_bytes), "`");
+  explaining(
+      [&] {
+        const std::string id = schedule_id(schedule_name);
+        if (engine.with_store([&](Connection& store) { return store.find(id); }))
+          send(engine, id, {});
+      },
+      "cannot remove schedule `", schedule_name.substr(0, max_name_bytes), "`");
 }
 
 }  // namespace detail

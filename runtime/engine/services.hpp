@@ -10,21 +10,26 @@ namespace perdure::detail {
 /// The objects that steps can ask for by type. Any thread may call it.
 class Services {
  public:
+  struct Service {
+    std::shared_ptr<void> object;
+    bool is_const = false;
+  };
+
   /// Returns false if there is one of that type already.
-  bool add(std::type_index type, std::shared_ptr<void> object) {
+  bool add(std::type_index type, Service service) {
     const std::lock_guard lock{mutex_};
-    return objects_.emplace(type, std::move(object)).second;
+    return objects_.emplace(type, std::move(service)).second;
   }
 
-  [[nodiscard]] void* find(std::type_index type) {
+  [[nodiscard]] const Service* find(std::type_index type) {
     const std::lock_guard lock{mutex_};
     const auto found = objects_.find(type);
-    return found != objects_.end() ? found->second.get() : nullptr;
+    return found != objects_.end() ? &found->second : nullptr;
   }
 
  private:
   std::mutex mutex_;
-  std::map<std::type_index, std::shared_ptr<void>> objects_;
+  std::map<std::type_index, Service> objects_;
 };
 
 }  // namespace perdure::detail

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <perdure/detail/durations.hpp>
 #include <perdure/runtime_options.hpp>
+#include <perdure/time.hpp>
 
 #include <algorithm>
 #include <utility>

@@ -17,11 +17,11 @@ constexpr Duration hand_back_time = seconds{2};
 
 class GivenClock final : public Surroundings {
  public:
-  explicit GivenClock(std::function<TimePoint()> clock) : clock_(std::move(clock)) {}
+  explicit GivenClock(std::function<AnyTimePoint()> clock) : clock_(std::move(clock)) {}
   [[nodiscard]] TimePoint wall() const override { return clock_(); }
 
  private:
-  std::function<TimePoint()> clock_;
+  std::function<AnyTimePoint()> clock_;
 };
 
 /// A thread that can be waited for with a deadline.

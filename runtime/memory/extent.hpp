@@ -5,6 +5,9 @@
 // An extent is one mapping, and starts with an `Extent`. A shared extent is then filled by slots,
 // each a `Slot` header and its payload, so that it can be walked. A large block has an extent of
 // its own. Snapshots hold only payloads; a resume writes the rest anew.
+//
+// Under ASan all is poisoned but the `Extent` and live payloads, so a header is also a red zone.
+// Only this folder, which ASan never instruments, may therefore touch a `Slot`.
 
 #include <atomic>
 #include <bit>
@@ -81,11 +84,13 @@ struct Slot {
     alignment_log2 = static_cast<unsigned>(std::countr_zero(alignment));
     generation = static_cast<std::uint32_t>(block_generation);
     size = static_cast<std::uint32_t>(block_size);
+    unpoison({payload(), payload() + block_size});
   }
 
   void close(std::uint64_t capacity) {
     live = 0;
     size = static_cast<std::uint32_t>(capacity);
+    poison({payload(), payload() + capacity});
   }
 };
 static_assert(sizeof(Slot) == slot_header_bytes);
@@ -107,6 +112,8 @@ struct alignas(slot_header_bytes) Extent {
   /// Writes the header of a new mapping.
   static Extent& place(Mapping mapping, std::uint64_t owner_cookie) {
     const Range range = mapping.release();
+    add_leak_root(range);
+    poison({range.begin + sizeof(Extent), range.end});
     return *new (pointer_to(range.begin))
         Extent{.owner_cookie = owner_cookie, .bytes = range.size()};
   }
@@ -146,7 +153,11 @@ struct alignas(slot_header_bytes) Extent {
   }
 
   /// Ends the extent, this header included.
-  void unmap() const { const Mapping ended{range()}; }
+  void unmap() const {
+    remove_leak_root(range());
+    unpoison(range());
+    const Mapping ended{range()};
+  }
 };
 
 inline Slot& Slot::place(Range range, const Extent& extent) {

@@ -39,9 +39,12 @@ bool Heap::holds(Address address) const {
   return false;
 }
 
+void Heap::free_at(Address address) noexcept { free(Slot::of(address)); }
+
 void Heap::hand_back(Slot& block) noexcept {
   // The header stays as it is, because the heap's own thread may be reading it.
   *pointer_to<Address>(block.payload()) = handed_back_.load(std::memory_order_relaxed);
+  poison({block.payload(), block.payload() + block.block_size()});
   handed_back_.store(block.payload(), std::memory_order_relaxed);
 }
 
@@ -55,7 +58,7 @@ void Heap::take_back_handed() noexcept {
 void Heap::free_handed_back() noexcept {
   for (Address block = handed_back_.exchange(0, std::memory_order_relaxed); block != 0;) {
     Slot& slot = live_slot(block);
-    block = load_word(block);
+    block = *pointer_to<Address>(block);
     free(slot);
   }
 }
@@ -72,7 +75,7 @@ Address Heap::allocate_large(std::uint64_t size, std::uint64_t alignment, Addres
   const std::uint64_t bytes = offset + size + slot_header_bytes;
 
   Extent* extent = spare_;
-  if (extent != nullptr && alignment <= page_bytes && bytes <= extent->bytes &&
+  if (extent != nullptr && !has_asan() && alignment <= page_bytes && bytes <= extent->bytes &&
       extent->bytes / 2 <= bytes) {
     spare_ = nullptr;
   } else {
@@ -85,6 +88,7 @@ Address Heap::allocate_large(std::uint64_t size, std::uint64_t alignment, Addres
   const Address payload = address_of(extent) + offset;
   extent->large_block = &Slot::place({payload - slot_header_bytes, payload}, *extent);
   extent->large_block->open(0, alignment, owner_.generation, site);
+  unpoison({payload, payload + size});
   extent->large_block_size = size;
   count_as_used(*extent->large_block);
   return payload;
@@ -94,6 +98,7 @@ void Heap::free_large(Extent& extent) noexcept {
   used_ -= slot_header_bytes + extent.large_block_size;
   large_used_ -= slot_header_bytes + extent.large_block_size;
   extent.large_block->close(0);
+  if (extent.bytes <= max_spare_bytes) poison(extent.slots());
   Extent* dropped = extent.bytes <= max_spare_bytes ? std::exchange(spare_, &extent) : &extent;
   if (dropped != nullptr) {
     unlink(*dropped);

@@ -68,8 +68,13 @@ class Heap {
     const unsigned list = size_class(block.size);
     used_ -= slot_header_bytes + class_capacity(list);
     block.close(class_capacity(list));
-    push(block, free_[list]);
+    // Under ASan it waits for a sweep, so that a use after the free does not find a new block.
+    if (!has_asan()) [[likely]] {
+      push(block, free_[list]);
+    }
   }
+  /// Frees the live block at `address`.
+  void free_at(Address address) noexcept;
 
   /// Frees a live block for any other code, on any thread. The caller holds `escape_mutex`.
   void hand_back(Slot& block) noexcept;

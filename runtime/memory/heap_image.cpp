@@ -1,13 +1,11 @@
 // A heap's way into a snapshot, and back.
 
-#include <sys/mman.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <limits>
 
 #include "runtime/memory/escaped.hpp"
 #include "runtime/memory/heap.hpp"
+#include "runtime/memory/prefault.hpp"
 #include "schema/text.hpp"
 #include "snapshot/format/saved_state.hpp"
 #include "snapshot/image.hpp"
@@ -49,6 +47,7 @@ class Placer {
     Slot& slot = is_large ? place_large(range) : place_shared(range);
     slot.open(is_large ? 0 : size, block.origin.alignment, block.origin.generation,
               block.origin.site);
+    if (is_large) unpoison(block.range());
     std::copy(block.region.data.begin(), block.region.data.end(), pointer_to(block.address));
     return slot;
   }
@@ -61,18 +60,13 @@ class Placer {
   /// Asks in one call for pages that would each take a fault: the block's own, and more after it if
   /// the extent has been mostly full so far.
   void populate(Range block) {
-    /// MADV_POPULATE_WRITE, from Linux 5.14. Without it the faults do the same.
-    constexpr int populate_for_writing = 23;
     constexpr std::uint64_t most_bytes_ahead = 256 * 1024;
     const bool is_dense = 2 * filled_bytes_ >= block.end - address_of(extent_);
     const std::uint64_t ahead = is_dense ? std::min(filled_bytes_, most_bytes_ahead) : 0;
     const Range pages{align_down(std::max(block.begin, populated_until_), page_bytes),
                       std::min(align_up(block.end + ahead, page_bytes), extent_->range().end)};
     populated_until_ = pages.end;
-    if (pages.size() <= 2 * page_bytes) return;
-    const int error_number = errno;
-    ::madvise(pointer_to(pages.begin), pages.size(), populate_for_writing);
-    errno = error_number;
+    if (pages.size() > 2 * page_bytes) prefault({pointer_to(pages.begin), pages.size()});
   }
 
   Slot& place_large(Range range) {
@@ -131,6 +125,8 @@ void Heap::describe(Image& image) {
   for (const Range extent : image.extents) {
     pointer_to<const Extent>(extent.begin)->for_each_block([&](const Slot& block) {
       image.blocks.push_back({block.payload(), block.block_size()});
+      // A container may have poisoned its spare capacity, which a snapshot reads too.
+      unpoison(image.blocks.back().range());
     });
   }
   image.origin_of = origin_of;
@@ -160,7 +156,7 @@ void Heap::free_restored(const SavedState& saved, std::uint64_t count,
                          std::span<const Address> adopted) noexcept {
   for (SavedBlocks blocks = saved.blocks(); count-- != 0;) {
     const Address block = blocks.next()->address;
-    if (!std::ranges::binary_search(adopted, block)) free(Slot::of(block));
+    if (!std::ranges::binary_search(adopted, block)) free_at(block);
   }
 }
 

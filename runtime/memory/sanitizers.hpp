@@ -5,16 +5,22 @@
 
 #include <cstddef>
 
+#include "snapshot/address.hpp"
+
 extern "C" {
 [[gnu::weak]] int __sanitizer_get_ownership(const volatile void* address);
 
 [[gnu::weak]] extern int __asan_option_detect_stack_use_after_return;
 [[gnu::weak]] void __asan_handle_no_return();
+[[gnu::weak]] void __asan_poison_memory_region(const volatile void* begin, std::size_t size);
 [[gnu::weak]] void __asan_unpoison_memory_region(const volatile void* begin, std::size_t size);
 [[gnu::weak]] void __sanitizer_start_switch_fiber(void** fake_stack, const void* bottom,
                                                   std::size_t size);
 [[gnu::weak]] void __sanitizer_finish_switch_fiber(void* fake_stack, const void** old_bottom,
                                                    std::size_t* old_size);
+
+[[gnu::weak]] void __lsan_register_root_region(const void* begin, std::size_t size);
+[[gnu::weak]] void __lsan_unregister_root_region(const void* begin, std::size_t size);
 
 [[gnu::weak]] void __tsan_acquire(void* address);
 [[gnu::weak]] void __tsan_release(void* address);
@@ -29,5 +35,31 @@ namespace perdure::detail {
 
 /// Whether the program has a sanitizer with an allocator, and so with its own address space layout.
 inline bool sanitized() { return __sanitizer_get_ownership != nullptr; }
+
+inline bool has_asan() { return __asan_poison_memory_region != nullptr; }
+
+/// Has ASan report any use of `range` by instrumented code.
+inline void poison(Range range) {
+  if (has_asan()) [[unlikely]] {
+    __asan_poison_memory_region(pointer_to(range.begin), range.size());
+  }
+}
+
+inline void unpoison(Range range) {
+  if (has_asan()) [[unlikely]] {
+    __asan_unpoison_memory_region(pointer_to(range.begin), range.size());
+  }
+}
+
+/// Tells the leak check that `range` may point to the process heap, until `remove_leak_root`.
+inline void add_leak_root(Range range) {
+  if (__lsan_register_root_region != nullptr)
+    __lsan_register_root_region(pointer_to(range.begin), range.size());
+}
+
+inline void remove_leak_root(Range range) {
+  if (__lsan_unregister_root_region != nullptr)
+    __lsan_unregister_root_region(pointer_to(range.begin), range.size());
+}
 
 }  // namespace perdure::detail

@@ -8,7 +8,8 @@
 #include <mutex>
 #include <thread>
 
-#include "runtime/spans/consumers.hpp"
+#include "runtime/memory/observers.hpp"
+#include "runtime/spans/sink.hpp"
 #include "schema/assert.hpp"
 #include "schema/text.hpp"
 

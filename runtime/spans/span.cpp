@@ -5,7 +5,8 @@
 #include <utility>
 
 #include "runtime/memory/context.hpp"
-#include "runtime/spans/consumers.hpp"
+#include "runtime/memory/observers.hpp"
+#include "runtime/spans/sink.hpp"
 #include "runtime/trace/events.hpp"
 #include "schema/text.hpp"
 

@@ -11,4 +11,10 @@ std::shared_ptr<Connection> Connection::open(const Store& store) {
   return store.connect_();
 }
 
+Store Connection::store(std::function<std::shared_ptr<Connection>()> connect) {
+  Store store;
+  store.connect_ = std::move(connect);
+  return store;
+}
+
 }  // namespace perdure::detail

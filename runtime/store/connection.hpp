@@ -27,6 +27,7 @@ class Connection {
   /// `unsupported` for a newer version, `io`, `unavailable`, and `invalid_argument` for `Store{}`.
   static std::shared_ptr<Connection> open(const Store& store);
 
+  [[nodiscard]] static Store store(std::function<std::shared_ptr<Connection>()> connect);
   [[nodiscard]] static bool is_given(const Store& store) { return store.connect_ != nullptr; }
 
   Connection() = default;

@@ -8,8 +8,8 @@
 
 #include "runtime/store/json_members.hpp"
 #include "runtime/store/payload.hpp"
+#include "schema/file.hpp"
 #include "schema/text.hpp"
-#include "snapshot/format/file.hpp"
 
 namespace perdure::detail {
 

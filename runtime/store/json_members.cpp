@@ -5,6 +5,7 @@
 
 #include <charconv>
 
+#include "runtime/store/json_skipper.hpp"
 #include "schema/text.hpp"
 
 namespace perdure::detail {
@@ -16,22 +17,7 @@ constexpr std::size_t max_json_depth = max_payload_depth + 2;
 constexpr std::size_t max_json_members = 1024;
 
 /// Says where a text stops being JSON, and keeps none of its values.
-struct JsonErrorFinder {
-  using Json = nlohmann::json;
-
-  static bool null() { return true; }
-  static bool boolean(bool) { return true; }
-  static bool number_integer(Json::number_integer_t) { return true; }
-  static bool number_unsigned(Json::number_unsigned_t) { return true; }
-  static bool number_float(Json::number_float_t, const std::string&) { return true; }
-  static bool string(std::string&) { return true; }
-  static bool binary(Json::binary_t&) { return true; }
-  static bool start_object(std::size_t) { return true; }
-  static bool key(std::string&) { return true; }
-  static bool end_object() { return true; }
-  static bool start_array(std::size_t) { return true; }
-  static bool end_array() { return true; }
-
+struct JsonErrorFinder : JsonSkipper {
   static bool parse_error(std::size_t column, const std::string&, const Json::exception& error) {
     if (dynamic_cast<const Json::out_of_range*>(&error) != nullptr) {
       fail(Errc::corrupt, "it has a number that is out of range");

@@ -4,9 +4,12 @@
 #include <perdure/task_info.hpp>
 
 #include <algorithm>
+#include <set>
 #include <sstream>
+#include <vector>
 
 #include "runtime/store/json_members.hpp"
+#include "runtime/store/json_skipper.hpp"
 #include "schema/text.hpp"
 
 namespace perdure::detail {
@@ -31,7 +34,8 @@ void check_submission(const Submission& submission) {
   check_name(submission.id, "a task's id");
   check_name(submission.name, "a task's name");
   check_name(submission.options.queue, "a queue's name");
-  if (!submission.options.key.empty()) check_name(submission.options.key, "a task's key");
+  if (!submission.options.queue_key.empty())
+    check_name(submission.options.queue_key, "a task's key");
 }
 
 void check_signal(const Signal& signal) {
@@ -64,6 +68,44 @@ std::string place_after(std::string_view text, std::size_t length) {
                 before.size() - (before.rfind('\n') + 1));
 }
 
+/// Finds the faults for which the parser has no position, or no error.
+class TypedJsonCheck : public JsonSkipper {
+ public:
+  explicit TypedJsonCheck(std::string_view text) : text_(text), in_(std::string{text}) {}
+  void run() { Json::sax_parse(in_, this); }
+
+  bool start_object(std::size_t) {
+    names_.emplace_back();
+    return true;
+  }
+  bool end_object() {
+    names_.pop_back();
+    return true;
+  }
+  bool key(std::string& name) {
+    if (names_.back().insert(name).second) return true;
+    fail(Errc::invalid_argument, "its JSON is ambiguous: an object has a second member ",
+         json_string(name.substr(0, max_name_bytes)), " at ", place());
+  }
+  bool parse_error(std::size_t, const std::string&, const Json::exception& error) {
+    const bool lacks_place = dynamic_cast<const Json::out_of_range*>(&error) != nullptr;
+    fail(Errc::invalid_argument,
+         "it is not JSON: ", lacks_place ? concat("parse error at ", place(), ": ") : "",
+         json_error_text(error.what()));
+  }
+
+ private:
+  std::string place() {
+    const auto unread = std::max<std::streamsize>(in_.rdbuf()->in_avail(), 0);
+    return place_after(text_, text_.size() - static_cast<std::size_t>(unread));
+  }
+
+  std::string_view text_;
+  std::istringstream in_;
+  /// The members so far of each object that is open.
+  std::vector<std::set<std::string>> names_;
+};
+
 }  // namespace
 
 std::string canonical_json(std::string_view text) {
@@ -73,19 +115,8 @@ std::string canonical_json(std::string_view text) {
     fail(Errc::invalid_argument, "it is not JSON: there is a zero byte at ",
          place_after(text, zero + 1), ", as in UTF-16; save it as UTF-8");
   }
-  try {
-    return nlohmann::json::parse(text).dump();
-  } catch (const nlohmann::json::out_of_range& error) {
-    // This error has no position, so a stream shows where the parser stops.
-    std::istringstream in{std::string{text}};
-    static_cast<void>(nlohmann::json::accept(in));
-    const auto length = text.size() - static_cast<std::size_t>(
-                                          std::max<std::streamsize>(in.rdbuf()->in_avail(), 0));
-    fail(Errc::invalid_argument, "it is not JSON: parse error at ", place_after(text, length), ": ",
-         json_error_text(error.what()));
-  } catch (const nlohmann::json::exception& error) {
-    fail(Errc::invalid_argument, "it is not JSON: ", json_error_text(error.what()));
-  }
+  TypedJsonCheck{text}.run();
+  return nlohmann::json::parse(text).dump();
 }
 
 std::string json_string(std::string_view text) {

@@ -45,7 +45,6 @@ Execution::Execution(const Definition& definition, TaskIdentity identity,
     fail(Errc::invalid_argument, "its input does not fit `", identity_.name,
          "`: ", describe_exception(std::current_exception(), Errc::task_failed).message);
   }
-  port_ = &body_->port();
   fiber_->start(*body_);
   fiber_->move_to_this_thread();
 }
@@ -66,7 +65,6 @@ Execution::Execution(const Definition& definition, TaskIdentity identity,
                         {.generation = identity_.owner.generation, .adopts_escaped = true});
   fiber_->move_to_this_thread();
   body_ = static_cast<TaskBodyBase*>(fiber_->body());
-  port_ = &body_->port();
   progress_ = std::move(saved.progress);
   journal_.skip(saved.next_event, saved.length);
   for (auto& [sequence, open] : progress_.open) {
@@ -83,7 +81,7 @@ Execution::~Execution() {
     fiber_->abandon();
     return;
   }
-  while (port_->steps != nullptr) free_call(port_->steps);
+  while (body_->port().steps != nullptr) free_call(body_->port().steps);
 }
 
 StoredSnapshot Execution::snapshot(const SnapshotOptions& options) {
@@ -129,7 +127,7 @@ Execution::Stop Execution::run(unsigned requests) {
       conclude();
       return Stop::ended;
     }
-    if (port_->request != nullptr && !port_->request->served) {
+    if (body_->port().request != nullptr && !body_->port().request->served) {
       if (const Next next = serve_request()) return *next;
       --requests;
     } else if (journal_.written() < held_until_) {
@@ -143,7 +141,7 @@ Execution::Stop Execution::run(unsigned requests) {
 
 Execution::Next Execution::serve_request() {
   return std::visit([this](const auto& details) { return serve(details); },
-                    port_->request->details);
+                    body_->port().request->details);
 }
 
 void Execution::conclude() {
@@ -205,12 +203,12 @@ Open* Execution::find(Sequence sequence) {
 }
 
 void Execution::answer(std::uint64_t value) const {
-  port_->request->served = true;
-  port_->request->answer = value;
+  body_->port().request->served = true;
+  body_->port().request->answer = value;
 }
 
 void Execution::answer_with_error(const std::function<std::exception_ptr()>& make) const {
-  fiber_->on_own_heap(HeapTask{[&] { port_->request->error = make(); }});
+  fiber_->on_own_heap(HeapTask{[&] { body_->port().request->error = make(); }});
   answer();
 }
 

@@ -58,7 +58,7 @@ class Execution {
   /// called again. With `one_request`, it yields after serving one.
   Stop advance(bool one_request = false);
   /// Whether it is suspended in `Context::yield`, or has yet to start.
-  [[nodiscard]] bool is_at_yield() const { return port_->request == nullptr; }
+  [[nodiscard]] bool is_at_yield() const { return body_->port().request == nullptr; }
   /// Runs the task's own code until it suspends, and returns whether that is at a yield. If not,
   /// `advance` must follow.
   bool run_slice() {
@@ -164,7 +164,6 @@ class Execution {
   Progress progress_;
   FiberPtr fiber_;
   TaskBodyBase* body_ = nullptr;
-  Port* port_ = nullptr;
   std::uint64_t slices_ = 0;
 
   TaskWrite unwritten_;

@@ -1,6 +1,6 @@
 // The requests that a task's journal records, and the others that never wait for an event.
 
-#include <perdure/detail/durations.hpp>
+#include <perdure/time.hpp>
 
 #include <boost/uuid/uuid.hpp>
 #include <boost/uuid/uuid_io.hpp>
@@ -135,7 +135,7 @@ Execution::Next Execution::serve(const ask::StartStep& step) {
   open.in_doubt = recovered;
   if (!recovered) open.first_copy = std::move(copy);
   open.starts_after = journal_.length();
-  step.call->next = std::exchange(port_->steps, step.call);
+  step.call->next = std::exchange(body_->port().steps, step.call);
   if (step.call->next != nullptr) step.call->next->previous = step.call;
   unfinished_steps_.insert(command->sequence);
   changed_steps_.push_back(command->sequence);

@@ -30,13 +30,14 @@ EntryKind command_of(EntryKind event) {
 }  // namespace
 
 std::span<const Sequence> Execution::awaited() const {
-  if (const auto* wait = std::get_if<ask::Wait>(&port_->request->details)) return wait->futures;
+  if (const auto* wait = std::get_if<ask::Wait>(&body_->port().request->details))
+    return wait->futures;
   return {&last_wait_, 1};
 }
 
 bool Execution::can_be_cancelled() const {
-  const TaskRequest& request = *port_->request;
-  return !progress_.cancelled && !request.unwinding && port_->shields == 0 &&
+  const TaskRequest& request = *body_->port().request;
+  return !progress_.cancelled && !request.unwinding && body_->port().shields == 0 &&
          !std::holds_alternative<ask::Drop>(request.details);
 }
 
@@ -148,7 +149,7 @@ Execution::Next Execution::serve(const ask::Drop& drop) {
   if (open.call == nullptr) {
     progress_.open.erase(drop.future);
   } else {
-    const bool is_failing = port_->request->unwinding && progress_.continuation.empty();
+    const bool is_failing = body_->port().request->unwinding && progress_.continuation.empty();
     if (open.raced || is_failing) abandon(drop.future, open);
     if (open.borrows) {
       last_wait_ = drop.future;
@@ -223,7 +224,7 @@ void Execution::apply_to_step(Open& step, const Entry& event) {
 
 void Execution::apply_cancel() {
   progress_.cancelled = true;
-  port_->cancelled = true;
+  body_->port().cancelled = true;
   for (const Sequence sequence : unfinished_steps_) abandon(sequence, *find(sequence));
   answer_with_error([&] { return task_error(identity_.id, {.code = Errc::cancelled}); });
 }
@@ -233,7 +234,7 @@ void Execution::abandon(Sequence sequence, Open& step) {
 }
 
 void Execution::free_call(StepCall* call) {
-  (call->previous != nullptr ? call->previous->next : port_->steps) = call->next;
+  (call->previous != nullptr ? call->previous->next : body_->port().steps) = call->next;
   if (call->next != nullptr) call->next->previous = call->previous;
   fiber_->on_own_heap(HeapTask{[&] { delete call; }});
 }

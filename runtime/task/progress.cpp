@@ -1,6 +1,6 @@
 #include "runtime/task/progress.hpp"
 
-#include <perdure/detail/durations.hpp>
+#include <perdure/time.hpp>
 
 #include <cmath>
 

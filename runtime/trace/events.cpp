@@ -98,13 +98,16 @@ PERDURE_TRACE_STRUCT(SpanEvent, operation_id, parent_operation_id, producer_id, 
 
 // Constructed before the service's globals, one of which may be a recorder.
 
-[[gnu::init_priority(
-    200)]] const TraceFacility<RunSliceEvent, SnapshotEvent, ResumeEvent, EscapedBlockEvent>
-    coroutine_facility{ReservedIds::coroutine, "coroutine", "run_slice", "snapshot", "resume",
-                       "escaped_block"};
+using CoroutineFacility =
+    TraceFacility<RunSliceEvent, SnapshotEvent, ResumeEvent, EscapedBlockEvent>;
+[[gnu::init_priority(200)]] const CoroutineFacility coroutine_facility =
+    FacilityAccess::declare<CoroutineFacility>(ReservedIds::coroutine, "coroutine", "run_slice",
+                                               "snapshot", "resume", "escaped_block");
 
-[[gnu::init_priority(200)]] const TraceFacility<SpanEvent> allocation_facility{
-    ReservedIds::allocation, allocation_facility_name, "span"};
+using AllocationFacility = TraceFacility<SpanEvent>;
+[[gnu::init_priority(200)]] const AllocationFacility allocation_facility =
+    FacilityAccess::declare<AllocationFacility>(ReservedIds::allocation, allocation_facility_name,
+                                                "span");
 
 }  // namespace
 

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "runtime/spans/consumers.hpp"
+#include "runtime/memory/observers.hpp"
 #include "runtime/trace/description.hpp"
 #include "runtime/trace/recording.hpp"
 #include "runtime/trace/registry.hpp"

@@ -5,12 +5,11 @@
 
 #include <algorithm>
 
+#include "runtime/memory/prefault.hpp"
 #include "runtime/trace/background_thread.hpp"
 
 namespace perdure::detail {
 namespace {
-
-constexpr std::uintptr_t prefault_page_bytes = 4096;
 
 /// The writer needs the start of a segment at once, and so prefaults that itself.
 constexpr std::size_t head_start_bytes = 256 * 1024;
@@ -20,11 +19,6 @@ constexpr std::size_t bytes_per_call = 256 * 1024;
 constexpr std::uintptr_t handed_over = 1;
 
 }  // namespace
-
-void prefault(std::span<std::byte> bytes) noexcept {
-  const std::size_t offset = reinterpret_cast<std::uintptr_t>(bytes.data()) % prefault_page_bytes;
-  madvise(bytes.data() - offset, offset + bytes.size(), MADV_POPULATE_WRITE);
-}
 
 Prefaulter::Prefaulter() {
   sem_init(&wake_, 0, 0);

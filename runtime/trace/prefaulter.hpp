@@ -12,10 +12,6 @@
 
 namespace perdure::detail {
 
-/// Makes mapped pages writable in one call, rather than by a fault for each. Their content stays as
-/// it is. If it fails, as before Linux 5.14, it sets `errno` and the faults do the work.
-void prefault(std::span<std::byte> bytes) noexcept;
-
 /// A thread that prefaults one segment at a time, ahead of its writer. No writer waits for it, and
 /// any may call it without taking a lock.
 class Prefaulter {

@@ -5,7 +5,7 @@
 #include <atomic>
 #include <utility>
 
-#include "runtime/spans/consumers.hpp"
+#include "runtime/memory/observers.hpp"
 #include "runtime/trace/recording.hpp"
 #include "runtime/trace/registry.hpp"
 #include "runtime/trace/thread_slots.hpp"

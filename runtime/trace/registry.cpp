@@ -10,7 +10,7 @@
 #include <string>
 #include <utility>
 
-#include "runtime/spans/consumers.hpp"
+#include "runtime/memory/observers.hpp"
 #include "runtime/trace/recording.hpp"
 #include "schema/printable.hpp"
 #include "schema/text.hpp"

@@ -108,11 +108,13 @@ struct EndedEvent {
 PERDURE_TRACE_STRUCT(EndedEvent, owner_cookie, generation, outcome, failed, task, name);
 
 // Constructed before the service's globals, one of which may be a recorder.
-[[gnu::init_priority(
-    200)]] const TraceFacility<SubmittedEvent, RecoveredEvent, StepStartedEvent, StepEvent,
-                               TimerEvent, SignalEvent, CancelledEvent, EvictedEvent, EndedEvent>
-    task_facility{ReservedIds::task, "task",   "submitted", "recovered", "step_started", "step",
-                  "timer",           "signal", "cancelled", "evicted",   "ended"};
+using TaskFacility =
+    TraceFacility<SubmittedEvent, RecoveredEvent, StepStartedEvent, StepEvent, TimerEvent,
+                  SignalEvent, CancelledEvent, EvictedEvent, EndedEvent>;
+[[gnu::init_priority(200)]] const TaskFacility task_facility =
+    FacilityAccess::declare<TaskFacility>(ReservedIds::task, "task", "submitted", "recovered",
+                                          "step_started", "step", "timer", "signal", "cancelled",
+                                          "evicted", "ended");
 
 }  // namespace
 

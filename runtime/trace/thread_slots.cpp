@@ -10,7 +10,7 @@
 #include <new>
 #include <thread>
 
-#include "runtime/spans/consumers.hpp"
+#include "runtime/memory/observers.hpp"
 
 namespace perdure::detail {
 namespace {

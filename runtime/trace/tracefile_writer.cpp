@@ -9,7 +9,8 @@
 #include <memory>
 #include <utility>
 
-#include "runtime/spans/consumers.hpp"
+#include "runtime/memory/observers.hpp"
+#include "runtime/memory/prefault.hpp"
 #include "runtime/trace/cycles.hpp"
 #include "runtime/trace/disk_cap.hpp"
 #include "runtime/trace/prefaulter.hpp"

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "snapshot/debug/location.hpp"
-#include "snapshot/types/description.hpp"
+#include "snapshot/values/description.hpp"
 
 namespace perdure::detail::debug {
 

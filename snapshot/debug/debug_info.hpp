@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "snapshot/debug/call_plan.hpp"
-#include "snapshot/types/description.hpp"
+#include "snapshot/values/description.hpp"
 
 // What the executable's debug info says about addresses in this process. Each answer is read once
 // and lasts for ever. Any thread may ask, on the process heap.

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "snapshot/debug/type_reader.hpp"
-#include "snapshot/types/description.hpp"
+#include "snapshot/values/description.hpp"
 
 // The types behind the addresses that objects carry: of vtables, and of managers of erased values.
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "snapshot/types/value.hpp"
+#include "snapshot/values/value.hpp"
 
 namespace perdure::detail::debug {
 

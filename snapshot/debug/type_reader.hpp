@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "snapshot/debug/program.hpp"
-#include "snapshot/types/type.hpp"
+#include "snapshot/values/type.hpp"
 
 namespace perdure::detail::debug {
 

@@ -1,2 +1,2 @@
 target_sources(perdure_snapshot PRIVATE
-  bytes.cpp file.cpp lz4_frame.cpp saved_state.cpp signing.cpp state_limits.cpp state_writer.cpp wire.cpp)
+  lz4_frame.cpp saved_state.cpp signing.cpp state_limits.cpp state_writer.cpp wire.cpp)

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <functional>
 
-#include "snapshot/format/bytes.hpp"
+#include "schema/bytes.hpp"
 
 namespace perdure::detail {
 

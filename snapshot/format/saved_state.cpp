@@ -61,6 +61,14 @@ Description load_description(const v1::Snapshot& header) {
 
 void fail_for_damage(const char* how) { fail(Errc::corrupt, "it is damaged (", how, ")"); }
 
+void require_known_version(std::uint64_t version) {
+  if (version > snapshot_format_version) {
+    fail(Errc::unsupported, "it has format version ", version,
+         ", and this release reads up to version ", snapshot_format_version,
+         "; use a newer perdure");
+  }
+}
+
 struct SavedState::WithTypes {
   coroutine::v1::State tables;
   v1::Snapshot header;
@@ -156,11 +164,7 @@ void SavedState::read_header(Bytes header) {
   header_ = std::make_unique<v1::Snapshot>();
   require(parse(*header_, small_fields) && header_->format_version() != 0,
           "its header cannot be parsed");
-  if (header_->format_version() > snapshot_format_version) {
-    fail(Errc::unsupported, "it has format version ", header_->format_version(),
-         ", and this release reads up to version ", snapshot_format_version,
-         "; use a newer perdure");
-  }
+  require_known_version(header_->format_version());
 }
 
 void SavedState::read_stack() {

@@ -24,6 +24,8 @@ namespace perdure::detail {
 
 /// Throws `Errc::corrupt`.
 [[noreturn]] void fail_for_damage(const char* how);
+/// Throws `Errc::unsupported` for a later release's format.
+void require_known_version(std::uint64_t version);
 
 /// An allocation in a snapshot.
 struct SavedBlock {

@@ -9,7 +9,7 @@
 #include <span>
 #include <string_view>
 
-#include "snapshot/format/bytes.hpp"
+#include "schema/bytes.hpp"
 
 namespace perdure::detail {
 

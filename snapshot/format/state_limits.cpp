@@ -40,6 +40,23 @@ void limit_entries(Bytes encoded, std::size_t most, const char* what) {
   }
 }
 
+/// The size of the stack and the heap that an encoded header describes.
+std::uint64_t mapped_bytes(Bytes header) {
+  std::uint64_t bytes = 0;
+  while (!header.empty()) {
+    const WireField field = take_field(header);
+    const std::uint64_t number = field.tag >> 3;
+    if (number == v1::Snapshot::kFormatVersionFieldNumber) require_known_version(field.value);
+    v1::AddressRange range;
+    if ((number == v1::Snapshot::kStackMappingFieldNumber ||
+         number == v1::Snapshot::kExtentsFieldNumber) &&
+        range.ParseFromArray(field.content.data(), static_cast<int>(field.content.size()))) {
+      bytes += range.end() - range.begin();
+    }
+  }
+  return bytes;
+}
+
 /// Watches a State grow as it is decompressed.
 class StateWatch {
  public:
@@ -54,6 +71,10 @@ class StateWatch {
  private:
   static constexpr std::size_t unwatched_bytes = 16 * 1024 * 1024;
   static constexpr std::size_t ordinary_ratio = 8;
+  /// A region's encoding is at most this many times the memory that it takes.
+  static constexpr std::size_t most_region_growth = 4;
+  static constexpr std::uint64_t header_tag =
+      wire_tag(coroutine::v1::State::kStateFieldNumber, WireType::delimited);
 
   void require_room(std::uint64_t from, std::uint64_t bytes) const {
     if (from > most_bytes_ || bytes > most_bytes_ - from) {
@@ -75,10 +96,22 @@ class StateWatch {
       const std::uint64_t head_end = content.size() - rest.size();
       require_room(head_end, length);
       const std::uint64_t start = std::exchange(next_field_, head_end + length);
-      if (tag != state_regions_tag && tag != state_root_tag) tables_bytes_ += next_field_ - start;
-      if (tables_bytes_ > max_tables_bytes) {
+      if (tag == header_tag) header_ = {head_end, next_field_};
+      if (tag == state_regions_tag || tag == state_root_tag) {
+        count_region(content, next_field_ - start);
+      } else if ((tables_bytes_ += next_field_ - start) > max_tables_bytes) {
         fail(Errc::limit_exceeded, "its tables take more than ", max_tables_bytes, " bytes");
       }
+    }
+  }
+
+  /// The header comes before the regions, and says how much memory they can have been in.
+  void count_region(Bytes content, std::uint64_t bytes) {
+    if (regions_bytes_ == 0)
+      mapped_bytes_ = mapped_bytes(content.subspan(header_.begin, header_.size()));
+    regions_bytes_ += bytes;
+    if (regions_bytes_ / most_region_growth > mapped_bytes_) {
+      fail_for_damage("its regions hold more than its stack and heap can");
     }
   }
 
@@ -93,6 +126,10 @@ class StateWatch {
   std::uint64_t most_bytes_ = 0;
   std::uint64_t next_field_ = 0;
   std::uint64_t tables_bytes_ = 0;
+  /// Offsets in the content.
+  Range header_;
+  std::uint64_t mapped_bytes_ = 0;
+  std::uint64_t regions_bytes_ = 0;
 };
 
 }  // namespace

@@ -5,7 +5,7 @@
 
 #include <cstddef>
 
-#include "snapshot/format/bytes.hpp"
+#include "schema/bytes.hpp"
 
 namespace perdure::detail {
 

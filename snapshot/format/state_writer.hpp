@@ -2,7 +2,7 @@
 
 #include <perdure/snapshot.hpp>
 
-#include "snapshot/format/bytes.hpp"
+#include "schema/bytes.hpp"
 #include "snapshot/plan.hpp"
 
 namespace perdure::detail {

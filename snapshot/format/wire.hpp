@@ -9,7 +9,7 @@
 #include <string>
 #include <utility>
 
-#include "snapshot/format/bytes.hpp"
+#include "schema/bytes.hpp"
 
 namespace perdure::detail {
 

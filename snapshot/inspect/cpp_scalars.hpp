@@ -1,8 +1,8 @@
 #pragma once
 
-#include "snapshot/format/bytes.hpp"
+#include "schema/bytes.hpp"
 #include "snapshot/inspect/shown.hpp"
-#include "snapshot/types/value.hpp"
+#include "snapshot/values/value.hpp"
 
 namespace perdure::detail::inspect {
 

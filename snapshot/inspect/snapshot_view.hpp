@@ -8,7 +8,7 @@
 #include "snapshot/format/saved_state.hpp"
 #include "snapshot/inspect/summary.hpp"
 #include "snapshot/types/tables.hpp"
-#include "snapshot/types/value.hpp"
+#include "snapshot/values/value.hpp"
 
 namespace perdure::detail::inspect {
 

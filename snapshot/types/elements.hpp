@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "snapshot/types/value.hpp"
+#include "snapshot/values/value.hpp"
 
 namespace perdure::detail {
 

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "snapshot/block_index.hpp"
-#include "snapshot/types/value.hpp"
+#include "snapshot/values/value.hpp"
 
 namespace perdure::detail {
 

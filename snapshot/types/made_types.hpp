@@ -5,7 +5,7 @@
 #include <tuple>
 #include <vector>
 
-#include "snapshot/types/description.hpp"
+#include "snapshot/values/description.hpp"
 
 namespace perdure::detail {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "snapshot/types/value.hpp"
+#include "snapshot/values/value.hpp"
 
 namespace perdure::detail {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "snapshot/types/description.hpp"
+#include "snapshot/values/description.hpp"
 
 namespace coroutine::v1 {
 class State;

@@ -8,7 +8,7 @@
 
 #include "snapshot/block_index.hpp"
 #include "snapshot/image.hpp"
-#include "snapshot/types/description.hpp"
+#include "snapshot/values/description.hpp"
 
 namespace perdure::detail {
 

@@ -26,11 +26,4 @@ inline std::string await_output(const Process& process, const std::string& text)
   }
 }
 
-inline std::vector<std::string> lines_of(const std::string& text) {
-  std::istringstream in{text};
-  std::vector<std::string> lines;
-  for (std::string line; std::getline(in, line);) lines.push_back(line);
-  return lines;
-}
-
 }  // namespace perdure::test

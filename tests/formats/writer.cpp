@@ -42,7 +42,7 @@ void write_snapshots(const char* unsigned_path, const char* signed_path) {
 }
 
 void run_until_shipped(perdure::Runtime& runtime, const char* id) {
-  const auto task = runtime.submit({.queue = "orders", .key = "acme"}, "fulfil", id, 1250);
+  const auto task = runtime.submit({.queue = "orders", .queue_key = "acme"}, "fulfil", id, 1250);
   runtime.signal(id, "note", std::string{"fragile"}, {.idempotency_key = "once"});
   if (!task.wait_published<std::string>("stage", std::chrono::minutes{1})) std::abort();
 }

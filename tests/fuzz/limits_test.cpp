@@ -1,5 +1,6 @@
 // Input past the limits in docs/limits.md. Other suites test the limits on what a program does.
 
+#include <perdure/v1/snapshot.pb.h>
 #include <perdure/detail/codec.hpp>
 #include <perdure/trace_reader.hpp>
 
@@ -9,6 +10,7 @@
 
 #include <fstream>
 
+#include "runtime/memory/sanitizers.hpp"
 #include "runtime/schedule/cron.hpp"
 #include "runtime/store/history.hpp"
 #include "runtime/store/payload.hpp"
@@ -22,8 +24,6 @@
 #include "tests/fuzz/targets/targets.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/files.hpp"
-
-extern "C" [[gnu::weak]] void __sanitizer_print_stack_trace();
 
 namespace perdure::test {
 namespace {
@@ -120,6 +120,11 @@ TEST_CASE("a snapshot that would expand past a limit is refused", "[limits]") {
   check(bomb(state), Errc::corrupt, "a field has the number 0");
   check(bomb(state + claim(5, std::uint64_t{1} << 46)), Errc::limit_exceeded, "available memory");
   check(bomb(state + claim(7, 2001 * mib)), Errc::limit_exceeded, "its tables take");
+  const std::string regions = repeated(field(5, field(3, "12345678")), 20'000);
+  const std::string build = state.substr(0, 2 + state[1]);
+  check(bomb(state, regions), Errc::corrupt, "more than its stack and heap can");
+  check(bomb(build, regions), Errc::corrupt, "more than its stack and heap can");
+  check(bomb(build + field(2, "\x08\x63"), regions), Errc::unsupported, "format version 99");
 }
 
 TEST_CASE("a state whose tables would parse past a limit is refused", "[limits]") {
@@ -162,10 +167,13 @@ TEST_CASE("a state whose tables would parse past a limit is refused", "[limits]"
 }
 
 TEST_CASE("a snapshot within the limits is refused where memory runs out", "[limits]") {
-  SKIP_UNLESS(&__sanitizer_print_stack_trace == nullptr, "a sanitizer ends such a process");
+  SKIP_UNLESS(!detail::sanitized(), "a sanitizer ends such a process");
   const std::string state = seed("snapshot/seed-closure");
+  v1::Snapshot vast;
+  vast.add_extents()->set_end(2048 * mib);
+  const std::string vast_head = state.substr(0, 2 + state[1]) + field(2, vast.SerializeAsString());
   for (const std::string& file :
-       {bomb(state, field(5, field(3, std::string(mib / 4 - 8, '\0')))),
+       {bomb(vast_head, field(5, field(3, std::string(mib / 4 - 8, '\0')))),
         compressed(state + repeated(field(3, ""), detail::max_table_entries - 1000))}) {
     check_refused([&] { detail::inspect::SnapshotView{Snapshot::from_bytes(bytes_of(file))}; },
                   Errc::limit_exceeded, "do not fit in memory", 128 * mib);

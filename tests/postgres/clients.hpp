@@ -60,16 +60,6 @@ inline Claim claim_one(Connection& worker, TimePoint now = noon) {
   return poll.claims[0];
 }
 
-/// Fails the test unless `condition` comes to hold.
-template <class Condition>
-void eventually(Condition condition) {
-  const auto limit = std::chrono::steady_clock::now() + 60s;
-  while (!condition()) {
-    if (std::chrono::steady_clock::now() > limit) FAIL("the condition never came to hold");
-    std::this_thread::sleep_for(10ms);
-  }
-}
-
 /// A service's or an administrator's own connection.
 class Sql {
  public:

@@ -38,7 +38,7 @@ TEST_CASE("racing workers start each task once, and exceed no limit", "[postgres
   Batch submits{.now = noon};
   for (int i = 0; i < tasks; ++i) {
     const std::string key(1, static_cast<char>('a' + i % 3));
-    submits.requests.emplace_back(job(key + std::to_string(i), {.key = key}));
+    submits.requests.emplace_back(job(key + std::to_string(i), {.queue_key = key}));
   }
   client->commit(submits);
 

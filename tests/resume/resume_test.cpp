@@ -3,6 +3,7 @@
 #include <csignal>
 #include <sstream>
 
+#include "runtime/memory/sanitizers.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/process.hpp"
 
@@ -44,6 +45,18 @@ void check_every_workload(const fs::path& build) {
   CHECK(count >= 10);
 }
 
+/// Resumes a workload in one new process after another, until it ends.
+Outcome last_step(const fs::path& build, const std::string& name) {
+  const TempDir folder;
+  Outcome step;
+  do {
+    step = run({build, "step", name, folder / "snap"});
+  } while (step.status == killed);
+  return step;
+}
+
+#define SKIP_IF_SANITIZED() SKIP_UNLESS(!detail::sanitized(), "the program needs its own allocator")
+
 TEST_CASE("GCC's code resumes in a new process at every suspension") {
   check_every_workload(program("GNU", GENERATE("resume-O0", "resume-O2")));
 }
@@ -53,16 +66,67 @@ TEST_CASE("Clang's code resumes in a new process at every suspension") {
 }
 
 TEST_CASE("a program resumes under ASan") {
+  SKIP_IF_SANITIZED();
   check_every_workload(program(GENERATE("GNU", "Clang"), "resume-asan"));
 }
 
-TEST_CASE("a program resumes under TSan") { check_every_workload(program("GNU", "resume-tsan")); }
+TEST_CASE("ASan reports an overflow or a use after free in a resumed coroutine") {
+  SKIP_IF_SANITIZED();
+  const fs::path build = program(GENERATE("GNU", "Clang"), "resume-asan");
+  const std::string mistake =
+      GENERATE("past_the_end", "past_a_full_slot", "before_the_start", "past_a_large_block",
+               "after_free", "after_a_large_free", "after_a_free_outside", "past_a_local");
+  CAPTURE(build, mistake);
+  const Outcome step = last_step(build, "mistake_" + mistake);
+  CHECK(step.status == 1);
+  CHECK_THAT(step.err,
+             contains(mistake == "past_a_local" ? "stack-buffer-overflow" : "use-after-poison"));
+  CHECK_THAT(step.err, contains("WRITE of size 1") && contains("mistakes.cpp"));
+}
+
+TEST_CASE("a program resumes under TSan, which reports a race in a resumed coroutine") {
+  SKIP_IF_SANITIZED();
+  const fs::path build = program(GENERATE("GNU", "Clang"), "resume-tsan");
+  check_every_workload(build);
+  CHECK_THAT(last_step(build, "mistake_race").err,
+             contains("data race") && contains("mistakes.cpp"));
+}
+
+TEST_CASE("gdb shows the frames that a resumed coroutine entered in another process") {
+  SKIP_UNLESS(!detail::sanitized(), "a sanitizer does not run under a debugger");
+  const fs::path build = program(GENERATE("GNU", "Clang"), "resume-O0");
+  CAPTURE(build);
+  const TempDir folder;
+  const std::vector<std::string> step{build, "step", "deep_protected_frames", folder / "snap"};
+  // The second step ends 1,500 calls deep, and the third returns through 500 of them.
+  for (int i = 0; i < 2; ++i) REQUIRE(run(step).status == killed);
+  std::vector<std::string> command{"gdb",
+                                   "-nx",
+                                   "-batch",
+                                   "-iex",
+                                   "set debuginfod enabled off",
+                                   "-ex",
+                                   "break *'perdure::detail::YieldBase::suspend()'",
+                                   "-ex",
+                                   "run",
+                                   "-ex",
+                                   "backtrace",
+                                   "--args"};
+  command.insert(command.end(), step.begin(), step.end());
+  const Outcome shown = run(command);
+  CAPTURE(shown.err);
+  CHECK_THAT(shown.out,
+             contains("depth=500)") && contains("depth=1500)") && !contains("depth=499)"));
+  CHECK_THAT(shown.out, contains("deep_protected_frames") && contains("perdure_switch_origin"));
+  CHECK_THAT(shown.out + shown.err, !contains("??") && !contains("Backtrace stopped"));
+}
 
 TEST_CASE("a program linked by lld resumes") {
   check_every_workload(program("Clang", "resume-lld"));
 }
 
 TEST_CASE("a program with jemalloc and shared C++ libraries resumes") {
+  SKIP_IF_SANITIZED();
   check_every_workload(program("GNU", "resume-neighbours"));
 }
 

@@ -10,7 +10,7 @@
 #include <sstream>
 #include <thread>
 
-#include "snapshot/format/file.hpp"
+#include "schema/file.hpp"
 #include "tests/store/suite/fixture.hpp"
 #include "tests/support/process.hpp"
 
@@ -18,13 +18,13 @@ namespace perdure::test {
 
 Store fresh_store() {
   const auto folder = std::make_shared<TempDir>();
-  return Store{[folder] {
+  return Connection::store([folder] {
     auto connection = Connection::open(sqlite(*folder / "tasks.db"));
     auto* const pointer = connection.get();
     const auto both = std::make_shared<std::pair<decltype(folder), decltype(connection)>>(
         folder, std::move(connection));
     return std::shared_ptr<Connection>{both, pointer};
-  }};
+  });
 }
 
 namespace {
@@ -79,11 +79,6 @@ void await_output(const Process& process) {
     if (std::chrono::steady_clock::now() > limit) FAIL("the process printed nothing");
     std::this_thread::sleep_for(1ms);
   }
-}
-
-Ids lines_of(const std::string& text) {
-  std::istringstream in{text};
-  return {std::istream_iterator<std::string>{in}, {}};
 }
 
 Batch submitting(const std::string& id, bool sync = true) {

@@ -38,6 +38,13 @@ void write_file(const fs::path& path, std::string_view content) {
   }
 }
 
+std::vector<std::string> lines_of(const std::string& text) {
+  std::istringstream in{text};
+  std::vector<std::string> lines;
+  for (std::string line; std::getline(in, line);) lines.push_back(line);
+  return lines;
+}
+
 fs::path source_dir() { return PERDURE_SOURCE_DIR; }
 fs::path build_dir() { return PERDURE_BUILD_DIR; }
 fs::path fixtures_dir() { return source_dir().parent_path() / "shared" / "fixtures"; }

@@ -25,6 +25,8 @@ class TempDir {
 std::string read_file(const std::filesystem::path& path);
 void write_file(const std::filesystem::path& path, std::string_view content);
 
+std::vector<std::string> lines_of(const std::string& text);
+
 std::filesystem::path source_dir();
 std::filesystem::path build_dir();
 

@@ -92,9 +92,7 @@ TEST_CASE("on either store, a backlog of signals, a scarce place and the clock o
   const TempDir folder;
   Runtime runtime{
       {.store = GENERATE(false, true) ? postgres(fresh_postgres_url()) : sqlite(folder / "db"),
-       .clock = [] {
-         return std::chrono::floor<Duration>(std::chrono::system_clock::now()) + offset.load();
-       }}};
+       .clock = [] { return std::chrono::system_clock::now() + offset.load(); }}};
   runtime.define("count", [](Context& ctx, int next) {
     if (next == 0) ctx.receive("last");
     const int got = ctx.receive<int>("n");

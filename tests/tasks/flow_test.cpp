@@ -20,9 +20,9 @@ TEST_CASE("a queue starts by priority and by turns of its keys, within its limit
   runtime.limit_queue("q", {.concurrency = 1});
   runtime.pause_queue("q");
   for (const char* id : {"a1", "a2", "a3", "b1", "b2"}) {
-    runtime.submit({.queue = "q", .key = {id, 1}}, "job", id, 10);
+    runtime.submit({.queue = "q", .queue_key = {id, 1}}, "job", id, 10);
   }
-  runtime.submit({.queue = "q", .key = "c", .priority = 1}, "job", "urgent", 10);
+  runtime.submit({.queue = "q", .queue_key = "c", .priority = 1}, "job", "urgent", 10);
   runtime.advance(1h);
   CHECK(notes.all().empty());
   runtime.resume_queue("q");
@@ -37,7 +37,7 @@ TEST_CASE("a task starts no sooner than it is told, and is cancelled at its dead
   TestRuntime runtime;
   runtime.provide(notes);
   runtime.define("job", timed_job);
-  const TimePoint start = runtime.now();
+  const std::chrono::system_clock::time_point start = runtime.now();
   const auto task =
       runtime.submit({.start_at = start + 1h, .deadline = start + 2h}, "job", "j", 600);
   runtime.advance(59min);
@@ -82,6 +82,7 @@ TEST_CASE("a schedule follows its rule for missed ticks, even when it is set aga
   runtime.resume("perdure.schedule/s");
   runtime.advance(24h);
   runtime.unschedule("s");
+  CHECK_NOTHROW(runtime.unschedule("never set"));
   runtime.advance(100h);
   Texts ids;
   for (const std::string& day : expected) ids.push_back("s@2030-01-" + day + "T08:00:00Z");

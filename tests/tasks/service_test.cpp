@@ -83,7 +83,7 @@ TEST_CASE("steps run side by side, and one that ends by a callback holds no thre
   runtime.start();
   const auto task = runtime.submit<int>("t", "t");
   std::promise<int> told;
-  task.on_done([&](const Handle<int>& done) { told.set_value(done.get()); });
+  task.on_settled([&](const Handle<int>& done) { told.set_value(done.get()); });
   CHECK(task.wait_published<int>("sum", 1min) == 6);
   CHECK_FALSE(task.wait_for(10ms));
   const Completion<int> done = desk.pending.get_future().get();
@@ -304,10 +304,8 @@ TEST_CASE("a wall clock that steps back delays no timer, and no task sees it", "
   static std::atomic<Duration> offset;
   offset = Duration{};
   const TempDir folder;
-  Runtime runtime{{.store = sqlite(folder / "db"), .clock = [] {
-                     return std::chrono::floor<Duration>(std::chrono::system_clock::now()) +
-                            offset.load();
-                   }}};
+  Runtime runtime{{.store = sqlite(folder / "db"),
+                   .clock = [] { return std::chrono::system_clock::now() + offset.load(); }}};
   runtime.define("t", [](Context& ctx) {
     const TimePoint before = ctx.now();
     const auto set_before = ctx.timer(50ms);

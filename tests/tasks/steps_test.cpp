@@ -193,4 +193,19 @@ TEST_CASE("a test runtime's clock stands still for a callback that comes within 
   caller.join();
 }
 
+TEST_CASE("a service that was provided as const is only read", "[tasks]") {
+  const int limit = 7;
+  long total = 5;
+  TestRuntime runtime;
+  runtime.provide(limit);
+  runtime.provide(total);
+  runtime.define("read", [](Context& ctx) {
+    return ctx.step("read", [] { return service<const int>() + service<const long>(); });
+  });
+  runtime.define("write", [](Context& ctx) { ctx.step("write", [] { ++service<int>(); }); });
+  CHECK(runtime.submit<int>("read", "r").get() == 12);
+  CHECK_THAT(error_from([&] { runtime.submit("write", "w").get(); }).what(),
+             contains("ask for service<const int>"));
+}
+
 }  // namespace perdure::test

@@ -13,22 +13,13 @@
 #include "runtime/store/connection.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/files.hpp"
+#include "tests/support/journal.hpp"
 
 namespace perdure::test {
 
 using namespace std::chrono_literals;
 using Kind = RuntimeEvent::Kind;
 using Texts = std::vector<std::string>;
-
-/// Polls until `holds`, and fails the test if that takes a minute.
-template <class Condition>
-void eventually(const Condition& holds) {
-  const auto deadline = std::chrono::steady_clock::now() + 60s;
-  while (!holds()) {
-    if (std::chrono::steady_clock::now() > deadline) FAIL("it did not happen within a minute");
-    std::this_thread::sleep_for(2ms);
-  }
-}
 
 /// What steps did, or a hook saw. Any thread may use it.
 class Notes {
@@ -67,13 +58,7 @@ inline void note(std::string text) { service<Notes>().add(std::move(text)); }
 
 inline std::vector<detail::Entry> journal_of(detail::Connection& store, const std::string& id) {
   const auto task = store.find(id);
-  std::vector<detail::Entry> entries;
-  while (task && entries.size() < task->entries) {
-    const auto page = store.read_journal(task->key, entries.size());
-    if (page.empty()) break;
-    entries.insert(entries.end(), page.begin(), page.end());
-  }
-  return entries;
+  return task ? whole_journal(store, task->key) : std::vector<detail::Entry>{};
 }
 
 }  // namespace perdure::test

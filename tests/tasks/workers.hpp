@@ -16,13 +16,6 @@
 
 namespace perdure::test {
 
-inline Texts lines_of(const std::string& text) {
-  Texts lines;
-  std::istringstream in{text};
-  for (std::string line; std::getline(in, line);) lines.push_back(line);
-  return lines;
-}
-
 inline std::size_t count_lines(const std::string& text, std::string_view prefix) {
   return static_cast<std::size_t>(std::ranges::count_if(
       lines_of(text), [&](const std::string& line) { return line.starts_with(prefix); }));

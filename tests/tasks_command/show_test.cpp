@@ -90,7 +90,7 @@ TEST_CASE("users' text cannot steer the terminal through perdure tasks", "[tasks
   Stage stage{Backend::sqlite};
   const std::string odd = "\x1b[2J\r\xC2\x9B";
   const std::string payload = Json(odd).dump();
-  stage.submit({odd}, "fulfil", payload, {.queue = odd, .key = odd});
+  stage.submit({odd}, "fulfil", payload, {.queue = odd, .queue_key = odd});
   const Lease lease = stage.claim();
   stage.write({.lease = lease,
                .entries = {entry(step, 1, odd), entry(spawn, 2, odd, payload),

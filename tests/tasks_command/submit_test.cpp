@@ -22,7 +22,7 @@ TEST_CASE("tasks submit and signal put what was typed in the store", "[tasks com
   CHECK(input_of("a") == R"({"a":18446744073709551615,"b":[1,2]})");
   CHECK(task.name == "fulfil");
   CHECK(task.options.queue == "eu");
-  CHECK(task.options.key == "acme");
+  CHECK(task.options.queue_key == "acme");
   CHECK(task.options.priority == -3);
   CHECK(task.options.start_at == TimePoint{4'102'444'800s});
   CHECK(std::chrono::round<std::chrono::hours>(task.options.deadline.value_or(TimePoint{}) -
@@ -33,6 +33,8 @@ TEST_CASE("tasks submit and signal put what was typed in the store", "[tasks com
   write_file(saved, "\xEF\xBB\xBF{\r\n \"a\": 18446744073709551615,\r\n \"b\": [1,2]\r\n}\r\n\r\n");
   CHECK(stage.json({"submit", "fulfil", "a", "--file", saved}).at("changed") == false);
   CHECK_THAT(stage.refusal({"submit", "fulfil", "a", "2"}), contains("another input"));
+  CHECK_THAT(stage.refusal({"submit", "fulfil", "twice", "{\"a\": {\"a\": 1},\n \"a\": 2}"}),
+             contains(R"(a second member "a" at line 2, column 4)"));
 
   Words piped = stage.command({"submit", "fulfil", "piped", "--file", "-"});
   piped.insert(piped.begin(), {"sh", "-c", R"(cat "$0" | "$@")", saved});

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <perdure/detail/durations.hpp>
 #include <perdure/detail/port.hpp>
 #include <perdure/future.hpp>
 #include <perdure/step.hpp>
 #include <perdure/task_info.hpp>
+#include <perdure/time.hpp>
 
 #include <array>
 #include <chrono>
@@ -97,7 +97,7 @@ class Context {
 
   template <class Unit>
   Future<> timer(std::chrono::sys_time<Unit> until) {
-    return {port_, port_.start_timer(TimePoint{detail::to_duration(until.time_since_epoch())})};
+    return {port_, port_.start_timer(TimePoint{AnyTimePoint{until}})};
   }
 
   template <class Rep, class Period>

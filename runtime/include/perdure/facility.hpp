@@ -63,10 +63,6 @@ class TraceFacility {
   TraceFacility(std::string_view name, Name<Events>... event_names)
       : TraceFacility{detail::ReservedIds::none, name, event_names...} {}
 
-  /// For the runtime's own facilities.
-  TraceFacility(detail::ReservedIds ids, std::string_view name, Name<Events>... event_names)
-      : handle_{ids, name, {{event_names, detail::describe_event<Events>}...}} {}
-
   /// Whether a trace is being recorded and the facility is on. Ask before preparing a costly event.
   [[nodiscard]] bool enabled() const noexcept { return handle_.enabled(); }
 
@@ -80,6 +76,10 @@ class TraceFacility {
   }
 
  private:
+  friend detail::FacilityAccess;
+  TraceFacility(detail::ReservedIds ids, std::string_view name, Name<Events>... event_names)
+      : handle_{ids, name, {{event_names, detail::describe_event<Events>}...}} {}
+
   detail::FacilityHandle handle_;
 };
 

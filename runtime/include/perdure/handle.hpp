@@ -1,8 +1,8 @@
 #pragma once
 
 #include <perdure/detail/codec.hpp>
-#include <perdure/detail/durations.hpp>
 #include <perdure/task_info.hpp>
+#include <perdure/time.hpp>
 
 #include <chrono>
 #include <cstdint>
@@ -24,6 +24,10 @@ enum class TaskKey : std::int64_t;
 
 class HandleBase {
  public:
+  // A move copies, so that no handle is ever empty.
+  HandleBase(const HandleBase&) = default;
+  HandleBase& operator=(const HandleBase&) = default;
+
   [[nodiscard]] const std::string& id() const noexcept { return id_; }
   [[nodiscard]] TaskStatus status() const;
 
@@ -95,13 +99,13 @@ class Handle : public detail::HandleBase {
 
   /// Calls `callback` once, when `get` would no longer block: on a thread of the runtime, or on
   /// this one if that is so already. What it throws is dropped. It does not outlive the process.
-  void on_done(std::function<void(const Handle&)> callback) const {
+  void on_settled(std::function<void(const Handle&)> callback) const {
     when_settled([self = *this, callback = std::move(callback)] { callback(self); });
   }
 
  private:
   friend Runtime;
-  explicit Handle(HandleBase base) : HandleBase(std::move(base)) {}
+  explicit Handle(const HandleBase& base) : HandleBase(base) {}
 };
 
 }  // namespace perdure

@@ -14,4 +14,5 @@
 #include <perdure/runtime.hpp>
 #include <perdure/snapshot.hpp>
 #include <perdure/trace.hpp>
+#include <perdure/version.hpp>
 #include <perdure/yield.hpp>

@@ -66,7 +66,8 @@ class Runtime {
 
   template <class T>
   void provide(std::shared_ptr<T> object) {
-    add_service(typeid(T), std::const_pointer_cast<std::remove_const_t<T>>(std::move(object)));
+    add_service(typeid(T), std::const_pointer_cast<std::remove_const_t<T>>(std::move(object)),
+                std::is_const_v<T>);
   }
 
   /// Begins to run tasks, unfinished ones first. Throws `Error` with `Errc::store_in_use`, with
@@ -141,7 +142,7 @@ class Runtime {
     set_schedule(schedule_name, when, name, detail::SourceOf<Arguments...>{arguments...});
   }
 
-  /// Throws `Error` with `Errc::unknown_task` if the store has never had that schedule.
+  /// Ends the ticks. It does nothing if the store has no such schedule.
   void unschedule(std::string_view schedule_name);
 
   [[nodiscard]] RuntimeCounters counters() const;
@@ -158,7 +159,7 @@ class Runtime {
   friend class TestRuntime;
   explicit Runtime(detail::Engine& shared);
   void add_definition(std::string_view name, detail::Definition definition);
-  void add_service(const std::type_info& type, std::shared_ptr<void> object);
+  void add_service(const std::type_info& type, std::shared_ptr<void> object, bool is_const);
   bool stop(Duration grace);
   detail::HandleBase add_task(const SubmitOptions& options, std::string_view name,
                               std::string_view id, const detail::ValueSource& input);

@@ -114,7 +114,7 @@ struct RuntimeOptions {
   /// runtime except for `counters`. What it throws is dropped.
   std::function<void(const RuntimeEvent&)> on_event{};
   /// Replaces the wall clock, for tests.
-  std::function<TimePoint()> clock{};
+  std::function<AnyTimePoint()> clock{};
 };
 
 }  // namespace perdure

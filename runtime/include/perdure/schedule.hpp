@@ -31,7 +31,7 @@ struct Schedule {
   Missed missed = Missed::latest;
   /// For the tasks, as in `SubmitOptions`.
   std::string queue = "default";
-  std::string key{};
+  std::string queue_key{};
   std::int32_t priority = 0;
 };
 

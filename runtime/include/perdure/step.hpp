@@ -11,6 +11,7 @@
 #include <memory>
 #include <stdexcept>
 #include <string>
+#include <type_traits>
 #include <typeinfo>
 #include <utility>
 
@@ -82,13 +83,14 @@ class StepFailed : public Error {
 [[nodiscard]] bool step_cancelled();
 
 namespace detail {
-void* find_service(const std::type_info& type);
+void* find_service(const std::type_info& type, bool for_reading);
 }
 
-/// The `T` that was given to `Runtime::provide`. If there is none, the step fails.
+/// The `T` that was given to `Runtime::provide`. If there is none, or it was given as const and `T`
+/// is not, the step fails.
 template <class T>
 [[nodiscard]] T& service() {
-  return *static_cast<T*>(detail::find_service(typeid(T)));
+  return *static_cast<T*>(detail::find_service(typeid(T), std::is_const_v<T>));
 }
 
 namespace detail {
@@ -98,6 +100,9 @@ class Finisher;
 class CompletionBase {
  public:
   explicit CompletionBase(std::shared_ptr<Finisher> finisher) : finisher_(std::move(finisher)) {}
+  // A move copies, so that no completion is ever empty.
+  CompletionBase(const CompletionBase&) = default;
+  CompletionBase& operator=(const CompletionBase&) = default;
 
   /// Fails the attempt as if the step had thrown `error`.
   void fail(const std::exception_ptr& error) const;
@@ -112,6 +117,13 @@ class CompletionBase {
   std::shared_ptr<Finisher> finisher_;
 };
 
+struct CompletionAccess {
+  template <class Typed>
+  static Typed as(const CompletionBase& base) {
+    return Typed{base};
+  }
+};
+
 }  // namespace detail
 
 /// Ends one attempt of a step that finishes through a callback. It may be copied, and used on any
@@ -120,13 +132,15 @@ class CompletionBase {
 template <class T = void>
 class Completion : public detail::CompletionBase {
  public:
-  explicit Completion(const CompletionBase& base) : CompletionBase(base) {}
-
   void succeed(const detail::Storable<T>& result) const requires(!std::is_void_v<T>) {
     finish(detail::SourceOf<T>{result});
   }
 
   void succeed() const requires std::is_void_v<T> { finish(detail::SourceOf<>{}); }
+
+ private:
+  friend detail::CompletionAccess;
+  explicit Completion(const CompletionBase& base) : CompletionBase(base) {}
 };
 
 }  // namespace perdure

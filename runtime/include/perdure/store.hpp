@@ -3,7 +3,6 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
-#include <utility>
 
 namespace perdure {
 
@@ -14,15 +13,12 @@ class Connection;
 /// Says where tasks are kept. Making one opens nothing; a `Runtime` does that.
 class Store {
  public:
-  using Connect = std::function<std::shared_ptr<detail::Connection>()>;
-
   Store() = default;
-  explicit Store(Connect connect) : connect_(std::move(connect)) {}
 
  private:
   friend detail::Connection;
 
-  Connect connect_;
+  std::function<std::shared_ptr<detail::Connection>()> connect_;
 };
 
 /// A SQLite file, which is created on first use. One process at a time runs its tasks, and any

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <chrono>
+#include <perdure/time.hpp>
+
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -8,9 +9,6 @@
 #include <string_view>
 
 namespace perdure {
-
-using Duration = std::chrono::microseconds;
-using TimePoint = std::chrono::sys_time<Duration>;
 
 /// The most JSON text in one input, result, signal or published value.
 inline constexpr std::size_t max_payload_bytes = std::size_t{128} << 20;
@@ -51,14 +49,13 @@ enum class TaskStatus : std::uint8_t {
 struct SubmitOptions {
   std::string queue = "default";
   /// Whom the task works for, such as a tenant. A queue limits each key and is fair between keys.
-  /// It is the id, and not this, that makes a submit idempotent.
-  std::string key{};
+  std::string queue_key{};
   /// Within a queue, higher priorities start first.
   std::int32_t priority = 0;
   /// The task does not start before this.
-  std::optional<TimePoint> start_at{};
+  std::optional<AnyTimePoint> start_at{};
   /// The task is cancelled if it has not ended by then.
-  std::optional<TimePoint> deadline{};
+  std::optional<AnyTimePoint> deadline{};
 };
 
 struct SignalOptions {

@@ -75,7 +75,7 @@ Json EncodedBatch::describe(const Submission& submission) {
   item["cookie"] = static_cast<std::int64_t>(submission.cookie);
   item["check_name"] = submission.check_name;
   item["queue"] = options.queue;
-  item["tenant"] = options.key;
+  item["tenant"] = options.queue_key;
   item["priority"] = options.priority;
   if (options.start_at) item["start_at"] = micros(*options.start_at);
   if (options.deadline) item["deadline"] = micros(*options.deadline);

@@ -223,9 +223,9 @@ class PostgresConnection final : public Connection {
 namespace perdure {
 
 Store postgres(std::string_view url, const PostgresOptions& options) {
-  return Store{[url = std::string{url}, options] {
+  return detail::Connection::store([url = std::string{url}, options] {
     return std::make_shared<detail::pg::PostgresConnection>(url, options);
-  }};
+  });
 }
 
 }  // namespace perdure

@@ -58,10 +58,10 @@ std::vector<TaskRecord> records(Link& link, const std::string& selection,
   for (int row = 0; TaskRecord & task : tasks) {
     SubmitOptions& options = task.options;
     rows.read(row++, task.key, task.id, task.name, task.status, task.cookie, task.generation,
-              options.queue, options.key, options.priority, options.start_at, options.deadline,
-              task.parent, task.owner, task.build_id, task.run, task.first_sequence, task.entries,
-              task.snapshot_position, task.cancel_requested, task.crashes, task.submitted_at,
-              task.wake_at, task.ended_at);
+              options.queue, options.queue_key, options.priority, options.start_at,
+              options.deadline, task.parent, task.owner, task.build_id, task.run,
+              task.first_sequence, task.entries, task.snapshot_position, task.cancel_requested,
+              task.crashes, task.submitted_at, task.wake_at, task.ended_at);
   }
   return tasks;
 }

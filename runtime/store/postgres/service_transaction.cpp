@@ -47,7 +47,7 @@ bool PostgresTransaction::submit_json(const SubmitOptions& options, std::string_
   detail::Submission submission{.id = std::string{id},
                                 .name = std::string{name},
                                 .input = std::move(input),
-                                .cookie = std::max<std::uint64_t>(detail::random_word(), 1),
+                                .cookie = detail::new_cookie(),
                                 .options = options};
   detail::check_submission(submission);
   detail::check_payload(submission.input);

@@ -66,6 +66,8 @@ class Rows {
       value.assign(content.begin(), content.end());
     } else if constexpr (std::is_same_v<Value, Duration> || std::is_same_v<Value, TimePoint>) {
       value = Value{Duration{integer(row, column)}};
+    } else if constexpr (std::is_same_v<Value, AnyTimePoint>) {
+      value = TimePoint{Duration{integer(row, column)}};
     } else {
       value = static_cast<Value>(integer(row, column));
     }

@@ -163,7 +163,7 @@ bool Claimer::start_one(const std::string& queue_name, std::vector<Head>& heads)
     Lifecycle{db_, now_}.control(task, Control::Action::cancel, Cancellation::deadline);
     return false;
   }
-  record_start(db_, queue, task.options.key, now_, ++worker_.served);
+  record_start(db_, queue, task.options.queue_key, now_, ++worker_.served);
   take(std::move(task));
 
   // The start has moved its key in the lanes of every name.

@@ -130,8 +130,9 @@ void account_for(Database& db, const TaskState& before, const TaskRow& task) {
         " ON CONFLICT (name) DO UPDATE SET pending = pending + ?2, started = started + ?3",
         options.queue, pending, started);
   }
-  if (task.is_ready() != before.is_ready()) refresh_lane(db, options.queue, options.key, task.name);
-  if (started != 0) count_in_key(db, options.queue, options.key, started);
+  if (task.is_ready() != before.is_ready())
+    refresh_lane(db, options.queue, options.queue_key, task.name);
+  if (started != 0) count_in_key(db, options.queue, options.queue_key, started);
 }
 
 std::uint64_t held_under_limit(Database& db, const QueueRow& queue) {

@@ -194,17 +194,17 @@ Store sqlite(const std::filesystem::path& path) {
   // Absolute, so that neither a later change of folder nor a name such as ":memory:" matters.
   std::error_code error;
   const auto file = std::filesystem::absolute(path, error);
-  return Store{[file, given = path, error] {
+  return detail::Connection::store([file, given = path, error] {
     if (given.empty()) detail::fail(Errc::invalid_argument, "the path of the store is empty");
     if (error) detail::fail(Errc::io, "cannot locate store ", given, ": ", error.message());
     return std::make_shared<SqliteConnection>(std::make_shared<Database>(file));
-  }};
+  });
 }
 
 Store detail::memory_store() {
   using namespace sqlite_store;
-  return Store{
-      [db = std::make_shared<Database>()] { return std::make_shared<SqliteConnection>(db); }};
+  return detail::Connection::store(
+      [db = std::make_shared<Database>()] { return std::make_shared<SqliteConnection>(db); });
 }
 
 }  // namespace perdure

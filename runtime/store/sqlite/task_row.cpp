@@ -31,7 +31,7 @@ std::optional<TaskRow> try_load_task(Database& db, TaskKey key) {
                  t.cancel_requested, t.crashes, t.distrust_snapshot, t.run, t.run_claimed,
                  t.first_sequence, t.parent, t.parent_sequence, t.ended_at, t.submitted_at,
                  t.cookie, t.options.priority, t.options.start_at, t.options.deadline, t.id, t.name,
-                 t.options.queue, t.options.key, t.parent_id)) {
+                 t.options.queue, t.options.queue_key, t.parent_id)) {
     return std::nullopt;
   }
   if (t.status < TaskStatus::pending || t.status > TaskStatus::cancelled) {
@@ -59,7 +59,7 @@ void insert_task(Database& db, TaskRow& task) {
       task.status, task.due, task.parent, task.parent_sequence, task.submitted_at,
       std::max(latest - task.submitted_at, Duration{}), task.cookie, task.options.priority,
       task.options.start_at, task.options.deadline, task.id, task.name, task.options.queue,
-      task.options.key, task.parent_id);
+      task.options.queue_key, task.parent_id);
   task.key = TaskKey{db.inserted()};
   // An ended task is in no count and no lane, like one that does not exist.
   account_for(db, TaskState{.status = TaskStatus::cancelled}, task);

@@ -11,11 +11,15 @@ function(resume_configuration name)
   target_link_libraries(resume-${name} PRIVATE ${arg_LIBRARIES})
 endfunction()
 
-resume_configuration(asan main.cpp control.cpp OPTIONS -fsanitize=address)
-if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  resume_configuration(tsan main.cpp control.cpp OPTIONS -fsanitize=thread)
-endif()
 resume_configuration(lld $<TARGET_OBJECTS:resume-O2> OPTIONS -fuse-ld=lld)
+
+# The rest bring an allocator, and a build of everything with a sanitizer has one already.
+if(CMAKE_EXE_LINKER_FLAGS MATCHES "-l[at]san")
+  return()
+endif()
+
+resume_configuration(asan main.cpp control.cpp mistakes.cpp OPTIONS -fsanitize=address)
+resume_configuration(tsan main.cpp control.cpp mistakes.cpp OPTIONS -fsanitize=thread)
 # Another malloc, and shared C++ libraries that bring a second libstdc++ and a second Protobuf.
 resume_configuration(neighbours $<TARGET_OBJECTS:resume-O2>
   LIBRARIES protobuf -Wl,--push-state,--no-as-needed jemalloc spdlog -Wl,--pop-state)

@@ -46,7 +46,9 @@ void step(const std::string& name, const std::filesystem::path& file) {
 int main(int argc, char** argv) try {
   const std::vector<std::string> arguments{argv + 1, argv + argc};
   if (arguments.at(0) == "list") {
-    for (const auto& [name, workload] : workloads()) std::puts(name.c_str());
+    for (const auto& [name, workload] : workloads()) {
+      if (!name.starts_with("mistake_")) std::puts(name.c_str());
+    }
   } else if (arguments.at(0) == "whole") {
     Run run = start(arguments.at(1));
     for (int number = 1; advance(run, number);) ++number;

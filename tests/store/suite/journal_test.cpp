@@ -2,21 +2,9 @@
 #include <random>
 
 #include "tests/store/suite/fixture.hpp"
+#include "tests/support/journal.hpp"
 
 namespace perdure::test {
-
-namespace {
-
-std::vector<Entry> whole_journal(Connection& store, TaskKey task, std::uint64_t from = 0) {
-  std::vector<Entry> entries;
-  for (auto page = store.read_journal(task, from); !page.empty();
-       page = store.read_journal(task, from + entries.size())) {
-    entries.insert(entries.end(), page.begin(), page.end());
-  }
-  return entries;
-}
-
-}  // namespace
 
 STORE_TEST("many tasks' journals stay apart and whole, through every kind of write") {
   const unsigned seed = GENERATE(1U, 2U);

@@ -198,7 +198,7 @@ bool Model::can_claim(const ModelTask& task, TimePoint at) const {
     if (other.submission.options.queue != options.queue || !other.started) continue;
     ++started;
     if (other.held) ++held;
-    if (other.submission.options.key == options.key) ++in_key;
+    if (other.submission.options.queue_key == options.queue_key) ++in_key;
   }
   std::uint32_t recent = 0;
   for (const auto& [name, time] : starts_) {
@@ -217,7 +217,7 @@ bool Model::outranks(const ModelTask& a, const ModelTask& b) {
   const SubmitOptions& second = b.submission.options;
   if (first.queue != second.queue) return false;
   if (first.priority != second.priority) return first.priority > second.priority;
-  return first.key == second.key && a.order < b.order;
+  return first.queue_key == second.queue_key && a.order < b.order;
 }
 
 void Model::claim(ModelTask& task) {

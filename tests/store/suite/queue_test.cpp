@@ -8,7 +8,7 @@ STORE_TEST("higher priorities start first, and then earlier submissions") {
   submit("first");
   submit("second", {}, "other");
   submit("third");
-  submit("high", {.key = "k", .priority = 1}, "other");
+  submit("high", {.queue_key = "k", .priority = 1}, "other");
   CHECK(claim_ids() == Ids{"high", "first", "second", "third", "low"});
 }
 
@@ -17,7 +17,7 @@ STORE_TEST("keys take turns in a queue, and queues take turns") {
   const std::size_t at_once = GENERATE(1, 6);
   for (const char* id : {"a1", "a2", "a3", "a4", "a5", "b1", "b2", "c1"}) {
     const std::string group{id[0]};
-    submit(id, queues ? SubmitOptions{.queue = group} : SubmitOptions{.key = group});
+    submit(id, queues ? SubmitOptions{.queue = group} : SubmitOptions{.queue_key = group});
   }
   Ids order;
   while (order.size() < 6) {
@@ -31,9 +31,9 @@ STORE_TEST("keys take turns in a queue, and queues take turns") {
 }
 
 STORE_TEST("a stream of new keys does not starve an old one") {
-  for (const char* id : {"old1", "old2", "old3"}) submit(id, {.key = "old"});
+  for (const char* id : {"old1", "old2", "old3"}) submit(id, {.queue_key = "old"});
   for (int i = 0; i < 6; ++i) {
-    submit(std::to_string(i), {.key = std::to_string(i)});
+    submit(std::to_string(i), {.queue_key = std::to_string(i)});
     CHECK(claim_ids(1).size() == 1);
   }
   CHECK(status("old3") == "running");
@@ -70,10 +70,10 @@ STORE_TEST("a worker holds no more of a queue than its limit") {
 
 STORE_TEST("a key at its limit holds up no other key") {
   client->limit_queue("default", {.concurrency_per_key = 1});
-  for (const char* id : {"a1", "a2", "a3", "a4"}) submit(id, {.key = "a", .priority = 1});
-  submit("b1", {.key = "b"});
+  for (const char* id : {"a1", "a2", "a3", "a4"}) submit(id, {.queue_key = "a", .priority = 1});
+  submit("b1", {.queue_key = "b"});
   CHECK(claim_ids() == Ids{"a1", "b1"});
-  submit("a5", {.key = "a"}, "other");
+  submit("a5", {.queue_key = "a"}, "other");
   CHECK((poll().claims.empty() && !poll().next_at));
   conclude(lease_of("a1"));
   CHECK(claim_ids() == Ids{"a2"});

@@ -16,7 +16,7 @@ STORE_TEST("a submitted task reads back as it was given") {
   CHECK(record.name == "job");
   CHECK(status(id) == "pending");
   CHECK(record.options.queue == "q'");
-  CHECK(record.options.key == "k'");
+  CHECK(record.options.queue_key == "k'");
   CHECK(record.options.priority == -5);
   CHECK((record.options.start_at == now + 1s && record.options.deadline == now + 2s));
   CHECK((record.submitted_at == now && record.wake_at == now + 1s && !record.ended_at));

@@ -21,6 +21,13 @@ enum class ReservedIds : std::uint16_t {
   none = 64
 };
 
+struct FacilityAccess {
+  template <class Facility, class... Names>
+  static Facility declare(ReservedIds ids, const Names&... names) {
+    return Facility{ids, names...};
+  }
+};
+
 struct EventDeclaration {
   std::string_view name;
   TypeDescriber::Describe describe;

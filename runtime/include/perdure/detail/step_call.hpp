@@ -52,10 +52,10 @@ void complete_with(const CompletionBase& completion, Function& function, Argumen
   using Result = std::invoke_result_t<Function&, Arguments...>;
   if constexpr (std::is_void_v<Result>) {
     std::invoke(function, std::forward<Arguments>(arguments)...);
-    Completion<>{completion}.succeed();
+    CompletionAccess::as<Completion<>>(completion).succeed();
   } else {
-    Completion<ArgumentCopy<Result>>{completion}.succeed(
-        std::invoke(function, std::forward<Arguments>(arguments)...));
+    CompletionAccess::as<Completion<ArgumentCopy<Result>>>(completion)
+        .succeed(std::invoke(function, std::forward<Arguments>(arguments)...));
   }
 }
 
@@ -87,7 +87,7 @@ class StepClosure final : public StepArguments<Arguments...> {
           if constexpr (std::is_same_v<Ending, Returns>) {
             complete_with(completion, function, std::move(values)...);
           } else if constexpr (std::is_invocable_v<Function&, Ending, Arguments...>) {
-            std::invoke(function, Ending{completion}, std::move(values)...);
+            std::invoke(function, CompletionAccess::as<Ending>(completion), std::move(values)...);
           } else {
             static_assert(sizeof(Function) == 0,
                           "perdure: the function of start_async_step<T> takes a Completion<T>, and "

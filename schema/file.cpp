@@ -1,4 +1,4 @@
-#include "snapshot/format/file.hpp"
+#include "schema/file.hpp"
 
 #include <fcntl.h>
 #include <sys/file.h>

@@ -1,4 +1,4 @@
-#include "snapshot/types/type.hpp"
+#include "snapshot/values/type.hpp"
 
 #include <algorithm>
 #include <bit>

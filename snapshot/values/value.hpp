@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "snapshot/address.hpp"
-#include "snapshot/types/description.hpp"
+#include "snapshot/values/description.hpp"
 
 // Readers of C++ values, for a coroutine in this process and for a snapshot file alike. Any value
 // may be garbage: a reader touches only what `Memory` gives it, and always ends.

@@ -1,4 +1,4 @@
-#include "runtime/external/registry.hpp"
+#include "runtime/coroutine/externals.hpp"
 
 #include <boost/core/demangle.hpp>
 

@@ -1,16 +1,16 @@
-#include "snapshot/format/bytes.hpp"
+#include "schema/bytes.hpp"
 
 #include <unistd.h>
 
 #include <algorithm>
 
 #include "schema/text.hpp"
-#include "snapshot/address.hpp"
 
 namespace perdure::detail {
 
 void ByteBuffer::grow(std::size_t count) {
-  static const auto memory_bytes = static_cast<std::size_t>(::sysconf(_SC_PHYS_PAGES)) * page_bytes;
+  static const auto memory_bytes =
+      static_cast<std::size_t>(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE));
   const std::size_t needed = size_ + count;
   const std::size_t capacity = std::max(needed, std::min(capacity_ * 2, memory_bytes));
   std::byte* old = data_.release();

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "snapshot/image.hpp"
-#include "snapshot/types/type.hpp"
+#include "snapshot/values/type.hpp"
 
 // The views and types here belong to whoever made the description: this process's debug info, which
 // lasts for ever, or a `TypeTables` loaded from a file.

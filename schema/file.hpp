@@ -4,7 +4,7 @@
 #include <functional>
 #include <utility>
 
-#include "snapshot/format/bytes.hpp"
+#include "schema/bytes.hpp"
 
 namespace perdure::detail {
 

@@ -43,7 +43,4 @@ class UnobservedScope {
   int errno_ = errno;
 };
 
-/// Calls the installed sink, if there is one.
-void deliver_to_sink(const AllocationEvent& event) noexcept;
-
 }  // namespace perdure::detail

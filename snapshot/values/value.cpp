@@ -1,4 +1,4 @@
-#include "snapshot/types/value.hpp"
+#include "snapshot/values/value.hpp"
 
 #include <algorithm>
 #include <cstring>

@@ -1,0 +1,1 @@
+target_sources(perdure_snapshot PRIVATE type.cpp value.cpp)
