@@ -7,7 +7,9 @@ namespace perdure::detail::sqlite_store {
 
 namespace {
 
-constexpr int checkpoint_pages = 2000;
+/// After a crash SQLite reads all of its log before anything else, at about a millisecond for 500
+/// pages.
+constexpr int checkpoint_pages = 500;
 /// Twice the size to which `journal_size_limit` cuts a log that starts over.
 constexpr int oversized_log_pages = 8192;
 
