@@ -57,12 +57,19 @@ inline std::uint64_t load_word(Address address) {
   return word;
 }
 
+/// The same, unseen by sanitizers, for searching memory that has red zones or other threads'
+/// writes.
+[[gnu::no_sanitize("address", "thread")]] inline std::uint64_t peek_word(Address address) {
+  using AnyWord [[gnu::aligned(1), gnu::may_alias]] = std::uint64_t;
+  return *reinterpret_cast<const AnyWord*>(address);
+}
+
 /// Calls `visit(address, value)` for each aligned word in `memory` whose value `wanted` contains.
 template <class Values = Range, class Visit>
 void for_each_word(Range memory, Values wanted, Visit visit) {
   for (Address at = align_up(memory.begin, sizeof at); at + sizeof at <= memory.end;
        at += sizeof at) {
-    const std::uint64_t value = load_word(at);
+    const std::uint64_t value = peek_word(at);
     if (wanted.contains(value)) [[unlikely]]
       visit(at, value);
   }

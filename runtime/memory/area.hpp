@@ -3,9 +3,9 @@
 #include <optional>
 #include <utility>
 
-#include "runtime/memory/sanitizers.hpp"
 #include "schema/random_word.hpp"
 #include "snapshot/address.hpp"
+#include "snapshot/sanitizers.hpp"
 
 namespace perdure::detail {
 

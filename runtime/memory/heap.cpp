@@ -42,9 +42,8 @@ bool Heap::holds(Address address) const {
 void Heap::free_at(Address address) noexcept { free(Slot::of(address)); }
 
 void Heap::hand_back(Slot& block) noexcept {
-  // The header stays as it is, because the heap's own thread may be reading it.
+  // The header stays as it is, and nothing is poisoned, since the heap's own thread may be reading.
   *pointer_to<Address>(block.payload()) = handed_back_.load(std::memory_order_relaxed);
-  poison({block.payload(), block.payload() + block.block_size()});
   handed_back_.store(block.payload(), std::memory_order_relaxed);
 }
 

@@ -17,7 +17,7 @@
 #include <utility>
 
 #include "runtime/memory/context.hpp"
-#include "runtime/memory/sanitizers.hpp"
+#include "snapshot/sanitizers.hpp"
 
 extern "C" const char __executable_start[];
 extern "C" const char _end[];

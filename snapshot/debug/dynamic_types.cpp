@@ -12,7 +12,7 @@ namespace perdure::detail::debug {
 namespace {
 
 std::optional<std::uint64_t> constant_word(Address address) {
-  if (constants_from(address).size() < sizeof(Address)) return std::nullopt;
+  if (constants_from(address, sizeof address).size() < sizeof(Address)) return std::nullopt;
   return load_word(address);
 }
 

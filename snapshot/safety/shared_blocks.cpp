@@ -82,7 +82,7 @@ std::optional<SharedBlock> find_shared_block(const Image& image, const BlockInde
     pending.pop_back();
     if (reach[held.id] == Reach::borrowed) return held;
     if (reach[held.id] == Reach::temporary &&
-        (load_word(held.global) != image.blocks[held.id].address ||
+        (peek_word(held.global) != image.blocks[held.id].address ||
          !may_be_plain_pointer(held.global))) {
       return held;
     }

@@ -19,7 +19,7 @@ const std::byte* LiveMemory::find(Address address, std::uint64_t size) {
   if (const auto id = block_at(address)) {
     return image_.blocks[*id].range().contains(wanted) ? pointer_to(address) : nullptr;
   }
-  const std::string_view constants = debug::constants_from(address).substr(0, max_constant_bytes);
+  const std::string_view constants = debug::constants_from(address, max_constant_bytes);
   if (constants.empty() || constants.size() < size) return nullptr;
   note_constant(constants.substr(0, size));
   return pointer_to(address);

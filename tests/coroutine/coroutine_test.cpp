@@ -126,7 +126,7 @@ TEST_CASE("a body may yield from a C library's callback") {
     current = &yield;
     std::array numbers{2, 1};
     std::qsort(numbers.data(), numbers.size(), sizeof(int), [](const void* a, const void* b) {
-      (*current)(0);
+      if (current != nullptr) (*std::exchange(current, nullptr))(0);
       return *static_cast<const int*>(a) - *static_cast<const int*>(b);
     });
     for (const int number : numbers) yield(number);
@@ -303,9 +303,9 @@ TEST_CASE("a stack overflow names its coroutine, and other faults are left alone
     CHECK(outcome.status == (how == "own-handler" ? 42 : 128 + SIGSEGV));
     CHECK_THAT(outcome.err, contains("stack overflow in coroutine `too-deep`, whose stack has 6"));
   }
-  const Outcome null = run({program, "null"});
-  CHECK(null.status == 128 + SIGSEGV);
-  CHECK(null.err.empty());
+  const Outcome other = run({program, "unmapped"});
+  CHECK(other.status == 128 + SIGSEGV);
+  CHECK(other.err.empty());
   CHECK_THAT(run({program, "double-delete"}).err, contains("was it freed twice?"));
 }
 

@@ -2,6 +2,7 @@
 // Runs a coroutine that ends the process in the named way: recursion, yielding, one-frame, thread,
 // own-handler, null, no-memory or double-delete.
 
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -35,7 +36,8 @@ void body(perdure::Yield<int>& yield, const std::string& how) {
     yield(one_large_frame());
   } else if (how == "yielding") {
     recurse_yielding(yield, 0);
-  } else if (how == "null") {
+  } else if (how == "unmapped") {
+    pointer = static_cast<int*>(::mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
     yield(*pointer + 1);
   } else if (how == "no-memory") {
     const rlimit limit{256 << 20, 256 << 20};

@@ -10,7 +10,6 @@
 
 #include <fstream>
 
-#include "runtime/memory/sanitizers.hpp"
 #include "runtime/schedule/cron.hpp"
 #include "runtime/store/history.hpp"
 #include "runtime/store/payload.hpp"
@@ -20,6 +19,7 @@
 #include "snapshot/format/state_limits.hpp"
 #include "snapshot/inspect/input.hpp"
 #include "snapshot/inspect/snapshot_view.hpp"
+#include "snapshot/sanitizers.hpp"
 #include "tests/fuzz/targets/attempt.hpp"
 #include "tests/fuzz/targets/targets.hpp"
 #include "tests/support/catch.hpp"
@@ -102,6 +102,13 @@ std::string bomb(std::string_view start, const std::string& block = std::string(
   return pieces[0] + (start.empty() ? "" : pieces[1]) + repeated(lz4_pieces(block)[1], 4096);
 }
 
+/// Fields of a header that describe a heap of 2 GiB.
+std::string vast_heap() {
+  v1::Snapshot header;
+  header.add_extents()->set_end(2048 * mib);
+  return header.SerializeAsString();
+}
+
 std::string seed(const std::string& name) {
   return read_file(source_dir() / "tests/fuzz/inputs" / name);
 }
@@ -154,8 +161,8 @@ TEST_CASE("a state whose tables would parse past a limit is refused", "[limits]"
   check(compressed(with_frames(repeated(field(4, ""), detail::max_header_entries))),
         "more than 16777216 frames");
   // 2^24 frames, all empty.
-  const std::string frames =
-      compressed(with_header("\x48\x80\x80\x80\x08") + repeated(field(5, ""), 1 << 24));
+  const std::string frames = compressed(with_header(vast_heap() + "\x48\x80\x80\x80\x08") +
+                                        repeated(field(5, ""), 1 << 24));
   check_refused([&] { Snapshot::from_bytes(bytes_of(frames)); }, Errc::corrupt, "too many frames");
 
   // A first string of 1 MiB, and many calls to a function of that name.
@@ -169,9 +176,7 @@ TEST_CASE("a state whose tables would parse past a limit is refused", "[limits]"
 TEST_CASE("a snapshot within the limits is refused where memory runs out", "[limits]") {
   SKIP_UNLESS(!detail::sanitized(), "a sanitizer ends such a process");
   const std::string state = seed("snapshot/seed-closure");
-  v1::Snapshot vast;
-  vast.add_extents()->set_end(2048 * mib);
-  const std::string vast_head = state.substr(0, 2 + state[1]) + field(2, vast.SerializeAsString());
+  const std::string vast_head = state.substr(0, 2 + state[1]) + field(2, vast_heap());
   for (const std::string& file :
        {bomb(vast_head, field(5, field(3, std::string(mib / 4 - 8, '\0')))),
         compressed(state + repeated(field(3, ""), detail::max_table_entries - 1000))}) {

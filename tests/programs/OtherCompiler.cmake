@@ -9,6 +9,8 @@ else()
   find_program(PERDURE_OTHER_COMPILER g++ REQUIRED)
 endif()
 
+set(PERDURE_OTHER_LINKER_FLAGS "" CACHE STRING "How it links the runtime of this build's sanitizer")
+
 set(prefix ${PROJECT_BINARY_DIR}/prefix)
 add_custom_target(perdure_stage
   COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --prefix ${prefix} > stage.log
@@ -22,7 +24,7 @@ ExternalProject_Add(other_compiler_programs
   BINARY_DIR ${PROJECT_BINARY_DIR}/other-compiler/build
   CMAKE_ARGS -DCMAKE_CXX_COMPILER=${PERDURE_OTHER_COMPILER} -DCMAKE_PREFIX_PATH=${prefix}
              -DPROGRAMS_DIR=${PROJECT_BINARY_DIR}/programs
-             "-DCMAKE_EXE_LINKER_FLAGS=${CMAKE_EXE_LINKER_FLAGS}"
+             "-DCMAKE_EXE_LINKER_FLAGS=${PERDURE_OTHER_LINKER_FLAGS}"
   BUILD_ALWAYS ON
   USES_TERMINAL_BUILD ON
   INSTALL_COMMAND "")

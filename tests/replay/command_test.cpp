@@ -9,6 +9,7 @@
 #include <iterator>
 
 #include "runtime/trace/events.hpp"
+#include "snapshot/sanitizers.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/process.hpp"
@@ -219,8 +220,11 @@ TEST_CASE_METHOD(SmallInput, "a lack of disk, memory or device is reported", "[r
   CHECK(std::distance(std::filesystem::directory_iterator{dir.path()}, {}) == 3);
 
   check_fails(in_shell(command + ">/dev/full", compact), 1, "No space left");
-  check_fails(in_shell("ulimit -v 500000; " + command + "--windows 20000000", compact), 1,
-              "too large for");
+  // A sanitizer cannot start in so little address space.
+  if (!detail::sanitized()) {
+    check_fails(in_shell("ulimit -v 500000; " + command + "--windows 20000000", compact), 1,
+                "too large for");
+  }
   check_fails(run({cli(), "replay", compact, "--backend", "cuda"}, {"CUDA_VISIBLE_DEVICES=-1"}), 1,
               "CUDA");
 }

@@ -3,7 +3,7 @@
 #include <csignal>
 #include <sstream>
 
-#include "runtime/memory/sanitizers.hpp"
+#include "snapshot/sanitizers.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/process.hpp"
 
@@ -75,7 +75,7 @@ TEST_CASE("ASan reports an overflow or a use after free in a resumed coroutine")
   const fs::path build = program(GENERATE("GNU", "Clang"), "resume-asan");
   const std::string mistake =
       GENERATE("past_the_end", "past_a_full_slot", "before_the_start", "past_a_large_block",
-               "after_free", "after_a_large_free", "after_a_free_outside", "past_a_local");
+               "after_free", "after_a_large_free", "past_a_local");
   CAPTURE(build, mistake);
   const Outcome step = last_step(build, "mistake_" + mistake);
   CHECK(step.status == 1);

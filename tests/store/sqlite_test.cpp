@@ -349,8 +349,9 @@ FILE_TEST("pruning leaves no row behind") {
 
   CHECK(store->prune(TimePoint::max(), {}) == 1);
   std::string occupied;
-  for (const auto& table : lines_of(sql("SELECT name || ' ' FROM sqlite_schema WHERE type = 'table'"
-                                        " ORDER BY name"))) {
+  for (const auto& table :
+       lines_of(sql("SELECT name || char(10) FROM sqlite_schema WHERE type = 'table'"
+                    " ORDER BY name"))) {
     if (sql("SELECT count(*) FROM " + table) != "0") occupied += table + " ";
   }
   CHECK(occupied == "builds definitions journal_log sqlite_sequence worker ");

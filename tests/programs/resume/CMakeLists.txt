@@ -14,7 +14,7 @@ endfunction()
 resume_configuration(lld $<TARGET_OBJECTS:resume-O2> OPTIONS -fuse-ld=lld)
 
 # The rest bring an allocator, and a build of everything with a sanitizer has one already.
-if(CMAKE_EXE_LINKER_FLAGS MATCHES "-l[at]san")
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize" OR CMAKE_EXE_LINKER_FLAGS MATCHES "-l[at]san")
   return()
 endif()
 

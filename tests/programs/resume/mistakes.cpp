@@ -1,7 +1,5 @@
 // Coroutines that go wrong after a resume, in ways that a sanitizer must report.
 
-#include <perdure/heap.hpp>
-
 #include <array>
 #include <atomic>
 #include <memory>
@@ -53,14 +51,6 @@ WORKLOAD(mistake_before_the_start) { write_to_block(yield, 32, -1); }
 WORKLOAD(mistake_past_a_large_block) { write_to_block(yield, 1 << 20, 1 << 20); }
 WORKLOAD(mistake_after_free) { write_after_free(yield, 40); }
 WORKLOAD(mistake_after_a_large_free) { write_after_free(yield, 1 << 20); }
-
-WORKLOAD(mistake_after_a_free_outside) {
-  auto block = std::make_unique<char[]>(40);
-  char* stale = unforeseen(block.get());
-  yield("");
-  perdure::outside([&] { block.reset(); });
-  write_to(stale, 20);
-}
 
 WORKLOAD(mistake_past_a_local) {
   yield("");

@@ -13,6 +13,8 @@
 #include <filesystem>
 #include <iostream>
 #include <latch>
+#include <list>
+#include <mutex>
 #include <sstream>
 #include <thread>
 
@@ -34,6 +36,14 @@ void finish(Coroutine& coroutine) {
   report("done", "");
 }
 
+/// Its coroutines go on in the next process, so this one must not unwind them.
+std::vector<Coroutine>& new_lasting_list() {
+  static std::mutex mutex;
+  static auto& lists = *new std::list<std::vector<Coroutine>>;
+  const std::lock_guard lock{mutex};
+  return lists.emplace_back();
+}
+
 void step(const Case& one, std::string_view mode, const std::filesystem::path& file) {
   const bool checks = mode != "unchecked";
   const bool has_started = exists(file);
@@ -41,8 +51,7 @@ void step(const Case& one, std::string_view mode, const std::filesystem::path& f
     for (Coroutine rehearsal{one.body}; rehearsal.next();) {
     }
   }
-  // The coroutine goes on in the next process, so this one must not unwind it.
-  thread_local auto& suspended = *new std::vector<Coroutine>;
+  thread_local auto& suspended = new_lasting_list();
   Coroutine& coroutine = suspended.emplace_back(
       has_started ? Coroutine::resume(perdure::Snapshot::load(file), {.checks = checks})
                   : Coroutine{{.name = one.name}, one.body});

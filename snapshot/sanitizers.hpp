@@ -14,6 +14,7 @@ extern "C" {
 [[gnu::weak]] void __asan_handle_no_return();
 [[gnu::weak]] void __asan_poison_memory_region(const volatile void* begin, std::size_t size);
 [[gnu::weak]] void __asan_unpoison_memory_region(const volatile void* begin, std::size_t size);
+[[gnu::weak]] void* __asan_region_is_poisoned(void* begin, std::size_t size);
 [[gnu::weak]] void __sanitizer_start_switch_fiber(void** fake_stack, const void* bottom,
                                                   std::size_t size);
 [[gnu::weak]] void __sanitizer_finish_switch_fiber(void* fake_stack, const void** old_bottom,
@@ -49,6 +50,13 @@ inline void unpoison(Range range) {
   if (has_asan()) [[unlikely]] {
     __asan_unpoison_memory_region(pointer_to(range.begin), range.size());
   }
+}
+
+/// `range` as far as its first poisoned byte.
+inline Range unpoisoned_part(Range range) {
+  void* poisoned =
+      has_asan() ? __asan_region_is_poisoned(pointer_to(range.begin), range.size()) : nullptr;
+  return {range.begin, poisoned != nullptr ? address_of(poisoned) : range.end};
 }
 
 /// Tells the leak check that `range` may point to the process heap, until `remove_leak_root`.
