@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "snapshot/code/symbols.hpp"
+#include "snapshot/sanitizers.hpp"
 
 namespace perdure::detail {
 namespace {
@@ -70,6 +71,10 @@ std::string_view import_called_by(const Instruction& call) {
 
 bool ignores_arguments(const Instruction& call) {
   return import_called_by(call) == "__stack_chk_fail";
+}
+
+bool loads_byte_for_tsan(const Instruction& call) {
+  return __tsan_acquire != nullptr && import_called_by(call) == "__tsan_atomic8_load";
 }
 
 const Instruction* Function::at(Address address) const {

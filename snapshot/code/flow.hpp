@@ -64,6 +64,9 @@ std::string_view import_called_by(const Instruction& call);
 /// Whether the compiler added `call`, and whatever is in the argument registers is left over.
 bool ignores_arguments(const Instruction& call);
 
+/// Whether it stands for an atomic load, which is how code under TSan tests a static's guard.
+bool loads_byte_for_tsan(const Instruction& call);
+
 /// The executable's machine code, decoded a function at a time as it is needed.
 class MachineCode {
  public:

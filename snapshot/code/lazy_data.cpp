@@ -68,17 +68,20 @@ class LocalStatics {
   std::multimap<std::string_view, const Symbol*> data_;
 };
 
-/// Notes the variable that `instruction` changes, or whose address it takes.
-void note_mention(const Instruction& instruction, std::vector<Address>& mentions) {
+/// Notes the bytes of a variable that `instruction` changes, or an empty range where it takes an
+/// address or adds to one.
+void note_mention(const Instruction& instruction, std::vector<Range>& mentions) {
   const auto& operand = instruction.operand;
   if (operand && (operand->is_written || operand->size == 0) &&
       own_module().variables.contains(operand->displacement)) {
-    mentions.push_back(operand->displacement);
+    const bool is_fixed = operand->base == Register::none && operand->index == Register::none;
+    mentions.push_back(
+        {operand->displacement, operand->displacement + (is_fixed ? operand->size : 0)});
   }
 }
 
 /// What the code between a guard's acquisition and its release refers to.
-std::vector<Address> mentions_under_guard(MachineCode& code, Address return_address) {
+std::vector<Range> mentions_under_guard(MachineCode& code, Address return_address) {
   const FlowGraph graph = code.flow_from(return_address - 1);
   std::vector<std::vector<FlowGraph::NodeId>> predecessors(graph.nodes.size());
   std::vector<FlowGraph::NodeId> pending;
@@ -93,7 +96,7 @@ std::vector<Address> mentions_under_guard(MachineCode& code, Address return_addr
     return true;
   });
 
-  std::vector<Address> mentions;
+  std::vector<Range> mentions;
   RegisterSet read = 0;
   while (!pending.empty()) {
     const FlowGraph::NodeId id = pending.back();
@@ -117,8 +120,8 @@ std::vector<Address> mentions_under_guard(MachineCode& code, Address return_addr
 }
 
 /// What `entry` and the functions that it calls refer to.
-std::vector<Address> mentions_in_calls(MachineCode& code, Address entry) {
-  std::vector<Address> mentions;
+std::vector<Range> mentions_in_calls(MachineCode& code, Address entry) {
+  std::vector<Range> mentions;
   std::set<Address> seen{entry};
   std::vector<Address> level{entry};
   for (int depth = 0; depth < initializer_depth; ++depth) {
@@ -150,14 +153,14 @@ Address thread_guard_in(MachineCode& code, Address initializer) {
   return 0;
 }
 
-const std::vector<Address>& mentions_of(MachineCode& code, const Initialization& initialization) {
-  static auto& cache = *new std::map<Address, std::vector<Address>>;
+const std::vector<Range>& mentions_of(MachineCode& code, const Initialization& initialization) {
+  static auto& cache = *new std::map<Address, std::vector<Range>>;
   const auto [entry, is_new] = cache.try_emplace(initialization.code);
   if (is_new) {
     entry->second = initialization.kind == Initialization::Kind::guard
                         ? mentions_under_guard(code, initialization.code)
                         : mentions_in_calls(code, initialization.code);
-    std::ranges::sort(entry->second);
+    std::ranges::sort(entry->second, {}, &Range::begin);
   }
   return entry->second;
 }
@@ -244,8 +247,12 @@ void LazyData::add_file_thread_locals(MachineCode& code) {
 }
 
 void LazyData::add_inferred(const Initialization& initialization,
-                            const std::vector<Address>& mentions) {
-  for (const Address address : mentions) {
+                            const std::vector<Range>& mentions) {
+  // Code that takes no address changes only what it writes, so no neighbour need be suspected.
+  const bool is_exact = std::ranges::all_of(
+      mentions, [&](Range mention) { return mention.size() != 0 || is_flag(mention.begin); });
+  for (const Range mention : mentions) {
+    const Address address = mention.begin;
     if (is_flag(address)) continue;
     Range memory{address, std::min(address + unnamed_object_bytes, own_module().variables.end)};
     if (const Symbol* symbol = symbol_at(address)) {
@@ -253,6 +260,8 @@ void LazyData::add_inferred(const Initialization& initialization,
       // data.
       if (symbol->name.starts_with("_ZN14__interception")) continue;
       memory = symbol->memory;
+    } else if (is_exact) {
+      memory = mention;
     } else {
       const auto flag = flags_.upper_bound(address);
       if (flag != flags_.end()) memory.end = std::min(memory.end, flag->first);

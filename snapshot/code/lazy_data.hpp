@@ -40,7 +40,7 @@ class LazyData {
  private:
   void add(const LazyObject& object);
   void add_file_thread_locals(MachineCode& code);
-  void add_inferred(const Initialization& initialization, const std::vector<Address>& mentions);
+  void add_inferred(const Initialization& initialization, const std::vector<Range>& mentions);
 
   std::map<Address, Initialization::Kind> flags_;
   std::map<Address, Address> guards_by_initializer_;

@@ -160,7 +160,8 @@ class LazyUses::Analysis {
     for (const Register argument : argument_registers) {
       // For any other callee, a guard's address is the end of the variable before it.
       const Address flag = state[argument];
-      if (data().is_once(flag) || (data().is_flag(flag) && is_language_support(callee))) {
+      if (data().is_once(flag) || (data().is_flag(flag) && (is_language_support(callee) ||
+                                                            loads_byte_for_tsan(instruction)))) {
         pass(std::exchange(state[argument], 0), state);
       }
     }
