@@ -3,8 +3,10 @@
 #include <sys/resource.h>
 
 #include <csignal>
+#include <functional>
 #include <thread>
 
+#include "schema/bytes.hpp"
 #include "tests/snapshot/words.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/process.hpp"
@@ -16,6 +18,25 @@ namespace fs = std::filesystem;
 
 std::vector<fs::path> files_in(const TempDir& folder) {
   return {fs::directory_iterator{folder.path()}, fs::directory_iterator{}};
+}
+
+Error error_with_room(rlim_t file_bytes, const std::function<void()>& save) {
+  rlimit before{};
+  ::getrlimit(RLIMIT_FSIZE, &before);
+  const rlimit small{file_bytes, before.rlim_max};
+  std::signal(SIGXFSZ, SIG_IGN);
+  ::setrlimit(RLIMIT_FSIZE, &small);
+  Error error = error_from(save);
+  ::setrlimit(RLIMIT_FSIZE, &before);
+  return error;
+}
+
+void hold_noise(Yield<std::uint64_t>& yield, std::size_t words) {
+  std::vector<std::uint64_t> noise(words);
+  // Odd and high, so that none passes for an address.
+  for (std::size_t i = 0; i < words; ++i)
+    noise[i] = i * i * 0x9e3779b97f4a7c15 | 0x8100000000000001;
+  for (;;) yield(noise.back());
 }
 
 TEST_CASE("save writes one private file, through a symbolic link too") {
@@ -55,13 +76,7 @@ TEST_CASE("a save that fails names the cause and changes nothing") {
   write_file(folder / "snap", "old");
 
   SECTION("no room") {
-    rlimit before{};
-    ::getrlimit(RLIMIT_FSIZE, &before);
-    const rlimit small{100, before.rlim_max};
-    std::signal(SIGXFSZ, SIG_IGN);
-    ::setrlimit(RLIMIT_FSIZE, &small);
-    const Error error = error_from([&] { coroutine.save_snapshot(folder / "snap"); });
-    ::setrlimit(RLIMIT_FSIZE, &before);
+    const Error error = error_with_room(100, [&] { coroutine.save_snapshot(folder / "snap"); });
     CHECK(error.code() == Errc::io);
     CHECK_THAT(error.what(), contains("snap: writing failed: File too large"));
   }
@@ -76,6 +91,25 @@ TEST_CASE("a save that fails names the cause and changes nothing") {
   CHECK(files_in(folder).size() == 1);
   CHECK(read_file(folder / "snap") == "old");
   CHECK(rest_of(coroutine) == "one two");
+}
+
+TEST_CASE("a large save is whole, and fails wherever the room ends") {
+  constexpr std::size_t mib = 1 << 20;
+  Coroutine<std::uint64_t> coroutine{hold_noise, 18 * mib / sizeof(std::uint64_t)};
+  coroutine.next();
+  const Snapshot snapshot = coroutine.snapshot();
+  const TempDir folder;
+  snapshot.save(folder / "snap");
+  const std::string whole{detail::text_of(snapshot.to_bytes())};
+  REQUIRE(whole.size() > 17 * mib);
+
+  for (const std::size_t room : {mib, 5 * mib, 11 * mib, 15 * mib, whole.size() - 1}) {
+    CAPTURE(room);
+    CHECK_THAT(error_with_room(room, [&] { snapshot.save(folder / "snap"); }).what(),
+               contains("snap: writing failed: File too large"));
+    CHECK(files_in(folder).size() == 1);
+    CHECK((read_file(folder / "snap") == whole));
+  }
 }
 
 TEST_CASE("a save to a full disk says so, and keeps the old snapshot") {
