@@ -17,6 +17,7 @@ constexpr std::uint64_t min_stack_bytes = 16 * 1024;
 constexpr std::uint64_t max_stack_bytes = std::uint64_t{16} << 30;
 constexpr std::uint64_t stack_alignment = 16;
 constexpr std::uint64_t cache_line_bytes = 64;
+constexpr std::uint64_t max_stagger_bytes = 2048;
 
 /// A body that swallows this many stops is looping, and is dropped without being unwound.
 constexpr std::uint32_t max_stops_met = 100'000;
@@ -43,7 +44,9 @@ Fiber::Fiber(Stack stack, Range root, std::string name, Owner owner, std::uint64
 }
 
 Address Fiber::location(Range mapping) {
-  return align_down(mapping.end - sizeof(Fiber), cache_line_bytes);
+  // At one offset in their pages, all stacks' tops would compete for the same few cache sets.
+  const std::uint64_t scattered = mapping.end / page_bytes * 0x9e3779b97f4a7c15 >> 32;
+  return align_down(mapping.end - sizeof(Fiber) - scattered % max_stagger_bytes, cache_line_bytes);
 }
 
 FiberPtr Fiber::place(Stack stack, Range root, std::string name, Owner owner,
@@ -56,9 +59,9 @@ FiberPtr Fiber::create(const CoroutineOptions& options, std::size_t body_bytes,
                        std::size_t body_alignment, Owner owner) {
   check_stack_bytes(options.stack_bytes);
   const std::uint64_t alignment = std::max<std::uint64_t>(body_alignment, stack_alignment);
-  auto mapping =
-      Mapping::anywhere(Mapping::Use::stack, Stack::guard_bytes + options.stack_bytes + alignment +
-                                                 body_bytes + sizeof(Fiber) + cache_line_bytes);
+  auto mapping = Mapping::anywhere(Mapping::Use::stack, Stack::guard_bytes + options.stack_bytes +
+                                                            alignment + body_bytes + sizeof(Fiber) +
+                                                            max_stagger_bytes + cache_line_bytes);
   if (!mapping) {
     fail(Errc::limit_exceeded, "the system has no room for a stack of ", options.stack_bytes,
          " bytes; it may be short of memory, or at vm.max_map_count");

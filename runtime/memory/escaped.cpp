@@ -8,7 +8,7 @@
 
 #include "runtime/memory/context.hpp"
 #include "runtime/memory/heap.hpp"
-#include "runtime/trace/events.hpp"
+#include "runtime/memory/observers.hpp"
 #include "schema/assert.hpp"
 
 namespace perdure::detail {
@@ -52,10 +52,12 @@ void free_from_outside(Slot& block) noexcept {
 void let_escape(Extent& extent) noexcept {
   extent.heap.store(nullptr, std::memory_order_relaxed);
   extent.escaped_count = 0;
+  const EscapeObserver observe = escape_observer;
   extent.for_each_block([&](const Slot& block) {
     ++extent.escaped_count;
-    record_escaped_block({extent.owner_cookie, block.generation}, block.payload(),
-                         block.block_size(), block.link);
+    if (observe == nullptr) return;
+    observe({extent.owner_cookie, block.generation}, block.payload(), block.block_size(),
+            block.link);
   });
   if (extent.escaped_count == 0) {
     extent.unmap();

@@ -2,6 +2,7 @@
 
 #include <perdure/allocation_span.hpp>
 
+#include <atomic>
 #include <cerrno>
 #include <cstdint>
 #include <utility>
@@ -24,6 +25,11 @@ inline void add_span_consumer(SpanConsumer consumer) noexcept {
 inline void remove_span_consumer(SpanConsumer consumer) noexcept {
   span_consumers &= static_cast<std::uint8_t>(~static_cast<unsigned>(consumer));
 }
+
+/// Hears of each block that outlives its coroutine. `site` is the instruction that allocated it.
+using EscapeObserver = void (*)(Owner owner, std::uint64_t address, std::uint64_t bytes,
+                                std::uint64_t site) noexcept;
+inline constinit std::atomic<EscapeObserver> escape_observer{nullptr};
 
 /// Hides an observer's work from the code that it interrupts: until the scope ends, `new` uses the
 /// process heap and is not observed, and changes to `errno` are temporary.

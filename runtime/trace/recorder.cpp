@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "runtime/memory/observers.hpp"
+#include "runtime/trace/events.hpp"
 #include "runtime/trace/recording.hpp"
 #include "runtime/trace/registry.hpp"
 #include "runtime/trace/thread_slots.hpp"
@@ -68,6 +69,7 @@ TraceRecorder::TraceRecorder(const std::filesystem::path& folder, const TraceOpt
         options.allocations && !registry.switch_facility(allocation_facility_name, true);
     recording_ = std::make_unique<Recording>(folder, options, registry.switched_on());
     active_recording = recording_.get();
+    escape_observer = record_escaped_block;
     registry.route_allocation_spans();
   } catch (...) {
     stop_new_events();
