@@ -117,7 +117,7 @@ void build_index(perdure::Yield<Progress>& yield, const std::vector<fs::path>& f
     }
     out << '\n';
   }
-  out.flush();
+  out.sync();
 }
 
 std::ostream& operator<<(std::ostream& out, const Progress& progress) {
