@@ -56,7 +56,8 @@ Ground::Ground(Kind kind) : folder_(test::build_dir() / ("stores-" + std::to_str
   if (kind == Kind::postgres) {
     // The server's own defaults, which a test's cluster lowers.
     cluster_.emplace(std::vector<std::string>{"fsync=on", "shared_buffers=128MB",
-                                              "min_wal_size=80MB", "max_wal_size=1GB"});
+                                              "min_wal_size=80MB", "max_wal_size=1GB"},
+                     16);
   } else {
     std::filesystem::create_directory(folder_);
   }

@@ -44,9 +44,10 @@ void Table::compare(const Row& row, const std::function<Round()>& round) {
     ratios.push_back(is_rate ? seconds.reference / seconds.ours : seconds.ours / seconds.reference);
   }
   const auto [least, most] = std::ranges::minmax(ratios);
-  print(fmt::format("{} | {} | {} | {} | {:.3g} of the {} ({:.3g} to {:.3g}) | {}", row.work,
+  const auto spread = row.rounds == 1 ? "one run" : fmt::format("{:.3g} to {:.3g}", least, most);
+  print(fmt::format("{} | {} | {} | {} | {:.3g} of the {} ({}) | {}", row.work,
                     duration_text(median(ours)), row.reference, duration_text(median(reference)),
-                    median(ratios), is_rate ? "rate" : "time", least, most,
+                    median(ratios), is_rate ? "rate" : "time", spread,
                     verdict(row.target, median(ratios))));
 }
 

@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <nlohmann/json.hpp>
 
 #include <span>
 #include <string>
@@ -51,6 +52,17 @@ void rows_of_shape(Table& table, detail::Shape shape) {
   table.compare({work("perdure replay --no-hash"), "`cat` of the file", time_at_most(2), 9}, [&] {
     const Replayed replayed = time_replay(file, options);
     require(replayed.tables() == tables, "the report differs without the hashes");
+    return Round{replayed.seconds, time_command({"cat", file})};
+  });
+
+  if (shape != detail::Shape::sorted) return;
+  table.compare({"The same, finding the grid by a first pass", "`cat` of the file", {}, 9}, [&] {
+    const Replayed replayed = time_replay(file, {"--no-hash", "--json"});
+    std::uint64_t counted = 0;
+    for (const auto report = nlohmann::json::parse(replayed.output);
+         const auto& entity : report.at("entities"))
+      counted += entity.at("event_count").get<std::uint64_t>();
+    require(counted == events.size(), "the report lacks events");
     return Round{replayed.seconds, time_command({"cat", file})};
   });
 }

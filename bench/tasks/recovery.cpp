@@ -4,6 +4,8 @@
 
 #include <perdure/runtime.hpp>
 
+#include <algorithm>
+#include <array>
 #include <csignal>
 #include <cstdio>
 #include <vector>
@@ -59,20 +61,21 @@ void run_until_killed(const std::string& database, int steps) {
 
 void measure_recovery(Table& table) {
   Ground ground{Ground::Kind::sqlite};
-  const auto aged_task = [&](int steps) {
-    const auto recover = [steps, database = ground.new_database()] {
-      return seconds_until_killed(database, steps);
-    };
-    recover();
-    return recover;
+  const auto recovery_seconds = [&](int steps) {
+    const std::string database = ground.new_database();
+    seconds_until_killed(database, steps);
+    std::array<double, 3> seconds{};
+    for (double& one : seconds) one = seconds_until_killed(database, steps);
+    std::ranges::sort(seconds);
+    return seconds[1];
   };
+  // The cost depends on how long before the kill the last snapshot was, so each round's differs.
   const int steps = 100'000 * table.scale();
-  const auto old = aged_task(steps);
-  const auto young = aged_task(steps_at_once);
   table.compare({fmt::format("Recovery after {} steps and `kill -9`", steps), "After 10 steps",
-                 time_at_most(2), 9},
-                [&] {
-                  return Round{old(), young()};
+                 time_at_most(2), table.scale() == 1 ? 9 : 3},
+                [&, round = 0]() mutable {
+                  return Round{recovery_seconds(steps + 11 * steps_at_once * round++),
+                               recovery_seconds(steps_at_once)};
                 });
 }
 

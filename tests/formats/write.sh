@@ -10,7 +10,11 @@ here=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
 root=${here%/tests/formats}
 perdure=$build/bin/perdure
 writer=$build/bin/format-writer
-release=$(sed -nE 's/^project\(perdure VERSION ([0-9]+\.[0-9]+).*/\1/p' "$root/CMakeLists.txt")
+release=$("$perdure" --version | grep -oE '[0-9]+\.[0-9]+' | head -n 1)
+if [[ -e $here/$release ]]; then
+  echo "write.sh: tests/formats/$release exists; remove it first, unless that release is out" >&2
+  exit 1
+fi
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -30,7 +34,7 @@ mv traces/* kept/trace
 [[ ! -e store.db-wal ]]
 cp store.db kept/store.db
 
-coproc keeper { "$root/tests/support/postgres_keeper.sh" "$build" -F; }
+coproc keeper { "$root/tests/support/postgres_keeper.sh" "$build" 1 -F; }
 printf '%s\n' start 'create kept' >&"${keeper[1]}"
 for _ in 1 2; do read -r socket <&"${keeper[0]}"; done
 url="postgresql:///kept?host=$socket&port=5432&user=perdure"
@@ -45,6 +49,5 @@ if grep -rlF -e "$root" -e "$build" -e "$work" -e "$socket" kept snapshots; then
   exit 1
 fi
 chmod -R u=rwX,go=rX kept
-rm -rf "${here:?}/$release"
 mv kept "$here/$release"
 echo "Wrote tests/formats/$release."

@@ -14,9 +14,10 @@
 
 namespace perdure::test {
 
-PostgresCluster::PostgresCluster(const std::vector<std::string>& settings) {
+PostgresCluster::PostgresCluster(const std::vector<std::string>& settings, int wal_segment_mib) {
   std::vector<std::string> command{source_dir() / "tests/support/postgres_keeper.sh", build_dir(),
-                                   "--fsync=off", "--shared_buffers=32MB"};
+                                   std::to_string(wal_segment_mib), "--fsync=off",
+                                   "--shared_buffers=32MB"};
   for (const std::string& setting : settings) command.push_back("--" + setting);
   std::vector<char*> arguments(command.size() + 1);
   for (std::size_t i = 0; i < command.size(); ++i) arguments[i] = command[i].data();

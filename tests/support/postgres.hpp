@@ -13,8 +13,8 @@ namespace perdure::test {
 class PostgresCluster {
  public:
   /// `settings` are the server's, as NAME=VALUE. Without `fsync=on`, a commit outlasts a crash of
-  /// the server but not of the machine.
-  explicit PostgresCluster(const std::vector<std::string>& settings = {});
+  /// the server but not of the machine. Small log segments make a cluster quick to unpack.
+  explicit PostgresCluster(const std::vector<std::string>& settings = {}, int wal_segment_mib = 1);
   ~PostgresCluster();
   PostgresCluster(const PostgresCluster&) = delete;
   PostgresCluster& operator=(const PostgresCluster&) = delete;

@@ -2,14 +2,15 @@
 # Keeps a throwaway PostgreSQL cluster for as long as standard input is open, so that it goes away
 # however its user ends. It listens on a socket in a private folder, and on no TCP port.
 #
-# usage: postgres_keeper.sh CACHE_DIR [SERVER_OPTION...]
+# usage: postgres_keeper.sh CACHE_DIR WAL_SEGMENT_MIB [SERVER_OPTION...]
 #
 # Reads one command a line (start, stop, crash, create NAME), and answers each with the folder.
 set -euo pipefail
 
 bin=$(pg_config --bindir)
-cache=$1/postgres-$(pg_config --version | cut -d' ' -f2).tar
-shift
+cache=$1/postgres-$(pg_config --version | cut -d' ' -f2)-$2.tar
+wal_segment_mib=$2
+shift 2
 
 as_owner=()
 folder=$(mktemp -d /tmp/perdure-pg-XXXXXX)
@@ -34,7 +35,7 @@ cd "$folder"
 # Unpacking one small database takes a tenth of the time of initdb.
 if [[ ! -f $cache ]]; then
   "${as_owner[@]}" "$bin/initdb" -D data -U perdure -A trust -E UTF8 --no-locale --no-sync \
-    --wal-segsize=1 >/dev/null
+    --wal-segsize="$wal_segment_mib" >/dev/null
   printf '%s\n' 'ALTER DATABASE template0 IS_TEMPLATE false' 'DROP DATABASE template0' \
     'DROP DATABASE postgres' |
     "${as_owner[@]}" "$bin/postgres" --single -F -D data template1 >/dev/null 2>&1
