@@ -12,7 +12,7 @@ install(FILES
   ${PROJECT_BINARY_DIR}/perdure-config.cmake
   ${PROJECT_BINARY_DIR}/perdure-config-version.cmake
   cmake/PerdureDependencies.cmake
-  cmake/PerdurePin.cmake
+  cmake/PerdurePin.cmake cmake/start_tsan.cpp
   DESTINATION ${package_dir})
 
 install(DIRECTORY schema/proto/ DESTINATION ${CMAKE_INSTALL_DATADIR}/perdure/proto)

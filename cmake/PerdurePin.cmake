@@ -59,5 +59,6 @@ function(_perdure_pin_link target)
     execute_process(COMMAND ${CMAKE_CXX_COMPILER} --print-runtime-dir
       OUTPUT_VARIABLE runtime_dir OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
     target_link_options(${target} PRIVATE -shared-libsan LINKER:-rpath,${runtime_dir})
+    target_sources(${target} PRIVATE ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/start_tsan.cpp)
   endif()
 endfunction()

@@ -59,7 +59,8 @@ inline std::uint64_t load_word(Address address) {
 
 /// The same, unseen by sanitizers, for searching memory that has red zones or other threads'
 /// writes.
-[[gnu::no_sanitize("address", "thread")]] inline std::uint64_t peek_word(Address address) {
+[[gnu::no_sanitize_address, gnu::no_sanitize_thread]] inline std::uint64_t peek_word(
+    Address address) {
   using AnyWord [[gnu::aligned(1), gnu::may_alias]] = std::uint64_t;
   return *reinterpret_cast<const AnyWord*>(address);
 }

@@ -31,6 +31,7 @@ int main(int argc, char** argv) try {
   }
   const std::filesystem::path folder = argv[1];
   std::filesystem::create_directories(folder);
+  spdlog::info("keeping orders in {}", folder.string());
 
   perdure::Runtime runtime{{.store = perdure::sqlite(folder / "orders.db"),
                             .trace_dir = folder / "traces",

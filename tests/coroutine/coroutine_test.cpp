@@ -8,6 +8,7 @@
 #include <map>
 #include <thread>
 
+#include "snapshot/sanitizers.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/process.hpp"
 
@@ -288,11 +289,13 @@ TEST_CASE("errno, the rounding mode and the exception being handled are each sid
 }
 
 TEST_CASE("thousands of coroutines can be suspended at once") {
+  // TSan counts each as a thread.
+  const int count = detail::sanitized() ? 2'000 : 10'000;
   std::vector<Numbers> many;
-  for (int i = 0; i < 10'000; ++i) many.emplace_back(count_to, 2).next();
+  for (int i = 0; i < count; ++i) many.emplace_back(count_to, 2).next();
   int sum = 0;
   for (Numbers& numbers : many) sum += numbers.next() ? numbers.value() : 0;
-  CHECK(sum == 20'000);
+  CHECK(sum == 2 * count);
 }
 
 TEST_CASE("a stack overflow names its coroutine, and other faults are left alone") {

@@ -148,7 +148,8 @@ TEST_CASE("a state whose tables would parse past a limit is refused", "[limits]"
   const std::string state = seed("snapshot/seed-closure");
   // Of two headers the later counts, and its two `type_info` are merged.
   Bytes rest = bytes_of(state);
-  detail::take_field(rest);
+  const std::string build =
+      field(1, std::string{detail::text_of(detail::take_field(rest).content)});
   const std::string header{detail::text_of(detail::take_field(rest).content)};
   const auto with_header = [&](const std::string& more) { return state + field(2, header + more); };
   const auto with_frames = [&](const std::string& frames) {
@@ -161,8 +162,9 @@ TEST_CASE("a state whose tables would parse past a limit is refused", "[limits]"
   check(compressed(with_frames(repeated(field(4, ""), detail::max_header_entries))),
         "more than 16777216 frames");
   // 2^24 frames, all empty.
-  const std::string frames = compressed(with_header(vast_heap() + "\x48\x80\x80\x80\x08") +
-                                        repeated(field(5, ""), 1 << 24));
+  const std::string frames =
+      compressed(build + field(2, header + vast_heap() + "\x48\x80\x80\x80\x08") +
+                 std::string{detail::text_of(rest)} + repeated(field(5, ""), 1 << 24));
   check_refused([&] { Snapshot::from_bytes(bytes_of(frames)); }, Errc::corrupt, "too many frames");
 
   // A first string of 1 MiB, and many calls to a function of that name.

@@ -7,7 +7,7 @@ set -euo pipefail
 log=$HOME/log
 finish() {
   local status=$?
-  jobs -p | xargs -r kill -KILL 2>/dev/null || true
+  for job in $(jobs -p); do kill -KILL "$job" 2>/dev/null || true; done
   ((status == 0)) || cat "$log"
 }
 trap finish EXIT

@@ -3,9 +3,9 @@
 #include <csignal>
 #include <sstream>
 
-#include "snapshot/sanitizers.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/process.hpp"
+#include "tests/support/sanitizer.hpp"
 
 namespace perdure::test {
 namespace {
@@ -37,8 +37,13 @@ void check_every_workload(const fs::path& build) {
     do {
       step = run({build, "step", name, folder / "snap"});
       output += step.out;
-      CHECK(step.err == "");
-    } while (step.status == killed && output.size() <= whole.out.size());
+    } while (step.status == killed && step.err.empty() && output.size() <= whole.out.size());
+    if (is_for_sanitizers_heap(step.err)) {
+      CHECK(whole.out.starts_with(output));
+      --count;
+      continue;
+    }
+    CHECK(step.err == "");
     CHECK(step.status == 0);
     CHECK(output == whole.out);
   }

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <map>
 
+#include "snapshot/sanitizers.hpp"
 #include "tests/tasks/workers.hpp"
 
 namespace perdure::test {
@@ -122,6 +123,8 @@ TEST_CASE("memory, mappings and descriptors stay flat through evictions and reco
   Holdings slack{{"page tables", 128}, {"mappings", 24}, {"descriptors", 4}};
   // In a short one the caches of debug info and of the store are still filling.
   if (length >= 1min) slack.insert({{"resident", 2048}, {"allocated", 1024}});
+  // A sanitizer keeps memory of its own for each coroutine that has been.
+  if (detail::sanitized()) slack = {{"descriptors", 4}};
   for (const auto& [name, more] : slack) {
     CAPTURE(name);
     std::printf("%-12s %8ld %8ld %8ld\n", name.c_str(), peaks[0][name], peaks[1][name],

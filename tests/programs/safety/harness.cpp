@@ -101,6 +101,11 @@ void step_together(const std::vector<Case>& chosen, const std::filesystem::path&
 
 }  // namespace
 
+// The hazards abandon threads and unlock what they have not locked, on purpose.
+extern "C" const char* __tsan_default_options() {
+  return "report_thread_leaks=0:report_mutex_bugs=0";
+}
+
 int main(int argc, char** argv) {
   const std::vector<std::string_view> arguments{argv + 1, argv + argc};
   const Host host{argv[0]};
