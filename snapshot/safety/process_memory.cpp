@@ -11,12 +11,16 @@
 #include "schema/text.hpp"
 #include "snapshot/code/module.hpp"
 #include "snapshot/safety/traps.hpp"
+#include "snapshot/sanitizers.hpp"
 
 namespace perdure::detail {
 namespace {
 
 /// Past this many pages, reading the list of mappings costs less than asking about each.
 constexpr std::size_t max_probes = 256;
+/// A sanitizer maps a quarter of all addresses for itself, where any random word might seem to
+/// point.
+constexpr std::uint64_t least_shadow_bytes = std::uint64_t{1} << 38;
 
 constinit std::atomic<bool> has_listed_mappings = false;
 
@@ -82,7 +86,8 @@ void ProcessMemory::read_mappings() {
     std::size_t dash = 0;
     const Address begin = std::stoull(line, &dash, 16);
     const Range memory{begin, std::stoull(line.substr(dash + 1), nullptr, 16)};
-    const bool is_accessible = line.compare(line.find(' ') + 1, 3, "---") != 0;
+    const bool is_shadow = sanitized() && memory.size() >= least_shadow_bytes;
+    const bool is_accessible = !is_shadow && line.compare(line.find(' ') + 1, 3, "---") != 0;
     const std::size_t name = std::min(line.size(), line.find_first_of("/["));
     mappings_.push_back({memory, is_accessible, line.substr(name)});
     if (is_accessible && plausible_addresses.contains(memory.end - 1)) zones.add(memory);

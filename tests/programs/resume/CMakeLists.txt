@@ -19,7 +19,7 @@ if(CMAKE_CXX_FLAGS MATCHES "-fsanitize" OR CMAKE_EXE_LINKER_FLAGS MATCHES "-l[at
 endif()
 
 resume_configuration(asan main.cpp control.cpp mistakes.cpp OPTIONS -fsanitize=address)
-resume_configuration(tsan main.cpp control.cpp mistakes.cpp OPTIONS -fsanitize=thread)
+resume_configuration(tsan main.cpp control.cpp mistakes.cpp OPTIONS -O2 -fsanitize=thread)
 # Another malloc, and shared C++ libraries that bring a second libstdc++ and a second Protobuf.
 resume_configuration(neighbours $<TARGET_OBJECTS:resume-O2>
   LIBRARIES protobuf -Wl,--push-state,--no-as-needed jemalloc spdlog -Wl,--pop-state)
