@@ -54,6 +54,12 @@ function(_perdure_pin_link target)
     target_link_options(${target} PRIVATE -pie LINKER:-Ttext-segment=0x550000000000)
   endif()
 
+  # Ready to move a frame off the stack, GCC's ASan drops its variables from the debug info.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND flags MATCHES "-fsanitize=[a-z,-]*address")
+    target_compile_options(${target} PRIVATE
+      $<$<COMPILE_LANGUAGE:C,CXX>:--param=asan-use-after-return=0>)
+  endif()
+
   # Clang's static TSan defines `new` and the guards of statics, as perdure must.
   if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND flags MATCHES "-fsanitize=[a-z,-]*thread")
     execute_process(COMMAND ${CMAKE_CXX_COMPILER} --print-runtime-dir

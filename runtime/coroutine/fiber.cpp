@@ -139,7 +139,7 @@ bool Fiber::end_slice(Fiber& self) noexcept {
   return outcome == SliceOutcome::yielded;
 }
 
-[[gnu::noinline]] void Fiber::leave() {
+[[gnu::noinline]] [[gnu::no_sanitize_address]] void Fiber::leave() {
   if (stopping_) {
     meet_stop(*this);
   } else {
@@ -188,7 +188,7 @@ void Fiber::on_own_heap(HeapTask task) {
   memory_context = caller;
 }
 
-void YieldBase::suspend() {
+[[gnu::no_sanitize_address]] void YieldBase::suspend() {
   Fiber* fiber = this_thread.running;
   if (fiber == nullptr || !fiber->has_in_body(this)) [[unlikely]] {
     fail_for_foreign_yield();

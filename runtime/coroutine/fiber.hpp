@@ -92,7 +92,8 @@ class Fiber {
   /// As `run`, but every yield now throws `Stopped`, so the body ends.
   void unwind();
   /// The body's side of a yield. It and `run` are fastest as tail calls: see switch_x86_64.hpp.
-  void suspend() {
+  /// What lies between red zones would pass for a temporary, so the frames of a yield have none.
+  [[gnu::no_sanitize_address]] void suspend() {
     if (stopping_ || tracing()) [[unlikely]] {
       return leave();
     }

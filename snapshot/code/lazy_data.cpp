@@ -1,6 +1,7 @@
 #include "snapshot/code/lazy_data.hpp"
 
 #include <cxxabi.h>
+#include <sys/single_threaded.h>
 #include <unwind.h>
 
 #include <algorithm>
@@ -72,6 +73,8 @@ class LocalStatics {
 /// address or adds to one.
 void note_mention(const Instruction& instruction, std::vector<Range>& mentions) {
   const auto& operand = instruction.operand;
+  // Every shared pointer tests the C library's flag, of which the executable has the only copy.
+  if (operand && operand->displacement == address_of(&__libc_single_threaded)) return;
   if (operand && (operand->is_written || operand->size == 0) &&
       own_module().variables.contains(operand->displacement)) {
     const bool is_fixed = operand->base == Register::none && operand->index == Register::none;
