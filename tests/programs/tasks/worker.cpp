@@ -88,7 +88,8 @@ std::int64_t backs_off(Context& ctx) {
 
 void misbehaves(Context& ctx, const std::string& how) {
   ctx.step("before", effect);
-  if (how == "fault") *static_cast<volatile int*>(nullptr) = 1;
+  // Never mapped, and not null, which UBSan would catch first.
+  if (how == "fault") *reinterpret_cast<volatile int*>(4096) = 1;
   if (how == "abort in a step") ctx.step("abort", [] { std::abort(); });
   if (how == "spin") {
     perdure::outside([] { append_line(STDOUT_FILENO, "spinning"); });
