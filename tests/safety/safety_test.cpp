@@ -105,6 +105,14 @@ void check_all(const std::map<std::string, Verdict>& verdicts, const std::vector
 
 const std::vector<Kind> caught{Kind::snapshot_refused, Kind::resume_refused, Kind::trapped};
 
+void check_caught(std::map<std::string, Verdict> verdicts) {
+  if (detail::sanitized()) {
+    // Only a trap catches these two, and a resume goes ahead without theirs.
+    for (const char* name : {"hazard-unaligned", "hazard-packed"}) verdicts.erase(name);
+  }
+  check_all(verdicts, caught);
+}
+
 int line_with(const Path& file, std::string_view text) {
   const std::string source = read_file(file);
   return 1 + static_cast<int>(std::ranges::count(source.substr(0, source.find(text)), '\n'));
@@ -115,14 +123,10 @@ int line_with(const Path& file, std::string_view text) {
 TEST_CASE("each hazard is caught with its place and remedy", "[safety]") {
   const Path program = each_build("safety-cases");
   CAPTURE(program);
-  auto verdicts = relay(program, {.prefix = "hazard"});
-  if (detail::sanitized()) {
-    // Only a trap catches these two, and the messages name the sanitizer in the place of libc.
-    for (const char* name : {"hazard-unaligned", "hazard-packed"}) verdicts.erase(name);
-    check_all(verdicts, caught);
-    return;
-  }
-  check_all(verdicts, caught);
+  const auto verdicts = relay(program, {.prefix = "hazard"});
+  check_caught(verdicts);
+  // Its messages would name the sanitizer in the place of libc.
+  if (detail::sanitized()) return;
   for (const Expected& expected : hazards) {
     const Verdict& verdict = verdicts.at(std::string{"hazard-"} + expected.name);
     CAPTURE(expected.name, verdict.message);
@@ -219,8 +223,7 @@ TEST_CASE("a stripped program gets the checks that need no types", "[safety]") {
                            "own-optional-lock", "thread-reference", "thread-argument"}) {
     verdicts.erase(std::string{"hazard-"} + name);
   }
-  if (detail::sanitized()) verdicts.erase("hazard-unaligned");
-  check_all(verdicts, caught);
+  check_caught(verdicts);
   check_all(relay(folder / "stripped", {.prefix = "safe"}), {Kind::right});
 }
 
