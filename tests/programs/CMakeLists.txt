@@ -24,8 +24,8 @@ function(perdure_program name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" LIBRARIES)
   foreach(level O0 O2)
     perdure_plain_program(${name}-${level} ${arg_UNPARSED_ARGUMENTS})
-    # Their frames and machine code are the input of the tests, and ASan would rearrange both.
-    target_compile_options(${name}-${level} PRIVATE -${level} -fno-sanitize=address,undefined)
+    # Their frames and machine code are the input of the tests, and a sanitizer would rearrange both.
+    target_compile_options(${name}-${level} PRIVATE -${level} -fno-sanitize=all)
     target_link_libraries(${name}-${level} PRIVATE ${arg_LIBRARIES})
     perdure_pin(${name}-${level})
   endforeach()

@@ -86,20 +86,13 @@ const std::vector<Expected> hazards{
 
 Path each_build(std::string_view program) { return GENERATE_COPY(from_range(builds_of(program))); }
 
-/// A sanitizer's calls may also keep a `thread_local`'s address alive across a yield.
-bool is_refused_for_sanitizer(const Verdict& verdict) {
-  return is_for_sanitizers_heap(verdict.message) ||
-         (detail::sanitized() &&
-          verdict.message.starts_with("cannot snapshot: a temporary in cases::per_thread"));
-}
-
 /// Checks that there are verdicts, and that each is one of `allowed`.
 void check_all(const std::map<std::string, Verdict>& verdicts, const std::vector<Kind>& allowed) {
   CHECK(!verdicts.empty());
   for (const auto& entry : verdicts) {
     CAPTURE(entry.first, entry.second.kind, entry.second.message);
     CHECK((std::ranges::count(allowed, entry.second.kind) == 1 ||
-           is_refused_for_sanitizer(entry.second)));
+           is_for_sanitizers_heap(entry.second.message)));
   }
 }
 
@@ -161,8 +154,8 @@ TEST_CASE("a static is found by its end, behind any call, and in a thread", "[sa
   CAPTURE(program);
   const auto verdicts = relay(program, {.prefix = "hazard"});
   check_all(verdicts, {Kind::resume_refused});
-  if (const Verdict& verdict = verdicts.at("hazard-per-thread"); !is_refused_for_sanitizer(verdict))
-    CHECK_THAT(verdict.message, contains("::number`, which this thread has not initialized"));
+  CHECK_THAT(verdicts.at("hazard-per-thread").message,
+             contains("::number`, which this thread has not initialized"));
   // Whether the address is kept or computed again is up to the optimizer.
   check_all(relay(program, {.prefix = "reference"}),
             {Kind::snapshot_refused, Kind::resume_refused});
@@ -224,6 +217,8 @@ TEST_CASE("a stripped program gets the checks that need no types", "[safety]") {
     verdicts.erase(std::string{"hazard-"} + name);
   }
   check_caught(verdicts);
+  // TSan's calls take the address of each of perdure's statics, which hides their sizes.
+  if (has_tsan()) return;
   check_all(relay(folder / "stripped", {.prefix = "safe"}), {Kind::right});
 }
 

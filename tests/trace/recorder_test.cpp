@@ -16,6 +16,7 @@
 #include "tests/support/catch.hpp"
 #include "tests/support/no_file_space.hpp"
 #include "tests/support/process.hpp"
+#include "tests/support/sanitizer.hpp"
 #include "tests/trace/reading.hpp"
 #include "tests/trace/writer_progress.hpp"
 
@@ -274,6 +275,7 @@ TEST_CASE("a recorder that cannot start says why, and leaves nothing", "[trace]"
 }
 
 TEST_CASE("the child of a fork leaves the trace alone, and may start its own", "[trace]") {
+  SKIP_UNLESS(!has_tsan(), "TSan allows no new thread after a fork");
   const TempDir folder;
   std::optional<TraceRecorder> recorder{folder / "parent"};
   record_slice("before");

@@ -250,7 +250,8 @@ TEST_CASE("a stripped program is untyped, unless its debug file is found by buil
   CHECK(!bytes.tables().has_debug_info());
   CHECK(bytes.tables().types().size() == 1);
   CHECK(bytes.block_types()["byte x 44"] == 2);
-  CHECK(run({stripped, "resume", folder / "scene"}).out == "183\n");
+  // TSan's calls take the address of each of perdure's statics, which hides their sizes.
+  if (!has_tsan()) CHECK(run({stripped, "resume", folder / "scene"}).out == "183\n");
 
   const std::string id = untyped.info().build_id;
   const auto debug_file = folder / ".build-id" / id.substr(0, 2) / (id.substr(2) + ".debug");
