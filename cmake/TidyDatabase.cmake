@@ -4,7 +4,7 @@
 
 cmake_minimum_required(VERSION 3.25)
 file(READ ${BUILD_DIR}/compile_commands.json commands)
-string(REPLACE " -femit-class-debug-always" "" commands "${commands}")
+string(REGEX REPLACE " (-femit-class-debug-always|--param=[^ ]+)" "" commands "${commands}")
 string(JSON count LENGTH "${commands}")
 math(EXPR last "${count} - 1")
 foreach(index RANGE ${last})

@@ -18,7 +18,7 @@ constexpr std::size_t max_json_members = 1024;
 
 /// Says where a text stops being JSON, and keeps none of its values.
 struct JsonErrorFinder : JsonSkipper {
-  static bool parse_error(std::size_t column, const std::string&, const Json::exception& error) {
+  bool parse_error(std::size_t column, const std::string&, const Json::exception& error) override {
     if (dynamic_cast<const Json::out_of_range*>(&error) != nullptr) {
       fail(Errc::corrupt, "it has a number that is out of range");
     }

@@ -74,20 +74,20 @@ class TypedJsonCheck : public JsonSkipper {
   explicit TypedJsonCheck(std::string_view text) : text_(text), in_(std::string{text}) {}
   void run() { Json::sax_parse(in_, this); }
 
-  bool start_object(std::size_t) {
+  bool start_object(std::size_t) override {
     names_.emplace_back();
     return true;
   }
-  bool end_object() {
+  bool end_object() override {
     names_.pop_back();
     return true;
   }
-  bool key(std::string& name) {
+  bool key(std::string& name) override {
     if (names_.back().insert(name).second) return true;
     fail(Errc::invalid_argument, "its JSON is ambiguous: an object has a second member ",
          json_string(name.substr(0, max_name_bytes)), " at ", place());
   }
-  bool parse_error(std::size_t, const std::string&, const Json::exception& error) {
+  bool parse_error(std::size_t, const std::string&, const Json::exception& error) override {
     const bool lacks_place = dynamic_cast<const Json::out_of_range*>(&error) != nullptr;
     fail(Errc::invalid_argument,
          "it is not JSON: ", lacks_place ? concat("parse error at ", place(), ": ") : "",

@@ -99,7 +99,10 @@ class StateWatch {
       if (tag == header_tag) header_ = {head_end, next_field_};
       if (tag == state_regions_tag || tag == state_root_tag) {
         count_region(content, next_field_ - start);
-      } else if ((tables_bytes_ += next_field_ - start) > max_tables_bytes) {
+        continue;
+      }
+      tables_bytes_ += next_field_ - start;
+      if (tables_bytes_ > max_tables_bytes) {
         fail(Errc::limit_exceeded, "its tables take more than ", max_tables_bytes, " bytes");
       }
     }
