@@ -58,11 +58,8 @@ void rows_of_shape(Table& table, detail::Shape shape) {
   if (shape != detail::Shape::sorted) return;
   table.compare({"The same, finding the grid by a first pass", "`cat` of the file", {}, 9}, [&] {
     const Replayed replayed = time_replay(file, {"--no-hash", "--json"});
-    std::uint64_t counted = 0;
-    for (const auto report = nlohmann::json::parse(replayed.output);
-         const auto& entity : report.at("entities"))
-      counted += entity.at("event_count").get<std::uint64_t>();
-    require(counted == events.size(), "the report lacks events");
+    require(nlohmann::json::parse(replayed.output).at("events_kept") == events.size(),
+            "the report lacks events");
     return Round{replayed.seconds, time_command({"cat", file})};
   });
 }

@@ -14,8 +14,6 @@ namespace perdure::detail {
 
 namespace {
 
-constexpr std::size_t default_alignment = __STDCPP_DEFAULT_NEW_ALIGNMENT__;
-
 [[gnu::noinline]] Address allocate_observed(Heap& heap, std::size_t size, std::size_t alignment,
                                             Address site, Heap::Limit limit) noexcept {
   AllocationSpan span{
@@ -74,10 +72,18 @@ constexpr std::size_t default_alignment = __STDCPP_DEFAULT_NEW_ALIGNMENT__;
   }
 }
 
-[[gnu::always_inline]] inline void* allocate_or_throw(std::size_t size, std::size_t alignment,
-                                                      Address site) {
+[[gnu::noinline]] void* allocate_afresh(std::size_t size, std::size_t alignment, Address site) {
   void* block = try_allocate(size, alignment, site, Heap::Limit::applies);
   return block != nullptr ? block : allocate_with_handler(size, alignment, site);
+}
+
+[[gnu::always_inline]] inline void* allocate_or_throw(std::size_t size, std::size_t alignment,
+                                                      Address site) {
+  Heap* heap = memory_context.heap;
+  if (heap != nullptr && alignment == default_alignment && !allocations_observed()) {
+    if (const Address block = heap->reuse(size, site)) return pointer_to(block);
+  }
+  return allocate_afresh(size, alignment, site);
 }
 
 void* allocate_or_null(std::size_t size, std::size_t alignment, Address site) noexcept {

@@ -22,6 +22,8 @@ class Heap;
 struct Extent;
 
 constexpr std::uint64_t slot_header_bytes = 16;
+constexpr std::size_t default_alignment = __STDCPP_DEFAULT_NEW_ALIGNMENT__;
+static_assert(slot_header_bytes % default_alignment == 0);
 constexpr std::uint64_t max_shared_block_bytes = 256 * 1024;
 constexpr std::uint64_t max_shared_extent_bytes = 4 * 1024 * 1024;
 

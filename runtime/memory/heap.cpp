@@ -41,6 +41,8 @@ bool Heap::holds(Address address) const {
 
 void Heap::free_at(Address address) noexcept { free(Slot::of(address)); }
 
+void Heap::quarantine(Slot& block) noexcept { close(block); }
+
 void Heap::hand_back(Slot& block) noexcept {
   // The header stays as it is, and nothing is poisoned, since the heap's own thread may be reading.
   *pointer_to<Address>(block.payload()) = handed_back_.load(std::memory_order_relaxed);

@@ -59,18 +59,28 @@ class Heap {
     return slot->payload();
   }
 
+  /// The usual case of `allocate`, or 0: a freed block serves, at the default alignment. It calls
+  /// nothing, so that `new` has no registers to save.
+  Address reuse(std::uint64_t size, Address site) noexcept {
+    if (needs_own_extent(size, default_alignment) || has_asan()) return 0;
+    const unsigned list = size_class(size);
+    const std::uint64_t used = used_ + slot_header_bytes + class_capacity(list);
+    Slot* slot = free_[list];
+    if (slot == nullptr || used > limit_) return 0;
+    free_[list] = slot->next();
+    used_ = used;
+    slot->open(size, default_alignment, owner_.generation, site);
+    return slot->payload();
+  }
+
   /// Frees a live block of this heap.
   void free(Slot& block) noexcept {
     if (block.extent().large_block != nullptr) [[unlikely]] {
       free_large(block.extent());
-      return;
-    }
-    const unsigned list = size_class(block.size);
-    used_ -= slot_header_bytes + class_capacity(list);
-    block.close(class_capacity(list));
-    // Under ASan it waits for a sweep, so that a use after the free does not find a new block.
-    if (!has_asan()) [[likely]] {
-      push(block, free_[list]);
+    } else if (has_asan()) [[unlikely]] {
+      quarantine(block);
+    } else {
+      push(block, free_[close(block)]);
     }
   }
   /// Frees the live block at `address`.
@@ -95,6 +105,16 @@ class Heap {
     slot.link = address_of(list);
     list = &slot;
   }
+
+  /// Returns the block's size class.
+  unsigned close(Slot& block) noexcept {
+    const unsigned list = size_class(block.size);
+    used_ -= slot_header_bytes + class_capacity(list);
+    block.close(class_capacity(list));
+    return list;
+  }
+  /// Leaves the block for a sweep to find, so that a use after the free does not meet a new one.
+  [[gnu::noinline, gnu::cold]] void quarantine(Slot& block) noexcept;
 
   bool admits(std::uint64_t footprint, Limit limit) noexcept;
   Address allocate_large(std::uint64_t size, std::uint64_t alignment, Address site,
