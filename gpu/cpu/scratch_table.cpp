@@ -88,14 +88,14 @@ struct BinningSink : NearbySink {
 }  // namespace
 
 ScratchTable::ScratchTable(const SlotMap& map, InstructionSet instruction_set)
-    : map_(map),
-      instruction_set_(instruction_set),
-      slots_(zeroed_array<PackedSums>(map.n_slots())) {
-  prefault(std::as_writable_bytes(std::span{slots_.get(), map.n_slots()}), 1);
+    : map_(map), instruction_set_(instruction_set) {
+  slots_.reserve(map.n_slots());
+  prefault(std::as_writable_bytes(std::span{slots_.data(), map.n_slots()}), 1);
+  slots_.resize(map.n_slots());
 }
 
 void ScratchTable::add(std::span<const CompactEvent> events, std::vector<Spill>& spills) {
-  const NearbySink table{slots_.get(), &spills};
+  const NearbySink table{slots_.data(), &spills};
   while (!events.empty()) {
     const auto stretch = events.first(std::min(events.size(), stretch_events));
     events = events.subspan(stretch.size());
@@ -121,7 +121,7 @@ void ScratchTable::add(std::span<const CompactEvent> events, std::vector<Spill>&
 void ScratchTable::empty_bins(std::vector<Spill>& spills) {
   if (!bins_) return;
   for (std::uint32_t band = 0; band < bins_->n_bands(); ++band) {
-    empty_bin(*bins_, band, {slots_.get(), &spills});
+    empty_bin(*bins_, band, {slots_.data(), &spills});
   }
   bins_.reset();
 }

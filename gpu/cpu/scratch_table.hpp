@@ -32,7 +32,8 @@ class ScratchTable {
  private:
   SlotMap map_;
   InstructionSet instruction_set_;
-  std::shared_ptr<PackedSums[]> slots_;
+  /// On the heap, so that a later job can reuse the pages.
+  std::vector<PackedSums> slots_;
   /// Made when they are first needed.
   std::unique_ptr<EventBins> bins_;
 };
