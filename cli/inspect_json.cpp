@@ -26,7 +26,7 @@ Json array_of(const Range& range, const Convert& convert) {
 }
 
 Json start_with(const StateSummary& state, const char* writer) {
-  return {{"version", json_version},
+  return {{"format_version", json_version},
           {"writer", writer},
           {"build", {{"arch", state.arch}, {"id", state.build_id}, {"os", state.os}}},
           {"counts",
@@ -201,7 +201,7 @@ std::string as_json(const SnapshotReport& report) {
 }
 
 std::string as_json(const ShownVariable& variable) {
-  Json json{{"version", json_version}};
+  Json json{{"format_version", json_version}};
   json.update(variable_json(variable));
   return dump(json);
 }

@@ -60,7 +60,7 @@ void ListCommand::run() const {
     left -= page.size();
 
     if (json) {
-      if (is_first) print(fmt::format(R"({{"version": {}, "tasks": [)", json_version));
+      if (is_first) print(fmt::format(R"({{"format_version": {}, "tasks": [)", json_version));
       print(task_elements(page, is_first));
     } else if (!page.empty()) {
       print((is_first ? "" : "\n") + task_table(page));

@@ -21,7 +21,7 @@ std::string ascii_json(const Json& json, int indent) {
 }
 
 void print_json(Json object) {
-  object["version"] = json_version;
+  object["format_version"] = json_version;
   print(ascii_json(object, 2) + '\n');
 }
 

@@ -167,6 +167,7 @@ TEST_CASE("inspect's JSON has values as data, and is plain ASCII", "[inspect]") 
   CHECK(std::ranges::all_of(text, [](char c) { return c == '\n' || (c >= ' ' && c <= '~'); }));
 
   const Json json = Json::parse(text);
+  CHECK(json.at("format_version") == 1);
   const Snapshot snapshot = Snapshot::load(scene.file());
   CHECK(json["build"].dump() ==
         R"({"arch":"amd64","id":")" + snapshot.info().build_id + R"(","os":"linux"})");

@@ -29,7 +29,7 @@ std::string Stage::text(Words words) const {
 Json Stage::json(Words words) const {
   words.insert(words.begin() + 1, "--json");
   Json answer = Json::parse(text(std::move(words)));
-  CHECK(answer.at("version") == 1);
+  CHECK(answer.at("format_version") == 1);
   return answer;
 }
 
