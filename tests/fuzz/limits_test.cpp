@@ -10,6 +10,7 @@
 
 #include <fstream>
 
+#include "replay/trace/entities.hpp"
 #include "runtime/schedule/cron.hpp"
 #include "runtime/store/history.hpp"
 #include "runtime/store/payload.hpp"
@@ -276,6 +277,18 @@ TEST_CASE("a trace's facilities cannot claim its event types over and over", "[l
   write_file(folder / "control", pieces.at(1));
   const replay::TraceSet traces{folder.path()};
   CHECK_THAT(replay::Reader{traces}.damage().value().what(), contains("to two facilities"));
+}
+
+TEST_CASE("a projection's entities past the limit are refused", "[limits]") {
+  SKIP_UNLESS(!detail::sanitized(), "a sanitizer needs more memory and time");
+  using detail::EntityTable;
+  EntityTable table;
+  const auto add = [&](std::uint64_t value) {
+    return table.add({EntityTable::Key::Kind::natural, value, {}});
+  };
+  for (std::uint64_t value = 0; value < EntityTable::max_entities; ++value) add(value);
+  CHECK(add(7) == 7);
+  CHECK_THROWS_WITH(add(EntityTable::max_entities), contains("more than 16777216 values"));
 }
 
 }  // namespace
