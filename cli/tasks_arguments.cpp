@@ -227,7 +227,7 @@ void add_export(CLI::App& parent) {
       app.add_flag("--unfinished")->description("Every unfinished task, each in a file");
   unfinished->excludes(id);
   add_value(app, "-o,--output", "PATH", command.output, path_from,
-            "The file or folder; by default standard output");
+            "The file or folder. Without it, one history goes to standard output");
   app.add_flag("--snapshot", command.snapshot, "Write its snapshot instead, for perdure inspect")
       ->excludes(unfinished);
   for (CLI::Option* filter : add_filters(app, command.filter)) filter->needs(unfinished);

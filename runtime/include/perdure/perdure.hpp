@@ -1,6 +1,6 @@
 #pragma once
 
-// Everything in perdure::perdure.
+// Everything in perdure::perdure, except <perdure/testing.hpp>.
 
 #include <perdure/allocation_span.hpp>
 #include <perdure/coroutine.hpp>
