@@ -181,7 +181,8 @@ Reply Engine::ask(Request request) {
       fail(Errc::unavailable, cause, "; the request may still take effect");
     }
   }
-  if (errand->reply.error) throw *errand->reply.error;
+  // A plain copy would share its message with the clerk's thread, by a count that TSan cannot see.
+  if (const auto& error = errand->reply.error) fail(error->code(), error->what());
   return errand->reply;
 }
 
