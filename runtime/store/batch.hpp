@@ -28,8 +28,13 @@ struct Lease {
   friend auto operator<=>(const Lease&, const Lease&) = default;
 };
 
-/// Makes a task, unless `id` has one. Then it is `Errc::conflict` if the name or the text of the
-/// first input differs.
+/// Makes a task, unless `id` has one. Then it is `Errc::conflict` if the name differs, or the first
+/// input does by `same_payload`.
+///
+/// A child's id is by default its parent's, a slash and a sequence number, and a child may outlive
+/// an earlier task of this id. So the new task's first sequence number is past every number of up
+/// to 15 digits that follows its id and a slash in another task's id, alone or before another
+/// slash.
 struct Submission {
   std::string id;
   std::string name;
@@ -125,6 +130,14 @@ struct Continuation {
   TimePoint clock{};
 };
 
+/// Gives up a task whose run has no entries, and whose input this build cannot read. It is
+/// `pending` again, with `reason` as its result, and counts as not started. It is claimed next
+/// where a diverged task would be revived, and then loses that result.
+struct Deferral {
+  /// A `Failure`.
+  std::string reason;
+};
+
 /// Gives the task up with the status `diverged`, or one that has ended.
 ///
 /// An end also drops the snapshot, cancels unfinished attached children as `Action::cancel` does,
@@ -144,8 +157,14 @@ struct TaskWrite {
   Lease lease;
   /// They continue the journal.
   std::vector<Entry> entries{};
+  /// Replaces this run's input with the same value, spelled so that more builds can read it. A
+  /// repeated submission is still compared with the first input.
+  std::optional<std::string> input{};
   /// The numbers of messages to remove from the inbox.
   std::vector<std::uint64_t> consumed{};
+  /// Those of `consumed` that are signals which the task did not take. Their idempotency keys can
+  /// be used again.
+  std::vector<std::uint64_t> set_aside{};
   std::vector<Spawn> spawns{};
   /// The sequence numbers of spawns whose children no longer depend on this task.
   std::vector<std::uint64_t> detached{};
@@ -154,11 +173,12 @@ struct TaskWrite {
   std::map<std::string, std::string> published{};
   /// Replaces the one before, and clears `Claim::distrust_snapshot`.
   std::optional<StoredSnapshot> snapshot{};
-  std::variant<std::monostate, Release, Continuation, Conclusion> then{};
+  std::variant<std::monostate, Release, Continuation, Conclusion, Deferral> then{};
 
   [[nodiscard]] bool only_appends() const {
-    return consumed.empty() && spawns.empty() && detached.empty() && cancel_children_before == 0 &&
-           published.empty() && !snapshot && std::holds_alternative<std::monostate>(then);
+    return !input && consumed.empty() && spawns.empty() && detached.empty() &&
+           cancel_children_before == 0 && published.empty() && !snapshot &&
+           std::holds_alternative<std::monostate>(then);
   }
 };
 

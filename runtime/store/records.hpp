@@ -46,7 +46,7 @@ struct TaskRecord {
 /// A task's status and its result, as they were at one moment.
 struct Standing {
   TaskStatus status = TaskStatus::pending;
-  /// That of a task that has ended, or the `Failure` of one that is diverged or crashed.
+  /// That of a task that has ended, or the `Failure` of one that is diverged, crashed or deferred.
   std::string result;
 };
 
