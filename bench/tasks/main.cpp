@@ -1,4 +1,4 @@
-// bench-tasks [--large] [yield] [sqlite] [postgres] [recovery] [parked]
+// bench-tasks [--large] [yield] [sqlite] [postgres] [arguments] [recovery] [parked]
 
 #include "bench/tasks/rows.hpp"
 
@@ -12,6 +12,7 @@ int main(int argc, char** argv) {
   if (table.wants("yield")) measure_yields(table);
   if (table.wants_sized("sqlite")) measure_steps(table, Ground::Kind::sqlite);
   if (table.wants_sized("postgres")) measure_steps(table, Ground::Kind::postgres);
+  if (table.wants("arguments")) measure_arguments(table);
   if (table.wants_sized("recovery")) measure_recovery(table);
   if (table.wants("parked")) measure_parking(table);
 }

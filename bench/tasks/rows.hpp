@@ -9,6 +9,7 @@ namespace perdure::bench {
 
 void measure_yields(Table& table);
 void measure_steps(Table& table, Ground::Kind kind);
+void measure_arguments(Table& table);
 void measure_recovery(Table& table);
 void measure_parking(Table& table);
 

@@ -3,18 +3,10 @@
 #include <algorithm>
 #include <string_view>
 
-#include "cli/tasks/render.hpp"
 #include "runtime/store/json_members.hpp"
+#include "runtime/values/call_record.hpp"
 
 namespace perdure::detail::tasks {
-namespace {
-
-std::string child_id_in(const Entry& spawn) {
-  const Json id = payload_json(spawn.payload);
-  return id.is_string() ? id.get<std::string>() : "";
-}
-
-}  // namespace
 
 void OpenCommands::add(const Entry& entry) {
   const auto open = [&]() -> OpenCommand& {
@@ -24,16 +16,22 @@ void OpenCommands::add(const Entry& entry) {
   const auto command = open_.find(entry.sequence);
   switch (entry.kind) {
     case EntryKind::step:
+      open().arguments = CallRecord::from_json(entry.payload).arguments;
+      break;
     case EntryKind::receive:
       open();
       break;
     case EntryKind::timer:
       open().due = TimePoint{Duration{JsonMembers{entry.payload}.integer("due_us")}};
       break;
-    case EntryKind::spawn:
-      open().child_id = child_id_in(entry);
-      children_[open_[entry.sequence].child_id] = entry.sequence;
+    case EntryKind::spawn: {
+      const CallRecord call = CallRecord::from_json(entry.payload);
+      OpenCommand& spawn = open();
+      spawn.child_id = call.id;
+      spawn.arguments = call.arguments;
+      children_[call.id] = entry.sequence;
       break;
+    }
     case EntryKind::detach:
       if (const auto child = children_.extract(entry.name)) open_.erase(child.mapped());
       break;

@@ -19,6 +19,8 @@ struct OpenCommand {
   /// A timer's.
   std::optional<TimePoint> due{};
   std::string child_id{};
+  /// A step's or a child's, as in `CallRecord`.
+  std::string arguments{};
   /// A step's last failed attempt.
   std::optional<Failure> failure{};
   /// The journal does not say when a task gives up a timer or a receive. It may have, once

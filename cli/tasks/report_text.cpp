@@ -6,6 +6,8 @@
 #include "cli/tasks/render.hpp"
 #include "cli/tasks/task_report.hpp"
 #include "replay/report/text_layout.hpp"
+#include "runtime/store/payload.hpp"
+#include "runtime/values/call_record.hpp"
 #include "schema/printable.hpp"
 
 namespace perdure::detail::tasks {
@@ -19,6 +21,19 @@ std::string indented(std::string_view lines) {
     start = end + 1;
   }
   return text;
+}
+
+/// What a step or a child was given is shown without its digests.
+std::string shown_payload(const Entry& entry) {
+  if (entry.kind != EntryKind::step && entry.kind != EntryKind::spawn) return entry.payload;
+  const CallRecord call = CallRecord::from_json(entry.payload);
+  std::vector<std::string> parts;
+  if (!call.id.empty()) parts.push_back(json_string(call.id));
+  if (!call.arguments.empty()) parts.push_back(call.arguments);
+  for (const NamedDigest& capture : call.captures) {
+    parts.push_back((&capture == call.captures.data() ? "captures " : "") + capture.name);
+  }
+  return fmt::to_string(fmt::join(parts, ", "));
 }
 
 class ReportText {
@@ -92,6 +107,8 @@ class ReportText {
     add_fact("Input", excerpt(report_.input, 400));
     if (task_.status == TaskStatus::succeeded) {
       add_fact("Result", excerpt(report_.result, 400));
+    } else if (task_.status == TaskStatus::pending && !report_.result.empty()) {
+      add_fact("Deferred", excerpt(Failure::from_json(report_.result).message, 2000));
     } else if (!report_.result.empty()) {
       const Failure failure = Failure::from_json(report_.result);
       const std::string_view message = failure.message;
@@ -112,11 +129,13 @@ class ReportText {
     if (command.due) return "timer, due " + time_text(*command.due);
     const std::string since = ", since " + time_text(command.since);
     if (command.kind == EntryKind::receive) return titled("signal", command.name) + since;
+    const std::string given =
+        command.arguments.empty() ? "" : " with " + excerpt(command.arguments, 80);
     if (command.kind == EntryKind::spawn) {
-      return titled("child", command.child_id) + titled(" named", command.name) + since;
+      return titled("child", command.child_id) + titled(" named", command.name) + given + since;
     }
     const std::string step =
-        fmt::format("{}, attempt {}", titled("step", command.name), command.attempt());
+        fmt::format("{}{}, attempt {}", titled("step", command.name), given, command.attempt());
     if (!command.failure) return step + since;
     const Failure& failure = *command.failure;
     return fmt::format("{}{}; the last failed: {}", step,
@@ -178,7 +197,7 @@ class ReportText {
       rows.push_back({std::to_string(entry.position), time_text(entry.at),
                       entry.sequence == 0 ? "" : fmt::format("#{}", entry.sequence),
                       std::string{to_string(entry.kind)}, excerpt(entry.name, 40),
-                      excerpt(entry.payload, 80)});
+                      excerpt(shown_payload(entry), 80)});
     }
     text_ += '\n' + indented(lay_out({{"entry", Align::right},
                                       {"time", Align::left},

@@ -1,6 +1,7 @@
 // The commands that ask a store to change a task.
 
 #include <algorithm>
+#include <iostream>
 #include <thread>
 
 #include "cli/output.hpp"
@@ -10,6 +11,7 @@
 #include "cli/tasks/values.hpp"
 #include "runtime/memory/area.hpp"
 #include "runtime/store/payload.hpp"
+#include "runtime/store/stored_messages.hpp"
 #include "schema/printable.hpp"
 #include "schema/text.hpp"
 
@@ -39,16 +41,26 @@ struct Settled {
   std::string result;
 };
 
+/// Why the workers that have seen a pending task could not start it.
+std::optional<std::string> deferral_of(Connection& store, const TaskRecord& task) {
+  if (task.status != TaskStatus::pending || task.generation == 0) return std::nullopt;
+  const std::string reason = store.read_result(task.key);
+  const TaskRecord later = find_task(store, task.id);
+  if (reason.empty() || later.status != task.status) return std::nullopt;
+  return Failure::from_json(reason).message;
+}
+
 /// Waits for the task to end or be parked. A store that is away for a while is no failure.
 Settled wait_for(Connection& store, const std::string& id, std::optional<Duration> timeout) {
   using namespace std::chrono_literals;
   const auto start = std::chrono::steady_clock::now();
+  bool has_warned = false;
   for (Duration pause = 2ms;; pause = std::min<Duration>(pause * 2, 250ms)) {
     std::string state;
     try {
       TaskRecord task = find_task(store, id);
       if (has_settled(task.status)) {
-        std::string result = store.read_result(task.key);
+        std::string result = plain_json(store.read_result(task.key));
         // A retry in between would make it another status's result.
         const TaskRecord later = find_task(store, id);
         if (later.status == task.status && later.generation == task.generation) {
@@ -56,6 +68,13 @@ Settled wait_for(Connection& store, const std::string& id, std::optional<Duratio
         }
       }
       state = concat("it is still ", to_string(task.status));
+      if (const auto reason = deferral_of(store, task)) {
+        state += ", since " + *reason;
+        if (!std::exchange(has_warned, true)) {
+          std::cerr << "perdure: " << titled("task", id) << " waits for another build, since "
+                    << printable(*reason) << '\n';
+        }
+      }
     } catch (const Error& error) {
       if (error.code() != Errc::unavailable) throw;
       state = error.what();

@@ -4,6 +4,7 @@
 #include "cli/tasks/render.hpp"
 #include "cli/tasks/store_access.hpp"
 #include "cli/tasks/task_report.hpp"
+#include "runtime/values/call_record.hpp"
 
 namespace perdure::detail::tasks {
 namespace {
@@ -18,6 +19,7 @@ Json open_command_json(const OpenCommand& command) {
   if (command.due) json["due"] = time_json(command.due);
   if (command.kind == EntryKind::spawn) json["child"] = command.child_id;
   if (command.kind == EntryKind::step) json["attempt"] = command.attempt();
+  if (!command.arguments.empty()) json["arguments"] = payload_json(command.arguments);
   if (command.failure) json["last_failure"] = payload_json(command.failure->to_json());
   return json;
 }
@@ -43,7 +45,16 @@ Json entry_json(const Entry& entry) {
   json["sequence"] = entry.sequence;
   json["at"] = time_json(entry.at);
   json["name"] = entry.name;
-  if (!entry.payload.empty()) json["payload"] = payload_json(entry.payload);
+  if (entry.kind == EntryKind::step || entry.kind == EntryKind::spawn) {
+    const CallRecord call = CallRecord::from_json(entry.payload);
+    if (call.borrows) json["payload"]["borrows"] = true;
+    if (!call.id.empty()) json["payload"] = call.id;
+    if (!call.arguments.empty()) json["arguments"] = payload_json(call.arguments);
+    for (const Digest& digest : call.digests) json["digests"].push_back(digest.base64());
+    for (const auto& [name, digest] : call.captures) json["captures"][name] = digest.base64();
+  } else if (!entry.payload.empty()) {
+    json["payload"] = payload_json(entry.payload);
+  }
   return json;
 }
 
@@ -73,6 +84,8 @@ Json report_json(const TaskReport& report) {
   if (has_settled(report.task.status)) {
     const bool succeeded = report.task.status == TaskStatus::succeeded;
     json[succeeded ? "result" : "failure"] = payload_json(report.result);
+  } else if (!report.result.empty()) {
+    json["deferred"] = payload_json(report.result);
   }
   json["published"] = Json::object();
   for (const auto& [name, value] : report.published) json["published"][name] = payload_json(value);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cli/tasks/store_access.hpp"
+#include "runtime/store/stored_messages.hpp"
 #include "schema/text.hpp"
 
 namespace perdure::detail::tasks {
@@ -39,6 +40,7 @@ void read_entries(Connection& store, const ShowCommand& command, TaskReport& rep
       if (entry.position >= end) break;
       if (is_open) explaining([&] { open.add(entry); }, "entry ", entry.position, " is damaged");
       if (entry.position >= first && entry.position < last) {
+        entry.payload = plain_json(entry.payload);
         report.history.push_back(std::move(entry));
       }
     }
@@ -57,13 +59,15 @@ TaskReport report_on_task(Connection& store, const ShowCommand& command) {
     report.snapshot = read_snapshot_part(store, earlier.key);
     report.task = find_task(store, command.id);
     const TaskRecord& task = report.task;
-    const bool has_result = has_settled(task.status);
+    const bool has_result = has_settled(task.status) || task.status == TaskStatus::pending;
 
     report.is_defined = std::ranges::find(defined, task.name) != defined.end();
-    report.input = store.read_input(task.key);
-    if (has_result) report.result = store.read_result(task.key);
+    report.input = plain_json(store.read_input(task.key));
+    if (has_result) report.result = plain_json(store.read_result(task.key));
     report.published = store.read_published(task.key, std::nullopt);
+    for (auto& [name, value] : report.published) value = plain_json(value);
     report.inbox = store.read_inbox(task.key, 0).messages;
+    for (Message& message : report.inbox) message.payload = plain_json(message.payload);
     read_entries(store, command, report);
 
     const TaskRecord later = find_task(store, command.id);

@@ -62,7 +62,13 @@ class Fiber {
   }
   /// Whether `address` is in its stack or its heap.
   [[nodiscard]] bool holds(Address address) const {
-    return stack_.range().contains(address) || heap_.holds(address);
+    return stack_.range().contains(address) || heap_.extent_at(address).size() != 0;
+  }
+  /// While it is suspended: its live stack or the extent of its heap, whichever has `address`, or
+  /// an empty range. All of that is mapped.
+  [[nodiscard]] Range region_at(Address address) const {
+    const Range live_stack{address_of(other_side_), root_.end};
+    return live_stack.contains(address) ? live_stack : heap_.extent_at(address);
   }
   /// The live stack and the live blocks, while it is suspended.
   [[nodiscard]] std::uint64_t used_bytes() const {

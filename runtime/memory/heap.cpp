@@ -32,11 +32,11 @@ Heap::~Heap() {
   while (extents_ != nullptr) let_escape(*std::exchange(extents_, extents_->next));
 }
 
-bool Heap::holds(Address address) const {
+Range Heap::extent_at(Address address) const {
   for (const Extent* extent = extents_; extent != nullptr; extent = extent->next) {
-    if (extent->range().contains(address)) return true;
+    if (extent->range().contains(address)) return extent->range();
   }
-  return false;
+  return {};
 }
 
 void Heap::free_at(Address address) noexcept { free(Slot::of(address)); }

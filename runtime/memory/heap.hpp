@@ -34,7 +34,8 @@ class Heap {
 
   [[nodiscard]] Owner owner() const { return owner_; }
   [[nodiscard]] std::uint64_t used_bytes() const { return used_; }
-  [[nodiscard]] bool holds(Address address) const;
+  /// The extent that has `address`, or an empty range.
+  [[nodiscard]] Range extent_at(Address address) const;
 
   /// Returns 0 at the limit, or if the system has no memory.
   Address allocate(std::uint64_t size, std::uint64_t alignment, Address site,

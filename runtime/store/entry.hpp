@@ -13,11 +13,11 @@ namespace perdure::detail {
 /// Stores keep these numbers. Each comment gives the entry's name and its payload, which is JSON.
 enum class EntryKind : std::uint8_t {
   // Commands: what the task asked for. Each but `log` takes the next sequence number.
-  step = 1,  ///< The step's; nothing, or {"borrows":true} if it refers to the task's memory.
+  step = 1,  ///< The step's; a `CallRecord`.
   timer,     ///< None; {"due_us":Unix time,"duration_us":what was left then}.
   receive,   ///< The signal's; nothing.
-  spawn,     ///< The child's definition; the child's id.
-  detach,    ///< The child's id; nothing.
+  spawn,     ///< The child's definition; a `CallRecord`.
+  detach,    ///< The child's id; nothing, or a `Failure` if the child could not be made.
   value,     ///< "now", "random" or "uuid"; the value.
   patch,     ///< The patch's; nothing. A retired one has no sequence number.
   log,       ///< None; the text. Re-execution need not repeat it.

@@ -16,7 +16,7 @@ namespace perdure::detail {
 namespace {
 
 constexpr std::string_view history_format = "perdure-history";
-constexpr std::uint64_t history_version = 1;
+constexpr std::uint64_t history_version = 2;
 constexpr std::size_t max_history_line_bytes = 2 * max_payload_bytes;
 
 class HistoryWriter {
@@ -184,8 +184,8 @@ std::string history_payload(std::string_view json) {
 }
 
 void read_history_header(const JsonMembers& line, History& history) {
-  if (const auto version = line.count("version"); version != history_version) {
-    fail(Errc::unsupported, "the format's version is ", version, ", and this build reads version ",
+  if (const auto version = line.count("version"); version == 0 || version > history_version) {
+    fail(Errc::unsupported, "the format's version is ", version, ", and this build reads 1 to ",
          history_version, "; use the perdure that exported it");
   }
   history.id = line.text("id");

@@ -67,7 +67,7 @@ void drop_wires(nlohmann::json& json) {
   change_messages(json, [](nlohmann::json& message) {
     if (message.contains(value_member)) {
       message = nlohmann::json(std::move(message[value_member]));
-    } else {
+    } else if (message.size() > 1 || message[wire_member].get<std::string>().ends_with(':')) {
       message.erase(wire_member);
     }
   });

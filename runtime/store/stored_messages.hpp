@@ -28,7 +28,8 @@ struct MessageWire {
 /// Of a stored message. Throws `Errc::invalid_argument` if it is damaged.
 [[nodiscard]] MessageWire wire_of(const nlohmann::json& stored);
 
-/// Leaves only the JSON form of each message in `json`.
+/// Leaves only the JSON form of each message in `json`. One whose form shows nothing of its bytes
+/// stays as it is.
 void drop_wires(nlohmann::json& json);
 /// Leaves only the wire form's member.
 void drop_json_forms(nlohmann::json& json);

@@ -1,3 +1,3 @@
 target_sources(perdure_perdure PRIVATE
-  codec.cpp execution.cpp execution_commands.cpp execution_waits.cpp failures.cpp journal.cpp
+  execution.cpp execution_commands.cpp execution_waits.cpp failures.cpp journal.cpp
   port.cpp progress.cpp reexecution.cpp)

@@ -36,7 +36,9 @@ Execution::Execution(const Definition& definition, TaskIdentity identity,
       fiber_(Fiber::create({.name = identity_.name, .stack_bytes = stack_bytes},
                            definition.body_bytes, definition.body_alignment, identity_.owner)) {
   try {
-    definition.check_input(input);
+    if (std::string stored = definition.check_input(input); !stored.empty()) {
+      unwritten_.input = std::move(stored);
+    }
     fiber_->on_own_heap(HeapTask{[&] {
       body_ = definition.make_body(pointer_to(fiber_->root().begin), input);
       body_->port().id = identity_.id;

@@ -17,6 +17,8 @@
 
 namespace perdure::detail {
 
+struct CallRecord;
+
 struct TaskIdentity {
   std::string id;
   std::string name;
@@ -34,7 +36,7 @@ class Execution {
   /// Why `advance` returned.
   enum class Stop : std::uint8_t {
     waiting,     ///< For an event that has not been recorded.
-    writing,     ///< For `confirm`.
+    writing,     ///< For `confirm`, or for `confirm_children`.
     yielded,     ///< It can go on.
     published,   ///< It can go on, and `unwritten` has a value that clients should see soon.
     checkpoint,  ///< It can go on, and asks for a snapshot.
@@ -77,6 +79,13 @@ class Execution {
   void record(EntryKind kind, Sequence sequence, std::string payload, TimePoint at);
   /// The task may now see the first `length` entries.
   void confirm(std::uint64_t length) { journal_.confirm(length); }
+
+  /// Whether the task is detaching a child whose spawn is written, and needs `confirm_children`.
+  [[nodiscard]] bool awaits_children() const {
+    return awaits_children_ && journal_.written() >= spawns_end_;
+  }
+  /// Each child that the store refused to make has had its failure recorded.
+  void confirm_children();
 
   [[nodiscard]] TaskWrite& unwritten() { return unwritten_; }
   /// The lines that were logged and are now written, once each.
@@ -132,6 +141,10 @@ class Execution {
   enum class Numbered : bool { no, yes };
   Entry issue(EntryKind kind, std::string_view name, std::string payload,
               Numbered numbered = Numbered::yes);
+  static void require_same_values(const Entry& command, const CallRecord& recorded,
+                                  const CallRecord& now);
+  /// The `Failure` of a child that could not be made, or empty.
+  [[nodiscard]] std::string refusal_of(Sequence child);
   void append(Entry& entry);
   Open& open_command(const Entry& command);
   void arm(Open& open, TimePoint due, Duration duration) const;
@@ -170,6 +183,10 @@ class Execution {
   decltype(TaskWrite::then) ending_;
   /// The task goes on once this many entries are written.
   std::uint64_t held_until_ = 0;
+  /// The journal's length after the last spawn that this process issued.
+  std::uint64_t spawns_end_ = 0;
+  Sequence children_known_before_ = 0;
+  bool awaits_children_ = false;
   std::vector<std::string> lines_;
   std::set<Sequence> unfinished_steps_;
   std::vector<Sequence> changed_steps_;

@@ -12,6 +12,7 @@
 #include "runtime/task/execution.hpp"
 #include "runtime/task/failures.hpp"
 #include "runtime/trace/task_events.hpp"
+#include "runtime/values/arguments.hpp"
 #include "schema/text.hpp"
 
 namespace perdure::detail {
@@ -19,7 +20,6 @@ namespace perdure::detail {
 namespace {
 
 constexpr std::size_t max_log_line_bytes = 64 * 1024;
-constexpr std::string_view borrowing_step = R"({"borrows":true})";
 
 void check_policy(const RetryPolicy& retry) {
   if (!(retry.multiplier >= 1)) {
@@ -35,6 +35,14 @@ bool refers_to(const Fiber& fiber, const StepCall& copy) {
   for_each_word({begin, begin + copy.bytes().size()}, coroutine_area(),
                 [&](Address, Address target) { found = found || fiber.holds(target); });
   return found;
+}
+
+template <class Call>
+CallRecord record_call(const Call& call, const Fiber& task, ArgumentRecording recording) {
+  if (recording.hide && recording.may_change) return {};
+  ArgumentRecorder recorder{task, recording};
+  call.visit(recorder);
+  return std::move(recorder).finish();
 }
 
 std::string_view name_of(Port::Drawn what) {
@@ -111,27 +119,51 @@ void Execution::arm(Open& open, TimePoint due, Duration duration) const {
       surroundings_->steady() + std::clamp(due - surroundings_->wall(), Duration{}, duration);
 }
 
+void Execution::require_same_values(const Entry& command, const CallRecord& recorded,
+                                    const CallRecord& now) {
+  const std::string difference = find_difference(recorded, now);
+  if (difference.empty()) return;
+  // If either side hides its arguments, this message must too, since it is stored.
+  const bool shows = !recorded.arguments.empty() && !now.arguments.empty();
+  diverge(command,
+          concat("gives it other values: ", difference,
+                 shows ? concat(". The journal has the arguments ", recorded.arguments,
+                                ", and the code gives ", now.arguments)
+                       : "",
+                 ". The usual causes are a loop over a hash table or a Protobuf map, whose order "
+                 "differs in each process; a clock, a random number or a global that is read "
+                 "outside a step; and a change of code that `patched` does not guard. If the values "
+                 "may differ, set `arguments_may_change` in its options"));
+}
+
 Execution::Next Execution::serve(const ask::StartStep& step) {
   std::unique_ptr<StepCall> copy;
+  CallRecord call;
   const auto check = [&] {
     check_name(step.name, "its name");
     check_policy(step.retry);
     copy = step.call->copy();
+    call = record_call(*copy, *fiber_, step.recording);
   };
   if (!passes(check, "start step", step.name)) return {};
 
   std::optional<Entry> command = match(EntryKind::step, step.name);
   const bool recovered = command.has_value();
-  const bool borrows = refers_to(*fiber_, *copy);
-  if (!recovered)
-    command = issue(EntryKind::step, step.name, std::string{borrows ? borrowing_step : ""});
+  call.borrows = refers_to(*fiber_, *copy);
+  if (std::string payload = call.to_json(); !recovered) {
+    command = issue(EntryKind::step, step.name, std::move(payload));
+  } else if (command->payload != payload) {
+    const CallRecord recorded = CallRecord::from_json(command->payload);
+    require_same_values(*command, recorded, call);
+    // Either build's step may be the one that refers to the task.
+    call.borrows = call.borrows || recorded.borrows;
+  }
 
   Open& open = open_command(*command);
   open.call = step.call;
   open.retry = step.retry;
   open.timeout = to_duration(step.timeout);
-  // Either build's step may be the one that refers to the task.
-  open.borrows = borrows || command->payload == borrowing_step;
+  open.borrows = call.borrows;
   open.in_doubt = recovered;
   if (!recovered) open.first_copy = std::move(copy);
   open.starts_after = journal_.length();
@@ -178,33 +210,65 @@ Execution::Next Execution::serve(const ask::SpawnChild& spawn) {
                    .name = std::string{spawn.name},
                    .input = {},
                    .options = spawn.options->submit};
+  CallRecord call;
   const auto check = [&] {
     check_submission(child);
     child.input = spawn.input->write();
+    call = record_call(*spawn.input, *fiber_,
+                       {spawn.options->hide_arguments, spawn.options->arguments_may_change});
   };
   if (!passes(check, "spawn", spawn.name)) return {};
 
-  const std::string id = child.id;
+  const std::string& id = call.id = child.id;
   std::optional<Entry> command = match(EntryKind::spawn, spawn.name);
   if (!command) {
-    command = issue(EntryKind::spawn, spawn.name, json_string(id));
+    command = issue(EntryKind::spawn, spawn.name, call.to_json());
+    spawns_end_ = journal_.length();
     child.cookie = surroundings_->cookie(id);
     record_task_submitted(id, {child.cookie, 0}, child.name);
     unwritten_.spawns.push_back({std::move(child), command->sequence});
-  } else if (command->payload != json_string(id)) {
-    diverge(*command, concat("gives the child the id `", id, "`, not ", command->payload));
+  } else {
+    const CallRecord recorded = CallRecord::from_json(command->payload);
+    if (recorded.id != id) {
+      diverge(*command, concat("gives the child the id `", id, "`, not ", json_string(recorded.id)));
+    }
+    require_same_values(*command, recorded, call);
   }
   fiber_->on_own_heap(HeapTask{[&] { *spawn.id = id; }});
   open_command(*command).check = spawn.check;
   return {};
 }
 
+void Execution::confirm_children() {
+  children_known_before_ = progress_.next_sequence;
+  awaits_children_ = false;
+}
+
+std::string Execution::refusal_of(Sequence child) {
+  const std::optional<Outcome>& outcome = find(child)->outcome;
+  const Entry* event = journal_.find_event(child);
+  const EntryKind kind = outcome ? outcome->kind : event != nullptr ? event->kind : EntryKind::spawn;
+  if (kind != EntryKind::child_failed) return {};
+  const std::string& failure = outcome ? outcome->payload : event->payload;
+  const Errc code = Failure::from_json(failure).code;
+  return code == Errc::conflict || code == Errc::unknown_task ? failure : "";
+}
+
 Execution::Next Execution::serve(const ask::Detach& detach) {
-  if (!match(EntryKind::detach, detach.id)) {
-    issue(EntryKind::detach, detach.id, {});
+  std::optional<Entry> command = match(EntryKind::detach, detach.id);
+  if (!command) {
+    // Nothing would hear later that the child could not be made.
+    awaits_children_ = detach.child >= children_known_before_;
+    if (awaits_children_) return Stop::writing;
+    command = issue(EntryKind::detach, detach.id, refusal_of(detach.child));
     unwritten_.detached.push_back(detach.child);
   }
-  answer();
+  if (command->payload.empty()) {
+    answer();
+  } else {
+    const Failure refusal = Failure::from_json(command->payload);
+    answer_with_error([&] { return task_error(detach.id, refusal); });
+  }
   return {};
 }
 

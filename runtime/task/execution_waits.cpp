@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/coroutine/fiber.hpp"
+#include "runtime/store/stored_messages.hpp"
 #include "runtime/task/execution.hpp"
 #include "runtime/task/failures.hpp"
 #include "schema/text.hpp"
@@ -125,7 +126,7 @@ void Execution::fill(ValueSink& sink, std::string_view payload, EntryKind kind,
     if (recovered) sink.check()(payload);
     fiber_->on_own_heap(HeapTask{[&] { sink.read(payload); }});
   } catch (...) {
-    throw Divergence{concat("the journal has ", payload.substr(0, shown_bytes), " for ",
+    throw Divergence{concat("the journal has ", plain_json(payload).substr(0, shown_bytes), " for ",
                             describe_command(kind, name), ", but the code cannot read that: ",
                             describe_exception(std::current_exception(), Errc::diverged).message)};
   }

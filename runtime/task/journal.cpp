@@ -74,6 +74,10 @@ const Entry* Journal::leftover_wait() {
   return found != events_.end() ? &*found : nullptr;
 }
 
+const Entry* Journal::find_event(std::uint64_t sequence) const {
+  return has_event(sequence) ? &*std::ranges::find(events_, sequence, &Entry::sequence) : nullptr;
+}
+
 Entry Journal::take_command() { return take_front(commands_); }
 
 void Journal::add_event(Entry event) {

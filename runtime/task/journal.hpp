@@ -57,6 +57,8 @@ class Journal {
   [[nodiscard]] bool has_event(std::uint64_t sequence) const {
     return event_sequences_.contains(sequence);
   }
+  /// The first of those, or null.
+  [[nodiscard]] const Entry* find_event(std::uint64_t sequence) const;
   /// Whether any event is left, written or not.
   [[nodiscard]] bool has_events() const { return !events_.empty(); }
   [[nodiscard]] std::uint64_t next_event_position() const {

@@ -44,10 +44,9 @@ std::uint64_t Port::ask(const Details& details) {
   return asked.answer;
 }
 
-Sequence Port::start_step(std::string_view name, const RetryPolicy& retry, Duration timeout,
-                          StepCall* call) {
+Sequence Port::start_step(const StepSpec& step, StepCall* call) {
   try {
-    return ask(ask::StartStep{name, retry, timeout, call});
+    return ask(ask::StartStep{step.name, step.retry, step.timeout, step.recording, call});
   } catch (...) {
     delete call;
     throw;
@@ -62,7 +61,7 @@ Sequence Port::start_receive(std::string_view name, ShapeCheck check) {
   return ask(ask::StartReceive{name, check});
 }
 
-Sequence Port::spawn(const SpawnOptions& options, std::string_view name, const ValueSource& input,
+Sequence Port::spawn(const SpawnOptions& options, std::string_view name, const ChildInput& input,
                      ShapeCheck check, std::string& child_id) {
   return ask(ask::SpawnChild{&options, name, &input, check, &child_id});
 }

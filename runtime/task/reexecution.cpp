@@ -1,6 +1,7 @@
 #include "runtime/task/reexecution.hpp"
 
 #include "runtime/coroutine/fiber.hpp"
+#include "runtime/store/stored_messages.hpp"
 #include "schema/text.hpp"
 
 namespace perdure::detail {
@@ -9,11 +10,11 @@ namespace {
 
 std::string describe_end(TaskStatus status, std::string_view result) {
   constexpr std::size_t shown_bytes = 400;
-  return concat(to_string(status), " with ", result.substr(0, shown_bytes));
+  return concat(to_string(status), " with ", plain_json(result).substr(0, shown_bytes));
 }
 
 bool same_end(const Conclusion& now, const RecordedRun& run) {
-  return now.status == run.status && now.result == run.result;
+  return now.status == run.status && same_payload(now.result, run.result);
 }
 
 std::string first_new_command(const TaskWrite& unwritten) {
@@ -48,6 +49,7 @@ std::string follow(Execution& execution, const RecordedRun& run) {
     if (!ran_to_end && !journal.replaying() && !journal.has_events()) return {};
     if (stop == Execution::Stop::waiting) return concat(recorded, ", but the code still waits");
     execution.confirm(execution.journal().length());
+    execution.confirm_children();
   }
 }
 

@@ -18,6 +18,7 @@ struct StartStep {
   std::string_view name;
   RetryPolicy retry;
   Duration timeout;
+  ArgumentRecording recording;
   StepCall* call;
 };
 
@@ -33,7 +34,7 @@ struct StartReceive {
 struct SpawnChild {
   const SpawnOptions* options;
   std::string_view name;
-  const ValueSource* input;
+  const ChildInput* input;
   ShapeCheck check;
   std::string* id;
 };

@@ -27,6 +27,7 @@ struct Reader {
   std::unordered_map<Address, const Type*> classes;
   std::unordered_map<Address, Code> code;
   std::unordered_map<Address, const Type*> definitions;
+  std::unordered_map<Address, const Type*> pointees;
   /// By a return address, and then by offset.
   std::unordered_map<Address, std::map<std::uint64_t, const Type*>> thread_variables;
   std::deque<std::string> names;
@@ -94,6 +95,18 @@ const Code* code_at(Address address) {
   const Code& code =
       r.remember(r.code, address, [&] { return r.read_code(address - own_module().bias); });
   return code.name.empty() ? nullptr : &code;
+}
+
+const Type* type_of_pointee(Address function) {
+  if (!is_own(function)) return nullptr;
+  Reader& r = reader();
+  return r.remember(r.pointees, function, [&]() -> const Type* {
+    const Die found = r.program.function_at(function - own_module().bias);
+    const Type* signature = found ? r.types.read(found.origin()) : nullptr;
+    if (signature == nullptr || signature->parameters.empty()) return nullptr;
+    const Type* pointee = signature->parameters.front()->element;
+    return pointee != nullptr && pointee->size == 0 ? r.types.definition_of(*pointee) : pointee;
+  });
 }
 
 const Type* definition_of(const Type& declared) {

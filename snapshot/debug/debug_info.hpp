@@ -19,6 +19,9 @@ const CallPlan& call_plan(Address return_address);
 const Type* class_of(Address vtable);
 const Code* code_at(Address address);
 
+/// What the first parameter of the function at `address` points to. Null if that is not known.
+const Type* type_of_pointee(Address function);
+
 /// The definition, from any unit, of a class that its user's unit only declares. Null if none.
 const Type* definition_of(const Type& declared);
 

@@ -57,6 +57,11 @@ void place_bit_field(Field& field, const Die& member, std::uint64_t bit_count) {
   field.bit_count = static_cast<std::uint8_t>(std::min<std::uint64_t>(bit_count, 64));
 }
 
+bool is_written_destructor(const Die& member) {
+  return member.tag() == DW_TAG_subprogram && member.name().starts_with('~') &&
+         !member.attribute(DW_AT_artificial) && member.number(DW_AT_defaulted).value_or(0) == 0;
+}
+
 void fill_enumeration(Type& type, const Die& die) {
   const Die encoded = die.type() ? die.type() : die;
   type.form = form_of(encoded.number(DW_AT_encoding).value_or(DW_ATE_signed));
@@ -278,6 +283,7 @@ void TypeReader::fill_class(Type& type, const Die& die) {
       type.fields.push_back(std::move(field));
     }
   }
+  type.has_own_destructor = std::ranges::any_of(die.children(), is_written_destructor);
   if (!is_closure(die)) return;
 
   Type& captures = create(Form::structure, "captures of " + type.name, type.size);

@@ -112,6 +112,8 @@ struct Type {
   bool is_polymorphic = false;
   /// A value may hold an address or a resource. Known only for this process's types.
   bool is_traced = false;
+  /// The class has a destructor that someone wrote. Known only for this process's types.
+  bool has_own_destructor = false;
 
   [[nodiscard]] std::string qualified_name() const {
     return package.empty() ? name : package + "::" + name;

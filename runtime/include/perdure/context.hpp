@@ -21,24 +21,14 @@ struct SpawnOptions {
   /// If empty, the parent's id, a slash and a number. An id that is taken fails the child.
   std::string id{};
   SubmitOptions submit{};
+  /// As in `StepOptions`, for the parent's journal. The child's input is stored in any case.
+  bool hide_arguments = false;
+  bool arguments_may_change = false;
 };
 
 namespace detail {
 
 class TaskBodyBase;
-
-/// A step's name alone, or its options.
-struct StepSpec {
-  StepSpec(const char* text) : name(text) {}
-  StepSpec(const std::string& text) : name(text) {}
-  StepSpec(std::string_view text) : name(text) {}
-  StepSpec(const StepOptions& options)
-      : name(options.name), retry(options.retry), timeout(options.timeout) {}
-
-  std::string_view name;
-  RetryPolicy retry;
-  Duration timeout{};
-};
 
 template <class T>
 concept StepNaming = std::convertible_to<const T&, StepSpec>;
@@ -64,7 +54,8 @@ class Context {
 
   /// Runs `function(arguments...)` on another thread, at least once, and returns its result once
   /// that is recorded. `step` is a name, or `StepOptions`. The function and arguments are copied. A
-  /// lambda may read what it captures by reference, but must not change it. Throws `StepFailed`.
+  /// lambda may read what it captures by reference, but must not change it. Re-execution must give
+  /// the step the same arguments and captures, or the task diverges. Throws `StepFailed`.
   template <detail::StepNaming Step = StepOptions, class Function, class... Arguments>
   detail::StepResult<Function, Arguments...> step(const Step& step, const Function& function,
                                                   const Arguments&... arguments) {
@@ -142,7 +133,7 @@ class Context {
                  const Arguments&... arguments) {
     std::string child_id;
     const detail::Sequence sequence =
-        port_.spawn(options, name, detail::SourceOf<Arguments...>{arguments...},
+        port_.spawn(options, name, detail::ChildInputOf<Arguments...>{arguments...},
                     detail::check_shape<T>, child_id);
     return {port_, sequence, std::move(child_id)};
   }
@@ -228,8 +219,7 @@ class Context {
                          const Arguments&... arguments) {
     using Closure =
         detail::StepClosure<Ending, std::decay_t<Function>, detail::ArgumentCopy<Arguments>...>;
-    return port_.start_step(step.name, step.retry, step.timeout,
-                            new Closure(function, arguments...));
+    return port_.start_step(step, new Closure(function, arguments...));
   }
 
   detail::Port port_;

@@ -34,6 +34,10 @@ struct StepOptions {
   /// For each attempt, from when its function is called. 0 is none. A thread cannot be stopped from
   /// outside, so an attempt that times out goes on until it returns; see `step_cancelled`.
   Duration timeout{};
+  /// Keeps the readable form of the arguments out of the store. Their digests are still recorded.
+  bool hide_arguments = false;
+  /// Lets re-execution give the step other arguments and captures than it had. None are digested.
+  bool arguments_may_change = false;
 };
 
 /// Thrown by a step, fails it with no further attempt.

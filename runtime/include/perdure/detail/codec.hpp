@@ -4,8 +4,8 @@
 // `Errc::invalid_argument` or `limit_exceeded`, or whatever a user's conversion throws.
 
 #include <perdure/detail/crossing.hpp>
-
-#include <nlohmann/json.hpp>
+#include <perdure/detail/round_trip.hpp>
+#include <perdure/detail/value_traits.hpp>
 
 #include <optional>
 #include <string>
@@ -14,35 +14,37 @@
 #include <type_traits>
 #include <utility>
 
-namespace google::protobuf {
-class Message;
-}
-
 namespace perdure::detail {
-
-using Json = nlohmann::json;
 
 /// Refuses what would not come back as it is: NaN, infinity, and text that is not UTF-8.
 std::string dump_json(const Json& json);
 /// The result is on the process heap.
 Json parse_json(std::string_view text);
-Json message_to_json(const google::protobuf::Message& message);
-void message_from_json(const Json& json, google::protobuf::Message& message);
-/// Refuses a conversion that changed a number, as from 2.5 or -1 to an `unsigned`.
-void require_same_numbers(const Json& given, const Json& converted);
 void require_array(const Json& json, std::size_t size);
 [[noreturn]] void fail_conversion(const Json::exception& error);
 
-template <class T>
-constexpr bool is_message = std::is_base_of_v<google::protobuf::Message, T>;
+/// The stored form, which has both the message's bytes and its JSON form.
+Json message_to_json(const google::protobuf::Message& message);
+/// Reads the stored form, or the JSON form alone.
+void message_from_json(const Json& json, google::protobuf::Message& message);
+/// Whether `json` is a stored message, or an array of arguments that has one.
+bool has_stored_messages(const Json& json);
+/// `json` with each of those as its JSON form, on the process heap.
+Json without_stored_messages(const Json& json);
+/// Refuses JSON of another type that would be taken for a stored message.
+Json unlike_stored_messages(Json json);
+/// As `dump_json`, but nothing if that is past a limit.
+std::string dump_if_it_fits(const Json& json);
 
 template <class T>
 struct Codec {
   static Json write(const T& value) {
     if constexpr (is_message<T>) {
       return message_to_json(value);
-    } else if constexpr (std::is_constructible_v<Json, const T&>) {
-      return Json(value);
+    } else if constexpr (has_to_json<T>) {
+      Json json = unlike_stored_messages(Json(value));
+      require_round_trip(value);
+      return json;
     } else {
       static_assert(sizeof(T) == 0,
                     "perdure: a task's inputs, results and signals are Protobuf messages, though "
@@ -56,7 +58,8 @@ struct Codec {
       T message;
       message_from_json(json, message);
       return message;
-    } else if constexpr (!aliases<T> && requires { json.get<T>(); }) {
+    } else if constexpr (has_from_json<T>) {
+      if (has_stored_messages(json)) return without_stored_messages(json).template get<T>();
       return json.get<T>();
     } else {
       static_assert(!aliases<T>,
@@ -69,32 +72,42 @@ struct Codec {
     }
   }
 
-  static void check(const Json& json) {
-    [[maybe_unused]] const T value = read(json);
-    if constexpr (!is_message<T> && std::is_constructible_v<Json, const T&>) {
-      require_same_numbers(json, Json(value));
+  /// Returns whether it has put a message that had only its JSON form into the stored form.
+  static bool check(Json& json) {
+    if constexpr (is_message<T>) {
+      const T message = read(json);
+      if (has_stored_messages(json)) return false;
+      json = message_to_json(message);
+      return true;
+    } else if constexpr (has_to_json<T> && has_from_json<T>) {
+      require_faithful_reading(
+          json, [](const Json& given) { return Json(given.get<T>()); }, typeid(T));
+    } else {
+      static_cast<void>(read(json));
     }
+    return false;
   }
 };
 
 template <class T>
 struct Codec<std::optional<T>> {
   static Json write(const std::optional<T>& value) {
-    return value ? Codec<T>::write(*value) : Json{};
+    if (!value) return {};
+    Json json = Codec<T>::write(*value);
+    if (json.is_null()) fail_as_empty_optional(typeid(value));
+    return json;
   }
   static std::optional<T> read(const Json& json) {
     return json.is_null() ? std::nullopt : std::optional<T>{Codec<T>::read(json)};
   }
-  static void check(const Json& json) {
-    if (!json.is_null()) Codec<T>::check(json);
-  }
+  static bool check(Json& json) { return !json.is_null() && Codec<T>::check(json); }
 };
 
 template <>
 struct Codec<Nothing> {
   static Json write(Nothing) { return {}; }
   static Nothing read(const Json&) { return {}; }
-  static void check(const Json&) {}
+  static bool check(Json&) { return false; }
 };
 
 /// The parameters of a task.
@@ -110,14 +123,17 @@ struct Codec<Inputs<Values...>> {
     return {std::tuple<Values...>{Codec<Values>::read(part(json, index++))...}};
   }
 
-  static void check(const Json& json) {
+  static bool check(Json& json) {
     if constexpr (sizeof...(Values) != 1) require_array(json, sizeof...(Values));
     [[maybe_unused]] std::size_t index = 0;
-    (Codec<Values>::check(part(json, index++)), ...);
+    bool changed = false;
+    ((changed = Codec<Values>::check(part(json, index++)) || changed), ...);
+    return changed;
   }
 
  private:
-  static const Json& part(const Json& json, std::size_t index) {
+  template <class Whole>
+  static Whole& part(Whole& json, std::size_t index) {
     return sizeof...(Values) == 1 ? json : json.at(index);
   }
 };
@@ -142,17 +158,19 @@ Storable<T> decode(std::string_view text) {
   }
 }
 
-/// A stricter trial of `decode`, for what comes from outside a task.
+/// A stricter trial of `decode`, for what comes from outside a task. If a message has only its JSON
+/// form, returns the text to keep instead, which outlasts the renaming of a field. Otherwise nothing.
 template <class T>
-void check_shape(std::string_view text) {
+std::string check_shape(std::string_view text) {
   try {
-    Codec<Storable<T>>::check(parse_json(text));
+    Json json = parse_json(text);
+    return Codec<Storable<T>>::check(json) ? dump_if_it_fits(json) : std::string{};
   } catch (const Json::exception& error) {
     fail_conversion(error);
   }
 }
 
-using ShapeCheck = void (*)(std::string_view);
+using ShapeCheck = std::string (*)(std::string_view);
 
 /// Values of a task, which the runtime encodes on its own stack and heap.
 class ValueSource {

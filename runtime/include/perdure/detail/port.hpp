@@ -20,6 +20,48 @@ using Sequence = std::uint64_t;
 
 struct TaskRequest;
 
+/// A step's name alone, or its options.
+struct StepSpec {
+  StepSpec(const char* text) : name(text) {}
+  StepSpec(const std::string& text) : name(text) {}
+  StepSpec(std::string_view text) : name(text) {}
+  StepSpec(const StepOptions& options)
+      : name(options.name),
+        retry(options.retry),
+        timeout(options.timeout),
+        recording{options.hide_arguments, options.arguments_may_change} {}
+
+  std::string_view name;
+  RetryPolicy retry;
+  Duration timeout{};
+  ArgumentRecording recording{};
+};
+
+/// The arguments of a child.
+class ChildInput : public ValueSource {
+ public:
+  virtual void visit(ArgumentVisitor& visitor) const = 0;
+
+ protected:
+  ~ChildInput() = default;
+};
+
+template <class... Values>
+class ChildInputOf final : public ChildInput {
+ public:
+  explicit ChildInputOf(const Values&... values) : values_(values...) {}
+
+  [[nodiscard]] std::string write() const override {
+    return std::apply([](const Values&... values) { return encode(values...); }, values_);
+  }
+  void visit(ArgumentVisitor& visitor) const override {
+    std::apply([&](const Values&... values) { visit_arguments(visitor, values...); }, values_);
+  }
+
+ private:
+  std::tuple<const Values&...> values_;
+};
+
 /// A task's way to its runtime. Each call suspends the task with a request, which the runtime
 /// serves on its own stack, so that the task's stack never holds an address of the process.
 class Port : YieldBase {
@@ -30,12 +72,11 @@ class Port : YieldBase {
   ~Port() = default;
 
   /// Takes over `call`, even if it throws.
-  Sequence start_step(std::string_view name, const RetryPolicy& retry, Duration timeout,
-                      StepCall* call);
+  Sequence start_step(const StepSpec& step, StepCall* call);
   Sequence start_timer(Duration duration);
   Sequence start_timer(TimePoint until);
   Sequence start_receive(std::string_view name, ShapeCheck check);
-  Sequence spawn(const SpawnOptions& options, std::string_view name, const ValueSource& input,
+  Sequence spawn(const SpawnOptions& options, std::string_view name, const ChildInput& input,
                  ShapeCheck check, std::string& id);
   void detach(Sequence child, std::string_view id);
 

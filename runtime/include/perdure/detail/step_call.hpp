@@ -1,5 +1,6 @@
 #pragma once
 
+#include <perdure/detail/arguments.hpp>
 #include <perdure/step.hpp>
 
 #include <cstddef>
@@ -29,6 +30,8 @@ class StepCall {
   /// The whole object.
   [[nodiscard]] virtual std::span<const std::byte> bytes() const = 0;
   virtual void run(const CompletionBase& completion) = 0;
+  /// Shows the arguments, and what the function has captured.
+  virtual void visit(ArgumentVisitor& visitor) const = 0;
 
   /// Its neighbours among the task's unfinished steps.
   StepCall* previous = nullptr;
@@ -95,6 +98,14 @@ class StepClosure final : public StepArguments<Arguments...> {
           }
         },
         this->arguments);
+  }
+
+  void visit(ArgumentVisitor& visitor) const override {
+    std::apply([&](const Arguments&... values) { visit_arguments(visitor, values...); },
+               this->arguments);
+    if constexpr (std::is_class_v<Function> && !std::is_empty_v<Function>) {
+      visitor.captures(std::addressof(function), probe_for<Function>());
+    }
   }
 
  private:

@@ -1,0 +1,106 @@
+#pragma once
+
+// A digest that two builds can compare, although a type may have gained or lost members between
+// them, and either may have been unable to read some of the value.
+
+#include <perdure/detail/arguments.hpp>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+namespace perdure::detail {
+
+std::uint64_t hash_text(std::string_view text);
+std::uint64_t hash_pair(std::uint64_t first, std::uint64_t second);
+
+/// Three bytes for the value's kind, and then its parts. A part has six bytes that say what was
+/// hashed, and six of the hash. Journals hold these, so the way that they are made is a format.
+class Digest {
+ public:
+  Digest() = default;
+  explicit Digest(std::uint64_t kind);
+  /// Throws `Errc::corrupt`.
+  static Digest from_base64(std::string_view text);
+
+  void add_part(std::uint64_t key, std::uint64_t hash);
+  [[nodiscard]] std::string base64() const;
+  [[nodiscard]] std::string_view kind() const;
+  /// Whether both have a part with one key, and its hashes differ.
+  [[nodiscard]] bool contradicts(const Digest& other) const;
+
+ private:
+  std::string bytes_;
+};
+
+/// Is given one value, piece by piece, and makes its digest.
+///
+/// A number or a text has one part. Any other value has two for the whole of it: one that this
+/// build can compare, and one for any build in which the value has the same members. For the builds
+/// in which it has not, it has a part for each *column*, which is all that lies at one path of
+/// labels, such as the price of every item.
+class DigestWriter {
+ public:
+  enum class Columns : bool { no, yes };
+  explicit DigestWriter(Columns columns) : has_columns_(columns == Columns::yes) {}
+
+  /// Names the next value. Several labels add up.
+  void label(std::uint64_t hash) { label_ = hash_pair(label_, hash); }
+  void label(std::string_view text) { label(hash_text(text)); }
+
+  void nothing();
+  void boolean(bool value);
+  void integer(std::uint64_t bits, bool is_signed);
+  void real(double value, std::size_t size);
+  void text(std::string_view value);
+  /// Stands for a value, or for the rest of a group, that could not be read.
+  void unread();
+
+  void open(Group group, std::uint64_t size);
+  /// Opens a sequence whose order may be that of a hash table.
+  void open_in_any_order(std::uint64_t size);
+  void close();
+
+  /// Begins anew.
+  [[nodiscard]] Digest finish();
+
+ private:
+  enum class Piece : std::uint8_t;
+
+  struct Level {
+    std::uint64_t path = 0;
+    std::uint64_t hash = 0;
+    std::uint64_t count = 0;
+    bool is_ordered = false;
+    /// It is, or is inside, a sequence or a set.
+    bool repeats = false;
+  };
+
+  struct Column {
+    std::uint64_t sum = 0;
+    std::uint64_t count = 0;
+    std::size_t depth = 0;
+    bool repeats = false;
+  };
+
+  std::uint64_t take_path(Piece piece);
+  void add_leaf(Piece piece, std::uint64_t value);
+  void add_to_column(std::uint64_t path, std::uint64_t hash);
+  void add_to_level(std::uint64_t hash);
+  void add_columns(Digest& digest) const;
+
+  bool has_columns_;
+  std::uint64_t label_ = 0;
+  std::uint64_t kind_ = 0;
+  std::uint64_t whole_ = 0;
+  /// Where the value could not be read.
+  std::uint64_t gaps_ = 0;
+  bool is_group_ = false;
+  bool ignores_order_ = false;
+  std::vector<Level> levels_;
+  std::unordered_map<std::uint64_t, Column> columns_;
+};
+
+}  // namespace perdure::detail

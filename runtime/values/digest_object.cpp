@@ -1,0 +1,367 @@
+#include "runtime/values/digest_object.hpp"
+
+#include <boost/algorithm/string/predicate.hpp>
+
+#include <algorithm>
+#include <cstring>
+
+#include "runtime/coroutine/fiber.hpp"
+#include "runtime/values/allowance.hpp"
+#include "runtime/values/digest_message.hpp"
+#include "runtime/values/type_facts.hpp"
+#include "snapshot/debug/constants.hpp"
+#include "snapshot/debug/debug_info.hpp"
+#include "snapshot/types/elements.hpp"
+
+namespace perdure::detail {
+
+namespace {
+
+/// What a value owns can be read wherever it is. What it refers to may be the process's, or gone.
+class ValueMemory final : public Memory {
+ public:
+  ValueMemory(const Fiber* task, const Allowance& allowance) : task_(task), allowance_(allowance) {}
+
+  const std::byte* find(Address address, std::uint64_t size) override {
+    if (allowance_.is_borrowed && readable_from(address, size).size() < size) return nullptr;
+    return pointer_to(address);
+  }
+  const Type* class_of(Address vtable) override { return debug::class_of(vtable); }
+  const Code* code_at(Address address) override { return debug::code_at(address); }
+
+  bool is_in_task(Address address) {
+    if (task_ == nullptr || !coroutine_area().contains(address)) return false;
+    if (!region_.contains(address)) region_ = task_->region_at(address);
+    return region_.contains(address);
+  }
+
+  /// Up to `most` bytes of the task or of a constant.
+  std::string_view readable_from(Address address, std::uint64_t most) {
+    if (!is_in_task(address)) return debug::constants_from(address, most);
+    const Range wanted{address, address + std::min(most, region_.end - address)};
+    return {pointer_to<char>(address), unpoisoned_part(wanted).size()};
+  }
+
+ private:
+  const Fiber* task_;
+  const Allowance& allowance_;
+  Range region_;
+};
+
+bool is_byte(const Type& type) {
+  return type.size == 1 && (type.is_character || (type.name == "byte" && type.package == "std"));
+}
+
+bool is_plain_char(const Type* type) { return type != nullptr && type->name == "char"; }
+
+/// Whether a pointer may be the end of a range that another member begins.
+bool may_end_a_range(Value object, const Field& pointer) {
+  return std::ranges::any_of(object.type->fields, [&](const Field& other) {
+    if (&other == &pointer || other.type != pointer.type) return false;
+    const Address begin = object.word(other.offset);
+    const Address end = object.word(pointer.offset);
+    const Type* element = pointer.type->element;
+    return coroutine_area().contains(begin) && begin <= end && element != nullptr &&
+           (element->size == 0 || (end - begin) % element->size == 0);
+  });
+}
+
+/// Whether a member may hold, or point to, bytes that were never set.
+bool may_be_unset(Value object, const Field& field, const TypeFacts& facts) {
+  const Type& type = *field.type;
+  if (type.form == Form::pointer) {
+    const bool is_buffer = type.element != nullptr && is_byte(*type.element) && facts.has_length;
+    return is_buffer || may_end_a_range(object, field);
+  }
+  if (type.form != Form::array) return false;
+  const auto names_storage = [](std::string_view name) {
+    return boost::icontains(name, "storage") || boost::icontains(name, "buf");
+  };
+  return facts.has_length || names_storage(field.name) || names_storage(object.type->name);
+}
+
+class ObjectDigester {
+ public:
+  ObjectDigester(DigestWriter& out, const Fiber* task) : out_(out), memory_(task, allowance_) {}
+
+  void add(Value value) {
+    if (allowance_.depth == Allowance::max_depth) return out_.unread();
+    ++allowance_.depth;
+    allowance_.spend();
+    add_by_form(value);
+    --allowance_.depth;
+  }
+
+  std::vector<NamedDigest> members_of(Value object) {
+    if (object.type->form == Form::function_object) {
+      object = read_held(memory_, object).value.value_or(object);
+    }
+    if (object.type->form == Form::closure) object = object.part(*object.type->element, 0);
+    std::vector<NamedDigest> members;
+    if (object.type->form != Form::structure) return members;
+    const TypeFacts& facts = facts_of(*object.type);
+    if (facts.is_opaque) return members;
+    for (const Field& field : object.type->fields) {
+      if (field.kind == Field::Kind::vtable_pointer) continue;
+      allowance_ = {};
+      add_field(object, field, facts);
+      members.push_back({field.name, out_.finish()});
+    }
+    return members;
+  }
+
+ private:
+  void add_by_form(Value value) {
+    const Type& type = *value.type;
+    switch (type.form) {
+      case Form::boolean:
+      case Form::signed_integer:
+      case Form::unsigned_integer:
+        if (type.size > sizeof(std::uint64_t)) return out_.text(chars(value.bytes, type.size));
+        return add_integer(type, read_integer(value));
+      case Form::floating:
+        return add_real(value.bytes, type.size, type);
+      case Form::complex:
+        out_.open(Group::sequence, 2);
+        add_real(value.bytes, type.size / 2, type);
+        add_real(value.bytes + type.size / 2, type.size / 2, type);
+        return out_.close();
+      case Form::closure:
+        return add_record(value.part(*type.element, 0));
+      case Form::structure:
+        return add_class(value);
+      case Form::pointer:
+      case Form::reference:
+      case Form::unique_pointer:
+      case Form::shared_pointer:
+      case Form::weak_pointer:
+        return borrowing([&] { add_target(value); });
+      case Form::string_view:
+      case Form::span:
+        return borrowing([&] { add_elements(value); });
+      case Form::array:
+      case Form::string:
+      case Form::vector:
+      case Form::deque:
+      case Form::list:
+      case Form::forward_list:
+      case Form::tree:
+      case Form::hash_table:
+        return add_elements(value);
+      case Form::bit_vector:
+        return add_bits(value);
+      case Form::optional:
+      case Form::variant:
+      case Form::any:
+      case Form::function_object:
+        return add_held(value);
+      default:
+        return out_.unread();
+    }
+  }
+
+  static std::string_view chars(const std::byte* bytes, std::uint64_t size) {
+    return {reinterpret_cast<const char*>(bytes), size};
+  }
+
+  template <class Read>
+  void borrowing(Read read) {
+    if (allowance_.left <= 0) return out_.unread();
+    const bool was_borrowed = std::exchange(allowance_.is_borrowed, true);
+    read();
+    allowance_.is_borrowed = was_borrowed;
+  }
+
+  void add_integer(const Type& type, std::uint64_t bits) {
+    if (type.form == Form::boolean) return out_.boolean(bits != 0);
+    if (memory_.is_in_task(bits)) return out_.unread();
+    if (!type.enumerators.empty()) out_.label(facts_of(type).label);
+    out_.integer(bits, type.form == Form::signed_integer);
+  }
+
+  template <class Real>
+  static double load_real(const std::byte* bytes) {
+    Real real{};
+    std::memcpy(&real, bytes, sizeof real);
+    return static_cast<double>(real);
+  }
+
+  void add_real(const std::byte* bytes, std::uint64_t size, const Type& type) {
+    if (size == sizeof(float)) return out_.real(load_real<float>(bytes), size);
+    if (size == sizeof(double)) return out_.real(load_real<double>(bytes), size);
+    if (!boost::contains(type.name, "long double")) return out_.unread();
+    out_.real(load_real<long double>(bytes), size);
+  }
+
+  void add_class(Value object) {
+    const TypeFacts& facts = facts_of(*object.type);
+    if (facts.is_json) return add_json(object);
+    out_.label(facts.label);
+    if (facts.message_offset && !may_dangle_) {
+      const auto* message =
+          pointer_to<const google::protobuf::Message>(object.address + *facts.message_offset);
+      return digest_message(out_, *message, allowance_);
+    }
+    if (facts.message_offset || facts.is_opaque) return out_.unread();
+    add_record(object);
+  }
+
+  void add_record(Value object) {
+    const TypeFacts& facts = facts_of(*object.type);
+    out_.open(Group::record, 0);
+    for (const Field& field : object.type->fields) {
+      if (field.kind == Field::Kind::vtable_pointer) continue;
+      // A base has the label of its class.
+      if (field.kind == Field::Kind::member) out_.label(field.name);
+      add_field(object, field, facts);
+    }
+    out_.close();
+  }
+
+  void add_field(Value object, const Field& field, const TypeFacts& facts) {
+    if (field.bit_count != 0) return add_integer(*field.type, read_bit_field(object, field));
+    const auto member = read_field(memory_, object, field);
+    if (!member || may_be_unset(object, field, facts)) return out_.unread();
+    add(*member);
+  }
+
+  /// The tag's enumerators have the names of the union's members.
+  void add_json(Value json) {
+    const Field& tag = json.type->fields[0];
+    const Field& content = json.type->fields[1];
+    const auto kind = std::ranges::find(tag.type->enumerators,
+                                        read_integer(json.part(*tag.type, tag.offset)),
+                                        &Enumerator::value);
+    if (kind == tag.type->enumerators.end()) return out_.unread();
+    const auto field = std::ranges::find(content.type->fields, kind->name, &Field::name);
+    if (field == content.type->fields.end()) return out_.nothing();
+    const Value held = json.part(*field->type, content.offset);
+    const auto target = held.type->form == Form::pointer ? read_target(memory_, held) : held;
+    if (!target) return out_.unread();
+    add(*target);
+  }
+
+  void add_target(Value pointer) {
+    const Address address = pointer.anchored(0);
+    const Type* element = pointer.type->element;
+    if (address == 0) return out_.nothing();
+    if (element == nullptr || memory_.readable_from(address, 1).empty()) return out_.unread();
+    const bool is_raw = pointer.type->form == Form::pointer;
+    if (is_raw && is_plain_char(element)) {
+      const std::string_view text = memory_.readable_from(address, Allowance::max_text_bytes);
+      return allowance_.digest_text(out_, text.substr(0, text.find('\0')));
+    }
+    std::optional<Value> target = read_target(memory_, pointer);
+    if (element->size == 0 && pointer.type->form != Form::weak_pointer) {
+      element = debug::definition_of(*element);
+      if (element != nullptr) target = value_at(memory_, *element, address);
+    }
+    if (!target) return out_.unread();
+    // A lambda uses what it captures, but an object may keep a pointer that it no longer needs.
+    const bool before = std::exchange(may_dangle_, may_dangle_ || (is_raw && allowance_.depth > 1));
+    add(*target);
+    may_dangle_ = before;
+  }
+
+  void add_held(Value holder) {
+    const Held held = read_held(memory_, holder);
+    if (!held.is_empty && !held.value) return out_.unread();
+    out_.open(Group::sequence, held.is_empty ? 0 : 1);
+    if (held.value) add(*held.value);
+    out_.close();
+  }
+
+  void add_bits(Value bits) {
+    const auto extent = read_extent(bits);
+    const std::byte* bytes = extent ? memory_.find(extent->address, extent->capacity / 8) : nullptr;
+    if (!extent || (bytes == nullptr && extent->count != 0)) return out_.unread();
+    out_.open(Group::sequence, extent->count);
+    const std::int64_t floor = allowance_.floor_for_sequence();
+    std::uint64_t index = 0;
+    for (; index < extent->count && allowance_.left > floor; ++index) {
+      allowance_.spend();
+      out_.boolean((std::to_integer<unsigned>(bytes[index / 8]) >> index % 8 & 1) != 0);
+    }
+    if (index < extent->count) out_.unread();
+    out_.close();
+  }
+
+  void add_elements(Value container) {
+    const Type& type = *container.type;
+    Elements elements{memory_, container};
+    if (elements.is_broken() || type.element->size == 0) return out_.unread();
+    const bool is_linked = type.node != nullptr || type.form == Form::deque;
+    if (is_byte(*type.element) && !is_linked) return add_bytes(type, elements);
+
+    const bool is_set = type.form == Form::tree || type.form == Form::hash_table;
+    out_.open(is_set ? Group::set : Group::sequence, elements.size().value_or(0));
+    const bool has_own_order =
+        !is_set || (type.form == Form::tree && !may_have_hash_order(*type.key) &&
+                    type.key->form != Form::shared_pointer && type.key->form != Form::weak_pointer);
+    const bool is_whole = has_own_order ? add_from_the_first(elements) : add_in_any_order(elements);
+    if (!is_whole || elements.is_broken()) out_.unread();
+    out_.close();
+  }
+
+  void add_bytes(const Type& type, Elements& elements) {
+    const auto run = elements.next();
+    if (elements.is_broken()) return out_.unread();
+    std::string_view text = run ? chars(run->first.bytes, run->count) : "";
+    if (type.form == Form::array && is_plain_char(type.element)) {
+      if (allowance_.is_borrowed) text = text.substr(0, Allowance::max_text_bytes + 1);
+      text = text.substr(0, text.find('\0'));
+    }
+    allowance_.digest_text(out_, text);
+  }
+
+  bool add_from_the_first(Elements& elements) {
+    const std::int64_t floor = allowance_.floor_for_sequence();
+    while (const auto run = elements.next()) {
+      for (std::uint64_t index = 0; index < run->count; ++index) {
+        if (allowance_.left <= floor) return false;
+        add((*run)[index]);
+      }
+    }
+    return true;
+  }
+
+  /// Each element has the same share of the allowance, so that their order does not matter.
+  bool add_in_any_order(Elements& elements) {
+    constexpr std::int64_t least_share = 4;
+    const auto count = std::max<std::uint64_t>(elements.size().value_or(0), 1);
+    const auto half = static_cast<std::uint64_t>(std::max<std::int64_t>(allowance_.left / 2, 0));
+    const auto share = static_cast<std::int64_t>(half / count);
+    if (allowance_.is_borrowed && share < least_share) return elements.size() == 0U;
+    std::int64_t left = allowance_.left;
+    while (const auto run = elements.next()) {
+      allowance_.left = share;
+      add(run->first);
+      left -= share - allowance_.left;
+    }
+    allowance_.left = left;
+    return true;
+  }
+
+  DigestWriter& out_;
+  Allowance allowance_;
+  ValueMemory memory_;
+  /// The way here was through a pointer that may be stale, so no code of the object may be called.
+  bool may_dangle_ = false;
+};
+
+Value value_here(const void* object, const Type& type) {
+  return {&type, address_of(object), static_cast<const std::byte*>(object)};
+}
+
+}  // namespace
+
+void digest_object(DigestWriter& out, const void* object, const Type& type, const Fiber* task) {
+  ObjectDigester{out, task}.add(value_here(object, type));
+}
+
+std::vector<NamedDigest> digest_members(DigestWriter& out, const void* object, const Type& type,
+                                        const Fiber* task) {
+  return ObjectDigester{out, task}.members_of(value_here(object, type));
+}
+
+}  // namespace perdure::detail
