@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/engine/due_time.hpp"
 #include "runtime/trace/task_events.hpp"
 #include "schema/text.hpp"
 
@@ -300,7 +301,10 @@ void Clerk::wait() {
   Duration timeout = (is_retrying ? retry_at_ : next_check_) - now;
   if (polls) {
     timeout = std::min(timeout, poll_wanted_ ? Duration{} : next_poll_ - now);
-    if (next_work_) timeout = std::min(timeout, *next_work_ - workshop_->surroundings->wall());
+    if (next_work_) {
+      timeout =
+          std::min({timeout, *next_work_ - workshop_->surroundings->wall(), wall_clock_check});
+    }
   }
   asleep_ = true;
   if (!rung_ &&

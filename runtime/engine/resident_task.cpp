@@ -14,8 +14,6 @@ using Stop = Execution::Stop;
 constexpr unsigned max_writes_in_flight = 8;
 /// How soon a task tries again after the store, or the system's memory, has failed it.
 constexpr Duration load_retry_delay = std::chrono::milliseconds{250};
-/// A wall clock that steps forward is noticed this soon.
-constexpr Duration wall_clock_check = std::chrono::minutes{1};
 
 /// Losing any of the others in a power cut loses nothing that re-execution would not do again.
 bool needs_sync(const TaskWrite& write) {
@@ -89,12 +87,12 @@ bool ResidentTask::holds_resources() const {
 
 ResidentTask::State ResidentTask::turn(bool leaving) {
   const Blame blame{*crash_desk_, claim_.lease, body_code_};
-  alarm_ = SteadyTime::max();
+  alarm_ = {};
   try {
     return try_turn(leaving);
   } catch (const Error&) {
     // A read failed. The clerk meets the same outage, and reports it.
-    alarm_ = workshop_->surroundings->steady() + load_retry_delay;
+    alarm_ = {.steady = workshop_->surroundings->steady() + load_retry_delay};
     return State::busy;
   }
 }
@@ -157,7 +155,7 @@ void ResidentTask::report_recovery() {
 ResidentTask::State ResidentTask::wind_down(bool leaving) {
   live_->steps.withdraw_queued(true);
   if (!live_->execution.journal().replaying()) flush();
-  alarm_ = live_->steps.next_timeout();
+  alarm_ = {.steady = live_->steps.next_timeout()};
   if (live_->steps.running() || writes_in_flight_ != 0) return State::busy;
   if (!leaving && holds_resources()) return State::holding;
   hand_back(true);
@@ -189,7 +187,9 @@ ResidentTask::State ResidentTask::run() {
   }
   if (replaying) return State::ready;
 
-  feed(now);
+  // The alarm is set by the same reading, so that it covers all that is not yet due here.
+  const ClockReading reading{now, clocks.wall()};
+  feed(reading);
   const auto snapshot_due = [&] {
     return writes_to_snapshot_ != 0
                ? SteadyTime::max()
@@ -200,10 +200,8 @@ ResidentTask::State ResidentTask::run() {
   }
   flush();
 
-  alarm_ = std::min({next_due(now), live_->steps.next_timeout(), snapshot_due()});
-  if (alarm_ != SteadyTime::max() && workshop_->rehearsal == nullptr) {
-    alarm_ = std::min(alarm_, now + wall_clock_check);
-  }
+  alarm_ = next_due(reading);
+  alarm_.advance_to({.steady = std::min(live_->steps.next_timeout(), snapshot_due())});
   if (stop_ != Stop::waiting && stop_ != Stop::writing)
     return is_held() ? State::busy : State::ready;
   is_waiting_ = !live_->steps.running() && writes_in_flight_ == 0;
@@ -212,7 +210,7 @@ ResidentTask::State ResidentTask::run() {
 }
 
 /// Starts the steps that are due, and records what has come for the task.
-void ResidentTask::feed(SteadyTime now) {
+void ResidentTask::feed(ClockReading now) {
   Execution& execution = live_->execution;
   const bool cancellation_pending = inbox_.cancel_requested() && !execution.progress().cancelled &&
                                     (stop_ != Stop::waiting || execution.can_be_cancelled());
@@ -230,13 +228,14 @@ void ResidentTask::feed(SteadyTime now) {
   inbox_.deliver_children(execution);
 }
 
-SteadyTime ResidentTask::next_due(SteadyTime after) const {
-  SteadyTime next = live_->steps.next_due(after);
+DueTime ResidentTask::next_due(ClockReading after) const {
+  DueTime next = live_->steps.next_due(after);
   if (stop_ != Stop::waiting) return next;
   for (const Sequence sequence : live_->execution.awaited()) {
     const Open& open = *live_->execution.find(sequence);
-    if (open.kind == EntryKind::timer && open.steady_due > after)
-      next = std::min(next, open.steady_due);
+    if (open.kind != EntryKind::timer) continue;
+    const DueTime due = timer_due(live_->execution, open);
+    if (!due.has_come(after)) next.advance_to(due);
   }
   return next;
 }
@@ -276,15 +275,13 @@ void ResidentTask::flush() {
 }
 
 void ResidentTask::hand_back(bool with_snapshot) {
-  const TimePoint wall = workshop_->surroundings->wall();
-  Release release{wall, inbox_.version()};
+  Release release{workshop_->surroundings->wall(), inbox_.version()};
   if (live_ && !live_->execution.journal().replaying()) {
     if (with_snapshot && live_->pace.outdated() && !take_snapshot()) return;
     if (is_waiting_) {
-      const SteadyTime due = next_due(SteadyTime::min());
-      release.wake_at = due == SteadyTime::max()
-                            ? std::nullopt
-                            : std::optional{wall + (due - workshop_->surroundings->steady())};
+      const Surroundings& clocks = *workshop_->surroundings;
+      release.wake_at = next_due({SteadyTime::min(), TimePoint::min()})
+                            .on_wall_clock({clocks.steady(), clocks.wall()});
     }
   }
   if (live_) {

@@ -61,7 +61,7 @@ class ResidentTask {
   void hand_back(bool with_snapshot);
 
   /// When it wants a turn even if there is no news.
-  [[nodiscard]] SteadyTime alarm() const { return alarm_; }
+  [[nodiscard]] DueTime alarm() const { return alarm_; }
   [[nodiscard]] std::int64_t bytes() const;
   /// As in "waits for timer (sequence 2)", or empty.
   [[nodiscard]] std::string describe_wait() const;
@@ -85,14 +85,14 @@ class ResidentTask {
   void report_recovery();
   State wind_down(bool leaving);
   State run();
-  void feed(SteadyTime now);
+  void feed(ClockReading now);
   /// Returns false if the snapshot was refused, and that has failed the task.
   bool take_snapshot();
   void flush();
   void end(decltype(TaskWrite::then) ending);
   [[nodiscard]] bool holds_resources() const;
-  /// When a timer or a backoff that the task waits for next ends.
-  [[nodiscard]] SteadyTime next_due(SteadyTime after) const;
+  /// When a timer or a backoff that the task waits for next ends after `after`.
+  [[nodiscard]] DueTime next_due(ClockReading after) const;
 
   Workshop* workshop_;
   CrashDesk* crash_desk_;
@@ -106,7 +106,7 @@ class ResidentTask {
   Execution::Stop stop_ = Execution::Stop::yielded;
   /// Its last turn left it with nothing to do until a message comes or a time is due.
   bool is_waiting_ = false;
-  SteadyTime alarm_ = SteadyTime::max();
+  DueTime alarm_;
   unsigned writes_in_flight_ = 0;
   /// How many of those must be committed before there is no snapshot among them.
   unsigned writes_to_snapshot_ = 0;

@@ -26,11 +26,7 @@ bool Scheduler::work() {
   }
   const SteadyTime now = workshop_->surroundings->steady();
   if (deadline_.load() != SteadyTime::max()) follow_drain(now);
-  while (!alarms_.empty() && alarms_.begin()->first <= now) {
-    Place& place = tasks_.at(alarms_.begin()->second);
-    set_alarm(place, SteadyTime::max());
-    make_ready(place);
-  }
+  ring_alarms(now);
 
   worked = worked || !ready_.empty();
   give_turns();
@@ -118,8 +114,9 @@ void Scheduler::give_turn(Place& place) {
               place.task.has_attempts());
   // A busy task's alarm moves later at every turn, and on a real clock an early one does no harm.
   const bool is_real = workshop_->rehearsal == nullptr;
-  if (state != State::busy || !is_real || place.task.alarm() < place.alarm)
-    set_alarm(place, place.task.alarm());
+  DueTime alarm = place.task.alarm();
+  if (state == State::busy && is_real) alarm.advance_to(place.alarm);
+  set_alarm(place, alarm);
   if (state == State::ready) {
     make_ready(place);
     place.is_quick = place.task.only_yielded() && is_real;
@@ -160,11 +157,21 @@ void Scheduler::account_for(Place& place, Residency::Share share, bool has_attem
   if ((before.active && !share.active) || share.bytes == 0) clerk_->room_made();
 }
 
-void Scheduler::set_alarm(Place& place, SteadyTime alarm) {
-  if (alarm == place.alarm) return;
-  if (place.alarm != SteadyTime::max()) alarms_.erase({place.alarm, place.key()});
-  if (alarm != SteadyTime::max()) alarms_.emplace(alarm, place.key());
-  place.alarm = alarm;
+void Scheduler::set_alarm(Place& place, DueTime alarm) {
+  steady_alarms_.move(place.key(), place.alarm.steady, alarm.steady);
+  wall_alarms_.move(place.key(), place.alarm.wall, alarm.wall);
+}
+
+void Scheduler::ring_alarms(SteadyTime now) {
+  const auto ring = [&](const auto& alarms, auto time) {
+    while (const std::optional<TaskKey> task = alarms.due(time)) {
+      Place& place = tasks_.at(*task);
+      set_alarm(place, {});
+      make_ready(place);
+    }
+  };
+  ring(steady_alarms_, now);
+  if (!wall_alarms_.empty()) ring(wall_alarms_, workshop_->surroundings->wall());
 }
 
 void Scheduler::unlink(Place& place) {
@@ -176,7 +183,7 @@ void Scheduler::unlink(Place& place) {
 
 void Scheduler::remove(Place& place) {
   unlink(place);
-  set_alarm(place, SteadyTime::max());
+  set_alarm(place, {});
   account_for(place, {}, false);
   tasks_.erase(place.key());
 }
@@ -229,13 +236,17 @@ const ResidentTask* Scheduler::find(TaskKey key) const {
 }
 
 SteadyTime Scheduler::next_alarm() const {
-  return std::min(alarms_.empty() ? SteadyTime::max() : alarms_.begin()->first, deadline_.load());
+  const SteadyTime next = std::min(steady_alarms_.next(), deadline_.load());
+  if (wall_alarms_.empty()) return next;
+  const Surroundings& clocks = *workshop_->surroundings;
+  return std::min(next, clocks.steady() + (wall_alarms_.next() - clocks.wall()));
 }
 
 void Scheduler::wait() {
   // A lone task's quick step is over sooner than this thread could be woken.
   if (std::exchange(expects_mail_, false) && linger_until([&] { return mailbox_->rung(); })) return;
-  mailbox_->wait_for(next_alarm() - workshop_->surroundings->steady());
+  const Duration timeout = next_alarm() - workshop_->surroundings->steady();
+  mailbox_->wait_for(wall_alarms_.empty() ? timeout : std::min(timeout, wall_clock_check));
 }
 
 }  // namespace perdure::detail

@@ -3,9 +3,9 @@
 #include <boost/intrusive/list.hpp>
 
 #include <atomic>
-#include <set>
 #include <unordered_map>
 
+#include "runtime/engine/alarms.hpp"
 #include "runtime/engine/resident_task.hpp"
 
 namespace perdure::detail {
@@ -23,6 +23,7 @@ class Scheduler {
   /// Reads the mail, and gives some turns. Returns false if there was nothing to do.
   bool work();
   void wait();
+  /// When it next has work, unless there is mail or the wall clock steps.
   [[nodiscard]] SteadyTime next_alarm() const;
 
   /// Any thread may ask. Tasks are handed back as their attempts end, or else at `deadline`.
@@ -50,7 +51,7 @@ class Scheduler {
     bool has_attempts = false;
     ResidentTask task;
     Residency::Share share = Residency::newcomer;
-    SteadyTime alarm = SteadyTime::max();
+    DueTime alarm;
   };
 
   void read(Mail& letter);
@@ -61,7 +62,8 @@ class Scheduler {
   void give_turn(Place& place);
   void hand_over_output();
   void account_for(Place& place, Residency::Share share, bool has_attempts);
-  void set_alarm(Place& place, SteadyTime alarm);
+  void set_alarm(Place& place, DueTime alarm);
+  void ring_alarms(SteadyTime now);
   void unlink(Place& place);
   void remove(Place& place);
   void evict(Place& place);
@@ -78,7 +80,8 @@ class Scheduler {
   /// How many have work in hand, and how many of those have running attempts.
   int active_ = 0;
   int attempting_ = 0;
-  std::set<std::pair<SteadyTime, TaskKey>> alarms_;
+  Alarms<SteadyTime> steady_alarms_;
+  Alarms<TimePoint> wall_alarms_;
   std::vector<Mail> letters_;
   Output output_;
   bool grew_ = false;

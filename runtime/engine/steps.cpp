@@ -105,18 +105,31 @@ void Steps::review(Sequence sequence, SteadyTime now) {
   }
   if (step->abandoned) {
     due_.erase({step->steady_due, sequence});
+    backoffs_.erase({step->due, sequence});
     const Failure failure{Errc::cancelled, "it was abandoned", {}, step->attempts};
     execution_->record(EntryKind::step_failed, sequence, failure.to_json(),
                        workshop_->surroundings->wall());
   } else {
     step->in_doubt = step->in_doubt && step->steady_due <= now;
     due_.emplace(step->steady_due, sequence);
+    if (step->steady_due > now) backoffs_.emplace(step->due, sequence);
   }
 }
 
-void Steps::start_due(SteadyTime now, bool cancellation_pending) {
-  for (const Sequence sequence : execution_->take_changed_steps()) review(sequence, now);
-  for (auto due = due_.begin(); due != due_.end() && due->first <= now;) {
+void Steps::end_backoffs(ClockReading now) {
+  while (!backoffs_.empty() && backoffs_.begin()->first <= now.wall) {
+    const Sequence sequence = backoffs_.extract(backoffs_.begin()).value().second;
+    Open& step = *execution_->find(sequence);
+    due_.erase({step.steady_due, sequence});
+    step.steady_due = std::min(step.steady_due, now.steady);
+    due_.emplace(step.steady_due, sequence);
+  }
+}
+
+void Steps::start_due(ClockReading now, bool cancellation_pending) {
+  for (const Sequence sequence : execution_->take_changed_steps()) review(sequence, now.steady);
+  end_backoffs(now);
+  for (auto due = due_.begin(); due != due_.end() && due->first <= now.steady;) {
     const Sequence sequence = due->second;
     Open& step = *execution_->find(sequence);
     // A step's command is stored before the step starts, so that no later build can miss it.
@@ -126,8 +139,9 @@ void Steps::start_due(SteadyTime now, bool cancellation_pending) {
       continue;
     }
     due = due_.erase(due);
+    backoffs_.erase({step.due, sequence});
     if (step.abandoned) {
-      review(sequence, now);
+      review(sequence, now.steady);
     } else {
       start(sequence, step);
     }
@@ -166,9 +180,11 @@ bool Steps::interrupt() {
   return !running_.empty();
 }
 
-SteadyTime Steps::next_due(SteadyTime after) const {
-  const auto next = due_.upper_bound({after, UINT64_MAX});
-  return next != due_.end() ? next->first : SteadyTime::max();
+DueTime Steps::next_due(ClockReading after) const {
+  const auto steady = due_.upper_bound({after.steady, UINT64_MAX});
+  const auto wall = backoffs_.upper_bound({after.wall, UINT64_MAX});
+  return {steady != due_.end() ? steady->first : SteadyTime::max(),
+          wall != backoffs_.end() ? wall->first : TimePoint::max()};
 }
 
 SteadyTime Steps::next_timeout() const {

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "runtime/engine/attempt.hpp"
+#include "runtime/engine/due_time.hpp"
 
 namespace perdure::detail {
 
@@ -25,7 +26,7 @@ class Steps {
   void time_out(SteadyTime now);
 
   /// While a cancellation is `pending`, only steps that may have started before a crash start.
-  void start_due(SteadyTime now, bool cancellation_pending);
+  void start_due(ClockReading now, bool cancellation_pending);
   /// Takes back the attempts that no thread has begun.
   void withdraw_queued(bool even_in_doubt);
   /// For a cancellation: takes back the attempts that need not start, and asks the others to give
@@ -34,7 +35,7 @@ class Steps {
 
   [[nodiscard]] bool running() const { return !running_.empty(); }
   /// When a backoff next ends after `after`, and when an attempt next times out.
-  [[nodiscard]] SteadyTime next_due(SteadyTime after) const;
+  [[nodiscard]] DueTime next_due(ClockReading after) const;
   [[nodiscard]] SteadyTime next_timeout() const;
 
  private:
@@ -49,6 +50,8 @@ class Steps {
   using RunningMap = std::map<Sequence, Running>;
 
   void review(Sequence sequence, SteadyTime now);
+  /// Makes the steps due whose backoffs have ended by the wall clock.
+  void end_backoffs(ClockReading now);
   void start(Sequence sequence, Open& step);
   /// Forgets a running attempt, and records `result`, or its timeout.
   void end(RunningMap::iterator running, Attempt::Result result);
@@ -60,6 +63,8 @@ class Steps {
   std::vector<std::shared_ptr<Job>>* started_;
   RunningMap running_;
   std::set<std::pair<SteadyTime, Sequence>> due_;
+  /// Those of `due_` that wait out a backoff, by its end on the wall clock.
+  std::set<std::pair<TimePoint, Sequence>> backoffs_;
   std::set<std::pair<SteadyTime, Sequence>> deadlines_;
 };
 

@@ -1,5 +1,6 @@
 #include "runtime/engine/task_inbox.hpp"
 
+#include "runtime/engine/schedule_task.hpp"
 #include "runtime/store/payload.hpp"
 #include "runtime/task/failures.hpp"
 #include "runtime/trace/task_events.hpp"
@@ -23,6 +24,15 @@ std::optional<std::string> misfit(const Open& future, std::string_view payload) 
 }
 
 }  // namespace
+
+DueTime timer_due(const Execution& execution, const Open& timer) {
+  // A task's own time runs ahead of a wall clock that has stepped back, and its timers keep it
+  // ahead. A schedule that went by it would fire every later tick early.
+  if (execution.identity().name == schedule_task_name) {
+    return {.wall = timer.issued_at + timer.duration};
+  }
+  return {timer.steady_due, timer.due};
+}
 
 void TaskInbox::refresh(Connection& store, TaskKey task) {
   if (stale_) read_page(store, task, first_page_size);
@@ -52,7 +62,7 @@ bool TaskInbox::has_awaited(Execution& execution) const {
 }
 
 void TaskInbox::answer_wait(Execution& execution, Workshop& workshop, TaskKey task,
-                            SteadyTime now) {
+                            ClockReading now) {
   // A task that takes one signal and continues as new should not read its whole backlog each time.
   const auto is_step = [&](Sequence sequence) {
     return execution.find(sequence)->kind == EntryKind::step;
@@ -61,7 +71,6 @@ void TaskInbox::answer_wait(Execution& execution, Workshop& workshop, TaskKey ta
          !has_awaited(execution)) {
     read_page(*workshop.reader, task, later_page_size);
   }
-  const TimePoint wall = workshop.surroundings->wall();
   // After a time with no worker, several may have come. Signals go by their order in the inbox.
   Sequence signal = 0;
   const Message* message = nullptr;
@@ -70,7 +79,7 @@ void TaskInbox::answer_wait(Execution& execution, Workshop& workshop, TaskKey ta
   for (const Sequence sequence : execution.awaited()) {
     const Open& open = *execution.find(sequence);
     if (open.kind == EntryKind::timer) {
-      if ((open.steady_due <= now || open.due <= wall) && open.due < due) {
+      if (timer_due(execution, open).has_come(now) && open.due < due) {
         timer = sequence;
         due = open.due;
       }
@@ -97,7 +106,7 @@ void TaskInbox::answer_wait(Execution& execution, Workshop& workshop, TaskKey ta
   const Open& fired = *execution.find(timer);
   record_task_timer(execution.identity().id, execution.identity().owner, timer, unix_ns(due), true);
   execution.record(EntryKind::timer_fired, timer, {},
-                   std::max(wall, fired.issued_at + fired.duration));
+                   std::max(now.wall, fired.issued_at + fired.duration));
 }
 
 void TaskInbox::deliver_signal(Execution& execution, Workshop& workshop, Sequence sequence) {

@@ -4,10 +4,14 @@
 #include <map>
 #include <string>
 
+#include "runtime/engine/due_time.hpp"
 #include "runtime/engine/workshop.hpp"
 #include "runtime/task/execution.hpp"
 
 namespace perdure::detail {
+
+/// When one of the task's timers fires.
+[[nodiscard]] DueTime timer_due(const Execution& execution, const Open& timer);
 
 /// A resident task's copy of its inbox, and the moving of messages and timers into its journal.
 class TaskInbox {
@@ -24,7 +28,7 @@ class TaskInbox {
 
   /// Records whichever came first of the signals and timers that a waiting task waits for, if any
   /// has come. The others stay as they are.
-  void answer_wait(Execution& execution, Workshop& workshop, TaskKey task, SteadyTime now);
+  void answer_wait(Execution& execution, Workshop& workshop, TaskKey task, ClockReading now);
   /// Records the results of children.
   void deliver_children(Execution& execution);
 
