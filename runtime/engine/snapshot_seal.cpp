@@ -9,6 +9,11 @@ namespace perdure::detail {
 
 namespace {
 
+/// Given keys replace the executable's, since they are given where others can read it.
+const SnapshotKeys& or_default(const SnapshotKeys& keys) {
+  return keys.empty() ? executable_key() : keys;
+}
+
 template <class Use>
 void with_binding(const StoredSnapshot& snapshot, const Claim& claim, const Use& use) {
   use(std::array<std::string_view, 7>{claim.id, claim.name, std::to_string(claim.cookie),
@@ -19,12 +24,11 @@ void with_binding(const StoredSnapshot& snapshot, const Claim& claim, const Use&
 }  // namespace
 
 StoredSnapshot sealed(StoredSnapshot snapshot, const Claim& claim, const SnapshotKeys& keys) {
-  if (keys.empty()) return snapshot;
   const std::vector<std::byte> frame = std::exchange(snapshot.image, {});
   snapshot.image.reserve(frame.size() + signature_bytes);
   with_binding(snapshot, claim, [&](Binding binding) {
     write_signed(
-        keys, binding, [&](const ByteSink& sink) { sink(frame); },
+        or_default(keys), binding, [&](const ByteSink& sink) { sink(frame); },
         [&](Bytes bytes) {
           snapshot.image.insert(snapshot.image.end(), bytes.begin(), bytes.end());
         });
@@ -34,7 +38,8 @@ StoredSnapshot sealed(StoredSnapshot snapshot, const Claim& claim, const Snapsho
 
 void check_seal(const StoredSnapshot& snapshot, const Claim& claim, const SnapshotKeys& keys) {
   with_binding(snapshot, claim, [&](Binding binding) {
-    explaining([&] { authenticate(snapshot.image, keys, binding); }, "cannot load snapshot");
+    explaining([&] { authenticate(snapshot.image, or_default(keys), binding); },
+               "cannot load snapshot");
   });
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-// Signing a task's snapshot for one place in one task's journal. Without keys, neither does
-// anything.
+// Signing a task's snapshot for one place in one task's journal. Without keys, both functions
+// use the key of the executable.
 
 #include <perdure/snapshot.hpp>
 

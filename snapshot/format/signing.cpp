@@ -1,14 +1,17 @@
 #include "snapshot/format/signing.hpp"
 
+#include <elf.h>
 #include <openssl/core_names.h>
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <tuple>
 
 #include "schema/text.hpp"
+#include "snapshot/executable.hpp"
 #include "snapshot/format/lz4_frame.hpp"
 #include "snapshot/format/state_limits.hpp"
 
@@ -56,6 +59,9 @@ class Hmac {
   /// The message begins with each field of `binding`, behind its length and a colon. A file begins
   /// with no digit, so no two messages are alike.
   Hmac(std::string_view secret, Binding binding) {
+    // A runtime that a static owns takes its last snapshots after `main` has returned, by when
+    // OpenSSL would have torn itself down.
+    check(OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr) == 1);
     const std::unique_ptr<EVP_MAC, decltype(&EVP_MAC_free)> method{
         EVP_MAC_fetch(nullptr, OSSL_MAC_NAME_HMAC, nullptr), EVP_MAC_free};
     if (method) context_.reset(EVP_MAC_CTX_new(method.get()));
@@ -131,6 +137,24 @@ SignatureTail read_tail(Bytes file) {
        " bytes do not end with a signature)");
 }
 
+/// A digest of each segment that cannot be written. The label sets them apart from any checksum of
+/// the executable that is published, as its build id is.
+std::string executable_secret() {
+  const Executable& program = this_executable();
+  // Stripping rewrites the headers.
+  const auto& header = *pointer_to<const Elf64_Ehdr>(program.range.begin);
+  const Address content = program.range.begin + sizeof header + header.e_phnum * sizeof(Elf64_Phdr);
+  std::string secret;
+  for (const Executable::Segment& segment : program.segments) {
+    if (segment.writable) continue;
+    Hmac hmac{"perdure executable key", {}};
+    const auto [begin, end] = segment.range;
+    hmac.add(bytes_in({std::clamp(content, begin, end), end}));
+    secret += text_of(hmac.finish());
+  }
+  return secret;
+}
+
 }  // namespace
 
 struct KeyRing {
@@ -165,6 +189,12 @@ struct KeyRing {
   /// The first one signs.
   std::vector<Key> keys;
 };
+
+const SnapshotKeys& executable_key() {
+  // Never destroyed, so that a static's destructor can take a snapshot.
+  static const SnapshotKeys& key = *new SnapshotKeys{executable_secret()};
+  return key;
+}
 
 void write_signed(const SnapshotKeys& keys, Binding binding,
                   const std::function<void(const ByteSink&)>& produce, const ByteSink& out) {

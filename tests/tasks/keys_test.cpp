@@ -67,12 +67,13 @@ TEST_CASE("a task resumes from a snapshot that an accepted key signed", "[tasks]
   const SnapshotKeys first{first_secret};
   CHECK(SealedStore{first}.finish(first) == "");
   CHECK(SealedStore{first}.finish(SnapshotKeys{second_secret, {first_secret}}) == "");
-  CHECK(SealedStore{first}.finish({}) == "");
 }
 
 TEST_CASE("an unsigned snapshot or an unknown key gives way to the journal", "[tasks][keys]") {
   const SnapshotKeys first{first_secret};
-  CHECK_THAT(SealedStore{SnapshotKeys{}}.finish(first), contains("it is not signed"));
+  const SealedStore unsigned_store{first};
+  unsigned_store.change("UPDATE snapshots SET image = substr(image, 25, length(image) - 64)");
+  CHECK_THAT(unsigned_store.finish(first), contains("it is not signed"));
   CHECK_THAT(SealedStore{SnapshotKeys{second_secret}}.finish(first), contains("unknown key"));
 }
 

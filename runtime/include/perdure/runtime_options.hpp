@@ -28,7 +28,9 @@ struct SnapshotPolicy {
   bool keep_unreachable = false;
   bool checks = true;
   /// Signs each snapshot for its task and position. One that these keys did not sign for that place
-  /// is not read, and its task recovers from its journal.
+  /// is not read, and its task recovers from its journal. With none, the key is derived from the
+  /// executable's content, so give keys if someone who can write the store can also get the
+  /// program.
   SnapshotKeys keys{};
 };
 
@@ -85,7 +87,8 @@ struct RuntimeCounters {
 
 struct RuntimeOptions {
   Store store{};
-  /// The folder for this process's trace. If empty, there is none.
+  /// The folder for this process's trace. If empty, there is none. Only the process's user can read
+  /// the trace.
   std::filesystem::path trace_dir{};
   TraceOptions trace{};
 
@@ -113,7 +116,8 @@ struct RuntimeOptions {
   /// Called on the runtime's threads, several at once. It must be quick, and must not call the
   /// runtime except for `counters`. What it throws is dropped.
   std::function<void(const RuntimeEvent&)> on_event{};
-  /// Replaces the wall clock, for tests.
+  /// Replaces the wall clock, for tests. It is called on the runtime's threads, several at once. If
+  /// it steps forward, the waits that it has passed end within about a second.
   std::function<AnyTimePoint()> clock{};
 };
 
