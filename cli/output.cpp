@@ -12,21 +12,15 @@
 namespace perdure::detail {
 namespace {
 
-mode_t mode_of_new_files() {
-  const auto mask = umask(0);
-  umask(mask);
-  return DEFFILEMODE & ~mask;
-}
-
 void write_bytes(const std::filesystem::path& path,
                  const std::function<void(const ByteSink&)>& produce) {
   struct stat existing {};
   if (stat(path.c_str(), &existing) != 0) {
-    replace_file(path, produce, mode_of_new_files());
+    replace_file(path, produce);
   } else if (S_ISREG(existing.st_mode)) {
     // Renaming over a read-only file would succeed.
     if (access(path.c_str(), W_OK) != 0) fail_errno("it is protected");
-    replace_file(path, produce, existing.st_mode & ACCESSPERMS);
+    replace_file(path, produce);
   } else {
     const File device{path, O_WRONLY};
     produce([&](Bytes bytes) { device.write(bytes); });

@@ -10,8 +10,9 @@ namespace perdure::detail {
 
 using TextSink = std::function<void(std::string_view)>;
 
-/// Writes what `produce` gives its sink to a file that the user named. An existing file keeps its
-/// permissions, and after a failure its content too. A pipe or device is simply written.
+/// Writes what `produce` gives its sink to a file that the user named. Only that user can read
+/// the file, even if it replaces one that others could. After a failure, an existing file is as it
+/// was. A pipe or device is simply written.
 void write_output(const std::filesystem::path& path,
                   const std::function<void(const TextSink&)>& produce);
 

@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 #include <sys/random.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -16,6 +17,23 @@
 #include "schema/trace_types.hpp"
 
 namespace perdure::detail {
+
+namespace {
+
+/// Each directory that is missing is private from its first moment. The others keep their modes.
+std::error_code create_private_directories(const std::filesystem::path& path) {
+  std::filesystem::path partial;
+  for (const std::filesystem::path& name : path) {
+    partial /= name;
+    if (access(partial.c_str(), F_OK) != 0 && mkdir(partial.c_str(), 0700) != 0 &&
+        errno != EEXIST) {
+      return {errno, std::generic_category()};
+    }
+  }
+  return {};
+}
+
+}  // namespace
 
 TraceId new_trace_id() {
   TraceId id;
@@ -35,7 +53,7 @@ std::filesystem::path create_trace_directory(const std::filesystem::path& folder
   std::error_code error;
   std::filesystem::path path = std::filesystem::absolute(
       folder / concat(time.data(), '-', getpid(), '-', to_string(id).substr(0, 8)), error);
-  if (!error) std::filesystem::create_directories(path, error);
+  if (!error) error = create_private_directories(path);
   if (error) fail(Errc::io, "cannot create a trace in ", folder, ": ", error.message());
   return path;
 }
@@ -70,7 +88,7 @@ int create_trace_file(const TraceDirectory& directory, const char* name,
     errno = EDQUOT;
     return -1;
   }
-  const int file = openat(directory.descriptor, name, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+  const int file = openat(directory.descriptor, name, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
   if (file >= 0) {
     const int error = posix_fallocate(file, 0, static_cast<off_t>(bytes));
     if (error == 0) return file;

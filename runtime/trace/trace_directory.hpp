@@ -32,7 +32,8 @@ struct TraceDirectory {
 /// A version 4 UUID.
 TraceId new_trace_id();
 
-/// Names sort by start time, as in 20250131T093000Z-4021-8f14e45f.
+/// Names sort by start time, as in 20250131T093000Z-4021-8f14e45f. It, and any part of `folder`
+/// that is missing, is made for this user alone.
 std::filesystem::path create_trace_directory(const std::filesystem::path& folder,
                                              const TraceId& id);
 
@@ -52,8 +53,9 @@ class SegmentName {
   std::array<char, 64> text_{};
 };
 
-/// Creates a file with all its blocks, so that a full disk shows here and not in a later write, and
-/// counts it against the cap. Returns its descriptor, or -1 with `errno` set and no file left.
+/// Creates a private file with all its blocks, so that a full disk shows here and not in a later
+/// write, and counts it against the cap. Returns its descriptor, or -1 with `errno` set and no file
+/// left.
 int create_trace_file(const TraceDirectory& directory, const char* name,
                       std::size_t bytes) noexcept;
 

@@ -229,11 +229,11 @@ TEST_CASE_METHOD(SmallInput, "a lack of disk, memory or device is reported", "[r
               "CUDA");
 }
 
-TEST_CASE_METHOD(SmallInput, "the CSV follows links, keeps modes and spares the input",
+TEST_CASE_METHOD(SmallInput, "the CSV follows links, is private and spares the input",
                  "[replay]") {
   using std::filesystem::perms;
   write_file(csv, "old");
-  permissions(csv, perms::owner_read | perms::owner_write);
+  permissions(csv, perms::all);
   create_symlink(csv, dir / "link");
   CHECK(replay(compact, {"--window-ns", "1000", "--csv", dir / "link"}).status == 0);
   CHECK(read_file(csv) == csv_in_1000_ns);
