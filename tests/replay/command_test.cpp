@@ -229,8 +229,7 @@ TEST_CASE_METHOD(SmallInput, "a lack of disk, memory or device is reported", "[r
               "CUDA");
 }
 
-TEST_CASE_METHOD(SmallInput, "the CSV follows links, is private and spares the input",
-                 "[replay]") {
+TEST_CASE_METHOD(SmallInput, "the CSV follows links, is private and spares the input", "[replay]") {
   using std::filesystem::perms;
   write_file(csv, "old");
   permissions(csv, perms::all);
