@@ -133,6 +133,9 @@ struct Continuation {
 /// Gives up a task whose run has no entries, and whose input this build cannot read. It is
 /// `pending` again, with `reason` as its result, and counts as not started. It is claimed next
 /// where a diverged task would be revived, and then loses that result.
+///
+/// A pause stays in force. A task whose cancellation has been requested ends as cancelled instead,
+/// like any other that has not started.
 struct Deferral {
   /// A `Failure`.
   std::string reason;

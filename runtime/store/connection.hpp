@@ -77,7 +77,7 @@ class Connection {
   virtual std::vector<std::string> definitions() = 0;
 
   /// Makes this connection a worker's, which the calls below need. Among the worker's names, tasks
-  /// that are diverged, or that crashed in another build, become claimable again.
+  /// that are diverged or deferred, or that crashed in another build, become claimable again.
   ///
   /// Where a store has one worker at a time, this throws `Errc::store_in_use`, or else frees at
   /// once every task that the last one held.

@@ -1,7 +1,8 @@
 # What every store must pass. An executable that links it defines `fresh_store`.
 add_library(store_suite OBJECT
-  suite/family_test.cpp suite/journal_test.cpp suite/listing_test.cpp suite/model.cpp
-  suite/model_test.cpp suite/queue_test.cpp suite/request_test.cpp suite/worker_test.cpp)
+  suite/family_test.cpp suite/input_test.cpp suite/journal_test.cpp suite/listing_test.cpp
+  suite/model.cpp suite/model_test.cpp suite/queue_test.cpp suite/request_test.cpp
+  suite/worker_test.cpp)
 perdure_own_code(store_suite)
 target_compile_options(store_suite PRIVATE -O0)
 target_link_libraries(store_suite PUBLIC perdure_test_support perdure::perdure)

@@ -93,7 +93,7 @@ FILE_TEST("a new store is private, and says what it is") {
     CHECK(file.status().permissions() == (fs::perms::owner_read | fs::perms::owner_write));
   }
   CHECK(sql("PRAGMA journal_mode") == "wal");
-  CHECK(sql("PRAGMA user_version") == "1");
+  CHECK(sql("PRAGMA user_version") == "2");
   CHECK(read_file(path).substr(68, 4) == "PRDR");
 }
 
@@ -118,9 +118,9 @@ FILE_TEST("a file that is not this version's store is refused, and left as it wa
   }
   SECTION("a newer version") {
     open().reset();
-    sql("PRAGMA user_version=2", leave_log);
+    sql("PRAGMA user_version=3", leave_log);
     code = Errc::unsupported;
-    cause = "version 2";
+    cause = "version 3";
   }
   SECTION("a store that was cut short") {
     open().reset();

@@ -41,7 +41,9 @@ std::optional<TimePoint> Claimer::next_work(bool claiming) {
   for (const Head& head : heads(Line::sleeping)) {
     if (room_to_hold(db_, head.queue) != 0) consider(head.due);
   }
-  for (const Head& head : heads(Line::delayed)) consider(head.due);
+  for (const Head& head : heads(Line::delayed)) {
+    if (head.due != never) consider(head.due);
+  }
   for (const Head& head : heads(Line::ready)) consider(opens_at(db_, load_queue(db_, head.queue)));
   return next;
 }

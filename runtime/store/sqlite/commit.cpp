@@ -4,7 +4,9 @@
 
 #include "runtime/store/rules.hpp"
 #include "runtime/store/sqlite/lifecycle.hpp"
+#include "runtime/store/sqlite/reading.hpp"
 #include "runtime/store/sqlite/task_row.hpp"
+#include "runtime/store/stored_messages.hpp"
 
 namespace perdure::detail::sqlite_store {
 
@@ -19,8 +21,7 @@ class BatchWriter {
     if (const auto key = key_of(db_, submission.id)) {
       const TaskRow task = load_task(db_, *key);
       if (task.name != submission.name ||
-          !db_.exists("SELECT 1 FROM inputs WHERE task = ? AND payload = ?", task.key,
-                      submission.input)) {
+          !same_payload(first_input_of(db_, task.key), submission.input)) {
         return {.error = conflicting(submission, task.name)};
       }
       return reply(task, false);
@@ -45,7 +46,8 @@ class BatchWriter {
       db_.execute("INSERT INTO signal_keys VALUES (?, ?, ?)", task.key, signal.name,
                   signal.idempotency_key);
     }
-    lifecycle_.deliver(task, Message::Kind::signal, signal.name, 0, signal.payload);
+    lifecycle_.deliver(task, Message::Kind::signal, signal.name, 0, signal.payload,
+                       signal.idempotency_key);
     return reply(task, true);
   }
 
@@ -72,6 +74,13 @@ class BatchWriter {
     if (*crashes != 0 &&
         std::ranges::count(write.entries, EntryKind::step_succeeded, &Entry::kind) != 0) {
       db_.execute("UPDATE tasks SET crashes = 0 WHERE key = ?", key);
+    }
+    if (write.input) replace_input(db_, key, *write.input);
+    for (const std::uint64_t number : write.set_aside) {
+      db_.execute(
+          "DELETE FROM signal_keys WHERE (task, name, key) ="
+          " (SELECT task, name, idempotency_key FROM messages WHERE task = ? AND number = ?)",
+          key, number);
     }
     for (const std::uint64_t number : write.consumed) {
       db_.execute("DELETE FROM messages WHERE task = ? AND number = ?", key, number);
@@ -114,7 +123,7 @@ class BatchWriter {
   std::optional<Error> name_error(const Submission& submission) {
     if (!submission.check_name ||
         db_.exists("SELECT 1 FROM definitions WHERE name = ?", submission.name) ||
-        db_.exists("SELECT 1 FROM worker WHERE joins = 0")) {
+        db_.exists("SELECT 1 FROM worker WHERE number = 0")) {
       return std::nullopt;
     }
     return unknown_name(submission.name,
@@ -127,6 +136,7 @@ class BatchWriter {
     task.cookie = submission.cookie;
     task.options = submission.options;
     task.submitted_at = now_;
+    task.first_sequence = last_sequence_under(db_, task.id) + 1;
     if (task.options.start_at > now_) task.due = task.options.start_at;
     insert_task(db_, task);
     db_.execute("INSERT INTO inputs VALUES (?, ?)", task.key, submission.input);
@@ -163,6 +173,8 @@ class BatchWriter {
       lifecycle_.release(task, *release);
     } else if (const auto* next = std::get_if<Continuation>(&write.then)) {
       lifecycle_.continue_as_new(task, *next);
+    } else if (const auto* deferral = std::get_if<Deferral>(&write.then)) {
+      lifecycle_.defer(task, *deferral);
     } else {
       const auto& conclusion = std::get<Conclusion>(write.then);
       lifecycle_.conclude(task, conclusion.status, conclusion.result);

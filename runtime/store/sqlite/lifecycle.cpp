@@ -45,10 +45,11 @@ ControlEffect Lifecycle::control(TaskRow& task, Control::Action action, Cancella
 }
 
 void Lifecycle::deliver(TaskRow& task, Message::Kind kind, std::string_view name,
-                        std::uint64_t sequence, std::string_view payload) {
+                        std::uint64_t sequence, std::string_view payload,
+                        std::string_view idempotency_key) {
   change_inbox(task);
-  db_.execute("INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?)", task.key, task.inbox_version,
-              kind, sequence, now_, name, payload);
+  db_.execute("INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?)", task.key, task.inbox_version,
+              kind, sequence, now_, name, payload, idempotency_key);
 }
 
 void Lifecycle::release(TaskRow& task, const Release& how) {
@@ -60,7 +61,7 @@ void Lifecycle::release(TaskRow& task, const Release& how) {
 void Lifecycle::continue_as_new(TaskRow& task, const Continuation& next) {
   db_.journals().drop(task.key);
   db_.execute("DELETE FROM snapshots WHERE task = ?", task.key);
-  db_.execute("INSERT OR REPLACE INTO continued_inputs VALUES (?, ?)", task.key, next.input);
+  replace_input(db_, task.key, next.input);
   db_.execute("UPDATE tasks SET run_clock = ? WHERE key = ?", next.clock, task.key);
   ++task.run;
   task.run_claimed = false;
@@ -73,7 +74,28 @@ void Lifecycle::continue_as_new(TaskRow& task, const Continuation& next) {
   cancel(children);
 }
 
+void Lifecycle::defer(TaskRow& task, const Deferral& deferral) {
+  if (task.cancel_requested) {
+    conclude(task, TaskStatus::cancelled, cancelled_result(Cancellation::requested));
+    return;
+  }
+  db_.execute("INSERT OR REPLACE INTO results VALUES (?, ?)", task.key, deferral.reason);
+  db_.execute("INSERT INTO deferred VALUES (?)", task.key);
+  if (task.status != TaskStatus::paused) task.status = TaskStatus::pending;
+  task.started = task.held = task.run_claimed = false;
+  task.due = never;
+  save_task(db_, task);
+}
+
+void Lifecycle::end_deferral(TaskRow& task) {
+  db_.execute("DELETE FROM results WHERE task = ?", task.key);
+  db_.execute("DELETE FROM deferred WHERE task = ?", task.key);
+  task.due.reset();
+  save_task(db_, task);
+}
+
 void Lifecycle::conclude(TaskRow& task, TaskStatus status, std::string_view result) {
+  if (task.due == never) db_.execute("DELETE FROM deferred WHERE task = ?", task.key);
   db_.execute("INSERT OR REPLACE INTO results VALUES (?, ?)", task.key, result);
   task.status = status;
   task.held = false;

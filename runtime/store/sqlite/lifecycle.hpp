@@ -17,10 +17,13 @@ class Lifecycle {
   /// Does what `effect_of` says, and returns that.
   ControlEffect control(TaskRow& task, Control::Action action, Cancellation why);
   void deliver(TaskRow& task, Message::Kind kind, std::string_view name, std::uint64_t sequence,
-               std::string_view payload);
+               std::string_view payload, std::string_view idempotency_key = {});
   /// Gives up a task that is held.
   void release(TaskRow& task, const Release& how);
   void continue_as_new(TaskRow& task, const Continuation& next);
+  void defer(TaskRow& task, const Deferral& deferral);
+  /// Lets a deferred task start again.
+  void end_deferral(TaskRow& task);
   /// Parks or ends it.
   void conclude(TaskRow& task, TaskStatus status, std::string_view result);
   void unpark(TaskRow& task);

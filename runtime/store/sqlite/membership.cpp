@@ -16,8 +16,8 @@ constexpr std::int64_t max_stale_notices = 1000;
 Membership::Membership(Database& db, const Worker& worker) : db_(db) {
   claimant_.names = {worker.names.begin(), worker.names.end()};
   Transaction transaction{db, Transaction::Kind::synced_write};
-  db.execute("UPDATE worker SET joins = joins + 1, id = ?", worker.id);
-  number_ = db.value<std::int64_t>("SELECT joins FROM worker").value_or(0);
+  db.execute("UPDATE worker SET number = number + 1, id = ?", worker.id);
+  number_ = db.value<std::int64_t>("SELECT number FROM worker").value_or(0);
   db.execute("INSERT OR IGNORE INTO builds (id) VALUES (?)", worker.build_id);
   claimant_.build =
       db.value<std::int64_t>("SELECT number FROM builds WHERE id = ?", worker.build_id).value_or(0);
@@ -33,6 +33,10 @@ Membership::Membership(Database& db, const Worker& worker) : db_(db) {
                           TaskStatus::diverged, TaskStatus::crashed, claimant_.build)) {
     TaskRow task = load_task(db, key);
     if (claimant_.names.contains(task.name)) Lifecycle{db, TimePoint{}}.unpark(task);
+  }
+  for (const TaskKey key : db.column<TaskKey>("SELECT task FROM deferred")) {
+    TaskRow task = load_task(db, key);
+    if (claimant_.names.contains(task.name)) Lifecycle{db, TimePoint{}}.end_deferral(task);
   }
   transaction.commit();
 }
@@ -104,7 +108,7 @@ Membership::Findings Membership::work(TimePoint now, std::size_t max_claims) {
 }
 
 bool Membership::is_replaced() {
-  return db_.value<std::int64_t>("SELECT joins FROM worker") != number_;
+  return db_.value<std::int64_t>("SELECT number FROM worker") != number_;
 }
 
 void Membership::read_notices(Findings& findings) {

@@ -49,7 +49,7 @@ class Membership {
 
   Database& db_;
   Claimant claimant_;
-  /// `worker.joins` after this one.
+  /// `worker.number` after this one.
   std::int64_t number_ = 0;
   std::map<TaskKey, Held> held_;
   std::int64_t last_notice_ = 0;

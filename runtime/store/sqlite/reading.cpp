@@ -2,10 +2,13 @@
 
 namespace perdure::detail::sqlite_store {
 
+std::string first_input_of(Database& db, TaskKey task) {
+  return db.value<std::string>("SELECT payload FROM inputs WHERE task = ?", task).value_or("");
+}
+
 std::string input_of(Database& db, TaskKey task) {
   auto input = db.value<std::string>("SELECT payload FROM continued_inputs WHERE task = ?", task);
-  if (!input) input = db.value<std::string>("SELECT payload FROM inputs WHERE task = ?", task);
-  return std::move(input).value_or("");
+  return input ? std::move(*input) : first_input_of(db, task);
 }
 
 std::optional<StoredSnapshot> snapshot_of(Database& db, TaskKey task) {

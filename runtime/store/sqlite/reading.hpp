@@ -12,6 +12,8 @@
 
 namespace perdure::detail::sqlite_store {
 
+/// As it was submitted.
+std::string first_input_of(Database& db, TaskKey task);
 std::string input_of(Database& db, TaskKey task);
 std::optional<StoredSnapshot> snapshot_of(Database& db, TaskKey task);
 Inbox inbox_of(Database& db, TaskKey task, std::uint64_t after, std::uint32_t limit);

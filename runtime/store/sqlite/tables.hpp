@@ -8,10 +8,10 @@ namespace perdure::detail::sqlite_store {
 
 /// "PRDR"
 inline constexpr std::int64_t application_id = 0x50524452;
-inline constexpr std::int64_t format_version = 1;
+inline constexpr std::int64_t format_version = 2;
 
 inline constexpr const char* table_definitions = R"(
-CREATE TABLE worker (joins INTEGER NOT NULL, id TEXT NOT NULL);
+CREATE TABLE worker (number INTEGER NOT NULL, id TEXT NOT NULL);
 INSERT INTO worker VALUES (0, '');
 CREATE TABLE builds (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE);
 CREATE TABLE definitions (name TEXT PRIMARY KEY) WITHOUT ROWID;
@@ -73,11 +73,13 @@ CREATE TABLE journal_log (number INTEGER PRIMARY KEY, records BLOB NOT NULL);
 INSERT INTO journal_log VALUES (1, x'');
 CREATE TABLE messages (
   task INTEGER, number INTEGER, kind INTEGER NOT NULL, sequence INTEGER NOT NULL,
-  sent_at INTEGER NOT NULL, name TEXT NOT NULL, payload TEXT NOT NULL, PRIMARY KEY (task, number));
+  sent_at INTEGER NOT NULL, name TEXT NOT NULL, payload TEXT NOT NULL,
+  idempotency_key TEXT NOT NULL DEFAULT '', PRIMARY KEY (task, number));
 CREATE TABLE signal_keys (
   task INTEGER, name TEXT, key TEXT, PRIMARY KEY (task, name, key)) WITHOUT ROWID;
 CREATE TABLE published (task INTEGER, name TEXT, payload TEXT NOT NULL, PRIMARY KEY (task, name));
 CREATE TABLE notices (number INTEGER PRIMARY KEY, task INTEGER NOT NULL);
+CREATE TABLE deferred (task INTEGER PRIMARY KEY);
 CREATE TABLE pruned (task INTEGER PRIMARY KEY);
 
 CREATE TABLE queues (

@@ -1,6 +1,7 @@
 #include "runtime/store/sqlite/task_row.hpp"
 
 #include <algorithm>
+#include <charconv>
 
 #include "runtime/store/sqlite/queues.hpp"
 
@@ -17,6 +18,25 @@ TimePoint at_once(TimePoint now) { return now - long_ago; }
 
 std::optional<TaskKey> key_of(Database& db, std::string_view id) {
   return db.value<TaskKey>("SELECT key FROM tasks WHERE id = ?", id);
+}
+
+std::uint64_t last_sequence_under(Database& db, const std::string& id) {
+  constexpr std::ptrdiff_t most_digits = 15;
+  // A colon is the character after the digits.
+  const std::string from = id + "/0";
+  const std::string until = id + "/:";
+  auto rows =
+      db.query("SELECT id FROM tasks INDEXED BY tasks_by_id WHERE id >= ? AND id < ?", from, until);
+  std::uint64_t last = 0;
+  for (std::string other; rows.next(other);) {
+    const char* const digits = other.c_str() + id.size() + 1;
+    std::uint64_t number = 0;
+    const char* const rest = std::from_chars(digits, other.c_str() + other.size(), number).ptr;
+    if (rest - digits <= most_digits && (*rest == '\0' || *rest == '/')) {
+      last = std::max(last, number);
+    }
+  }
+  return last;
 }
 
 std::optional<TaskRow> try_load_task(Database& db, TaskKey key) {
@@ -53,13 +73,13 @@ void insert_task(Database& db, TaskRow& task) {
       db.value<TimePoint>("SELECT submitted_at + lag FROM tasks ORDER BY key DESC LIMIT 1")
           .value_or(task.submitted_at);
   db.execute(
-      "INSERT INTO tasks (status, due, parent, parent_sequence, submitted_at, lag, cookie,"
-      " priority, start_at, deadline, id, name, queue, queue_key, parent_id)"
-      " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-      task.status, task.due, task.parent, task.parent_sequence, task.submitted_at,
-      std::max(latest - task.submitted_at, Duration{}), task.cookie, task.options.priority,
-      task.options.start_at, task.options.deadline, task.id, task.name, task.options.queue,
-      task.options.queue_key, task.parent_id);
+      "INSERT INTO tasks (status, due, first_sequence, parent, parent_sequence, submitted_at, lag,"
+      " cookie, priority, start_at, deadline, id, name, queue, queue_key, parent_id)"
+      " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      task.status, task.due, task.first_sequence, task.parent, task.parent_sequence,
+      task.submitted_at, std::max(latest - task.submitted_at, Duration{}), task.cookie,
+      task.options.priority, task.options.start_at, task.options.deadline, task.id, task.name,
+      task.options.queue, task.options.queue_key, task.parent_id);
   task.key = TaskKey{db.inserted()};
   // An ended task is in no count and no lane, like one that does not exist.
   account_for(db, TaskState{.status = TaskStatus::cancelled}, task);
@@ -91,8 +111,12 @@ void save_task(Database& db, TaskRow& task) {
   task.stored = task;
 }
 
+void replace_input(Database& db, TaskKey task, std::string_view input) {
+  db.execute("INSERT OR REPLACE INTO continued_inputs VALUES (?, ?)", task, input);
+}
+
 TaskRecord record_of(Database& db, TaskRow task) {
-  const bool has_wake_time = task.due && *task.due > TimePoint{-long_ago / 2};
+  const bool has_wake_time = task.due > TimePoint{-long_ago / 2} && task.due != never;
   return {
       .key = task.key,
       .id = std::move(task.id),

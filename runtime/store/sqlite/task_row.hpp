@@ -54,7 +54,13 @@ struct TaskRow : TaskState {
 /// A `due` that has passed whatever the clock does, and that keeps tasks in the order of `now`.
 [[nodiscard]] TimePoint at_once(TimePoint now);
 
+/// The `due` of a deferred task, which no time makes ready.
+inline constexpr TimePoint never = TimePoint::max();
+
 std::optional<TaskKey> key_of(Database& db, std::string_view id);
+/// The greatest sequence number that a task called `id` would find used, as `Submission` says, or
+/// 0.
+std::uint64_t last_sequence_under(Database& db, const std::string& id);
 std::optional<TaskRow> try_load_task(Database& db, TaskKey key);
 /// For a key that this transaction has read.
 TaskRow load_task(Database& db, TaskKey key);
@@ -63,6 +69,9 @@ TaskRow load_task(Database& db, TaskKey key);
 /// Sets `task.key`.
 void insert_task(Database& db, TaskRow& task);
 void save_task(Database& db, TaskRow& task);
+
+/// Sets the input of the current run, and keeps the first.
+void replace_input(Database& db, TaskKey task, std::string_view input);
 
 TaskRecord record_of(Database& db, TaskRow task);
 

@@ -65,5 +65,50 @@ STORE_TEST("a cancelled parent spares the children of its cleanup") {
   CHECK(claim_ids() == Ids{"parent", "cleanup"});
 }
 
+STORE_TEST("a new task's children do not get the ids of those that outlived an earlier one") {
+  write({.lease = start("a"),
+         .spawns = {{job("a/1"), 1}},
+         .detached = {1},
+         .then = Conclusion{TaskStatus::succeeded, "2"}});
+  CHECK(claim_ids() == Ids{"a/1"});
+  REQUIRE(client->prune(now + 1s, {}) == 1);
+
+  submit("a");
+  const Claim again = claim();
+  REQUIRE(again.first_sequence == 2);
+  write({.lease = again.lease, .spawns = {{job("a/2"), 2}}});
+  CHECK(claim_ids() == Ids{"a/2"});
+  CHECK(inbox("a").messages.empty());
+}
+
+STORE_TEST("a first sequence number is past just the numbers that follow the task's id") {
+  const auto first_sequence = [&](const std::string& id, const Ids& others) {
+    for (const std::string& other : others) submit(other);
+    submit(id);
+    return task(id).first_sequence;
+  };
+  CHECK(first_sequence("a", {"a/9", "a/10", "a/2"}) == 11);
+  CHECK(first_sequence("b", {"b/3", "b/7/12/x"}) == 8);
+  CHECK(first_sequence("c", {"c/", "c/x", "c/5x", "c/5.1", "c/-5", "c//5", "c5", "cc/5", "C/5"}) ==
+        1);
+  CHECK(first_sequence("d", {"d/999999999999999", "d/1000000000000005"}) == 1'000'000'000'000'000);
+  CHECK(first_sequence("e", {"e/99999999999999999999999", "e/007"}) == 8);
+  CHECK(first_sequence("é/1", {"é/1/4", "é/15"}) == 5);
+  for (const std::string id : {"%", "_", "*", "?", "[a-z]", ".", "\\", "'", "("}) {
+    CAPTURE(id);
+    CHECK(first_sequence(id, {id + "/3"}) == 4);
+  }
+}
+
+STORE_TEST("a child's first sequence number is past the ids under its own") {
+  const Lease lease = start("a");
+  submit("b/6");
+  worker->commit({.now = now,
+                  .requests = {job("c/2"), job("c")},
+                  .writes = {{.lease = lease, .spawns = {{job("b"), 1}}}}});
+  CHECK(task("b").first_sequence == 7);
+  CHECK(task("c").first_sequence == 3);
+}
+
 }  // namespace
 }  // namespace perdure::test

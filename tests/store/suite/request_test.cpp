@@ -96,6 +96,28 @@ STORE_TEST("signals keep their order, and a key counts for the task's whole life
   CHECK(refusal_of(Signal{"a", "s", "1"}).code() == Errc::invalid_state);
 }
 
+STORE_TEST("a signal that is set aside gives up its key, and no other") {
+  const Lease lease = start("a");
+  submit("b");
+  const Signal unread{"a", "s", "1", "key"};
+  const Signal others[] = {
+      {"a", "s", "1", "taken"}, {"a", "t", "1", "key"}, {"b", "s", "1", "key"}};
+  change(unread);
+  change(Signal{"a", "s", "1"});
+  for (const Signal& signal : others) change(signal);
+  const auto messages = inbox("a").messages;
+  REQUIRE(messages.size() == 4);
+  write({.lease = lease,
+         .consumed = {messages[0].number, messages[1].number, messages[2].number},
+         .set_aside = {messages[0].number, messages[1].number}});
+
+  for (const Signal& signal : others) CHECK_FALSE(change(signal));
+  CHECK(change(Signal{"a", "s", "2", "key"}));
+  CHECK_FALSE(change(unread));
+  REQUIRE(inbox("a").messages.size() == 2);
+  CHECK(inbox("a").messages[1].payload == "2");
+}
+
 STORE_TEST("a cancel ends a task that has not started, and asks one that has") {
   const Lease lease = start("started");
   submit("pending");
