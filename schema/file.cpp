@@ -84,8 +84,7 @@ void sync_folder_of(const fs::path& path) {
   sync_folder(real.parent_path());
 }
 
-void replace_file(const fs::path& path, const std::function<void(const ByteSink&)>& produce,
-                  unsigned mode) {
+void replace_file(const fs::path& path, const std::function<void(const ByteSink&)>& produce) {
   // A symbolic link stays, and the file that it names is replaced.
   std::error_code failure;
   fs::path target = path;
@@ -105,8 +104,6 @@ void replace_file(const fs::path& path, const std::function<void(const ByteSink&
   const File file = claim_draft(draft);
   try {
     produce([&](Bytes bytes) { file.write(bytes); });
-    // A file system that has no modes refuses this, which is no reason to lose the content.
-    if (mode != 0600) ::fchmod(file.descriptor(), mode);
     file.sync();
     if (std::rename(draft.c_str(), target.c_str()) != 0) fail_errno("renaming failed");
   } catch (...) {

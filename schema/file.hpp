@@ -34,9 +34,9 @@ class File {
 /// Makes the creation of the file or folder that `path` leads to durable.
 void sync_folder_of(const std::filesystem::path& path);
 
-/// Durably replaces the file at `path` with all that `produce` gives its sink, and with the
-/// permissions `mode`. After any failure or crash, `path` holds its old content or the new, whole.
+/// Durably replaces the file at `path` with all that `produce` gives its sink, which only its
+/// owner can read. After any failure or crash, `path` holds its old content or the new, whole.
 void replace_file(const std::filesystem::path& path,
-                  const std::function<void(const ByteSink&)>& produce, unsigned mode = 0600);
+                  const std::function<void(const ByteSink&)>& produce);
 
 }  // namespace perdure::detail

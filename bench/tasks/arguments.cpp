@@ -26,7 +26,8 @@ using PayOnce = void (*)(Context&, const StepOptions&, const std::string& accoun
 constexpr std::pair<const char*, PayOnce> ways_to_pay[] = {
     {"a string and an integer",
      [](Context& ctx, const StepOptions& step, const std::string& account, int cents) {
-       ctx.step(step, [](const std::string&, int given) { cents_paid += given; }, account, cents);
+       ctx.step(
+           step, [](const std::string&, int given) { cents_paid += given; }, account, cents);
      }},
     {"the same two, captured",
      [](Context& ctx, const StepOptions& step, const std::string& account, int cents) {
@@ -34,14 +35,16 @@ constexpr std::pair<const char*, PayOnce> ways_to_pay[] = {
      }},
     {"a struct of those",
      [](Context& ctx, const StepOptions& step, const std::string& account, int cents) {
-       ctx.step(step, [](const Payout& given) { cents_paid += given.cents; }, Payout{account, cents});
+       ctx.step(
+           step, [](const Payout& given) { cents_paid += given.cents; }, Payout{account, cents});
      }},
     {"a message of two fields",
      [](Context& ctx, const StepOptions& step, const std::string&, int cents) {
        google::protobuf::Duration message;
        message.set_seconds(cents);
        message.set_nanos(1);
-       ctx.step(step, [](const decltype(message)& given) { cents_paid += given.seconds(); }, message);
+       ctx.step(
+           step, [](const decltype(message)& given) { cents_paid += given.seconds(); }, message);
      }},
 };
 

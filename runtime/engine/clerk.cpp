@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/engine/due_time.hpp"
+#include "runtime/store/json_members.hpp"
 #include "runtime/trace/task_events.hpp"
 #include "schema/text.hpp"
 
@@ -233,7 +234,17 @@ void Clerk::announce_write(const Filing& filing, const TaskWrite& write) {
   if (stays) post(write.lease, mail::Written{filing.length});
   if (!stays || !write.spawns.empty() || write.cancel_children_before != 0) poll_wanted_ = true;
 
-  if (const auto* conclusion = std::get_if<Conclusion>(&write.then)) {
+  // Only now is the signal's key free, for a hook that has it sent again.
+  for (const Entry& entry : write.entries) {
+    if (entry.kind != EntryKind::signal_rejected) continue;
+    workshop_->emit(RuntimeEvent::Kind::signal_rejected, filing.task_id, filing.task_name,
+                    concat("signal `", entry.name,
+                           "` is of the wrong shape: ", JsonMembers{entry.payload}.text("error")));
+  }
+  if (const auto* deferral = std::get_if<Deferral>(&write.then)) {
+    workshop_->emit(RuntimeEvent::Kind::input_unreadable, filing.task_id, filing.task_name,
+                    Failure::from_json(deferral->reason).message);
+  } else if (const auto* conclusion = std::get_if<Conclusion>(&write.then)) {
     workshop_->emit(conclusion->status == TaskStatus::diverged ? RuntimeEvent::Kind::diverged
                                                                : RuntimeEvent::Kind::ended,
                     filing.task_id, filing.task_name,

@@ -24,7 +24,7 @@ struct Filing {
   bool sync = true;
   /// The journal's length after it.
   std::uint64_t length = 0;
-  /// Set if it concludes the task.
+  /// Set if it gives the task up, or sets a signal aside.
   std::string task_id{};
   std::string task_name{};
 };

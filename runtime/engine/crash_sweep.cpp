@@ -5,6 +5,8 @@
 
 #include "runtime/engine/schedule_task.hpp"
 #include "runtime/engine/simulation.hpp"
+#include "runtime/store/stored_messages.hpp"
+#include "runtime/values/call_record.hpp"
 #include "schema/text.hpp"
 #include "snapshot/executable.hpp"
 
@@ -14,8 +16,30 @@ namespace detail {
 
 namespace {
 
-/// For each task's id, a line for each thing that it left in the store.
-using Remains = std::map<std::string, std::vector<std::string>>;
+/// One thing that a task left in the store.
+struct Remnant {
+  explicit Remnant(std::string text) : shown(text), compared(std::move(text)) {}
+  explicit Remnant(const Entry& entry) {
+    shown = compared =
+        concat(describe_command(entry.kind, entry.name), " (sequence ", entry.sequence, ") ");
+    if (entry.kind != EntryKind::step && entry.kind != EntryKind::spawn) {
+      shown += plain_json(entry.payload);
+      compared += entry.payload;
+      return;
+    }
+    // The readable form of a hash table has the order that it happened to have.
+    CallRecord call = CallRecord::from_json(entry.payload);
+    shown += entry.payload;
+    call.arguments.clear();
+    compared += call.to_json();
+  }
+
+  std::string shown;
+  std::string compared;
+};
+
+/// By each task's id.
+using Remains = std::map<std::string, std::vector<Remnant>>;
 
 Remains read_remains(Connection& store) {
   Remains remains;
@@ -27,17 +51,14 @@ Remains read_remains(Connection& store) {
     // Events of different commands may be recorded in either order.
     std::ranges::stable_sort(entries, {}, &Entry::sequence);
 
-    std::vector<std::string>& lines = remains[task.id];
+    std::vector<Remnant>& lines = remains[task.id];
     if (task.status == TaskStatus::diverged)
-      lines.push_back("diverged " + store.read_result(task.key));
-    for (const Entry& entry : entries) {
-      lines.push_back(concat(describe_command(entry.kind, entry.name), " (sequence ",
-                             entry.sequence, ") ", entry.payload));
-    }
+      lines.emplace_back("diverged " + store.read_result(task.key));
+    for (const Entry& entry : entries) lines.emplace_back(entry);
     for (const auto& [name, value] : store.read_published(task.key, std::nullopt)) {
-      lines.push_back(concat("published `", name, "` ", value));
+      lines.emplace_back(concat("published `", name, "` ", value));
     }
-    lines.push_back(
+    lines.emplace_back(
         concat(to_string(task.status), " in run ", task.run, " ", store.read_result(task.key)));
   }
   return remains;
@@ -50,10 +71,11 @@ std::string compare(const Remains& expected, const Remains& found) {
     const auto other = found.find(id);
     if (other == found.end()) return concat("task `", id, "` was never made");
     // Neither list is a prefix of the other, since each ends with its status.
-    const auto [was, is] = std::ranges::mismatch(lines, other->second);
+    const auto [was, is] =
+        std::ranges::mismatch(lines, other->second, {}, &Remnant::compared, &Remnant::compared);
     if (was != lines.end()) {
-      return concat("task `", id, "` has ", is->substr(0, shown_bytes), " in the place of ",
-                    was->substr(0, shown_bytes));
+      return concat("task `", id, "` has ", is->shown.substr(0, shown_bytes), " in the place of ",
+                    was->shown.substr(0, shown_bytes));
     }
   }
   return found.size() == expected.size() ? "" : "there are tasks that the first run did not make";

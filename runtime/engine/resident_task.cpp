@@ -129,7 +129,7 @@ bool ResidentTask::load() {
     } else if (error.code() != Errc::invalid_argument) {
       throw;
     } else if (claim_.entries == 0) {
-      end(Conclusion{TaskStatus::failed, Failure{Errc::task_failed, error.what()}.to_json()});
+      end(Deferral{Failure{Errc::invalid_argument, error.what()}.to_json()});
     } else {
       end(Conclusion{TaskStatus::diverged, Failure{Errc::diverged, error.what()}.to_json()});
     }
@@ -186,6 +186,12 @@ ResidentTask::State ResidentTask::run() {
     return State::gone;
   }
   if (replaying) return State::ready;
+  if (execution.awaits_children()) {
+    inbox_.read_all(*workshop_->reader, claim_.lease.task);
+    inbox_.deliver_children(execution);
+    execution.confirm_children();
+    return State::ready;
+  }
 
   // The alarm is set by the same reading, so that it covers all that is not yet due here.
   const ClockReading reading{now, clocks.wall()};
@@ -271,7 +277,11 @@ void ResidentTask::flush() {
   if (write.snapshot) writes_to_snapshot_ = writes_in_flight_;
   write.lease = claim_.lease;
   const bool sync = std::exchange(must_sync_, false) || needs_sync(write);
-  output_->filings.push_back({std::exchange(write, {}), sync, live_->execution.journal().length()});
+  Filing& filing = output_->filings.emplace_back(
+      Filing{std::exchange(write, {}), sync, live_->execution.journal().length()});
+  if (filing.write.set_aside.empty()) return;
+  filing.task_id = claim_.id;
+  filing.task_name = claim_.name;
 }
 
 void ResidentTask::hand_back(bool with_snapshot) {
@@ -294,7 +304,7 @@ void ResidentTask::hand_back(bool with_snapshot) {
 void ResidentTask::end(decltype(TaskWrite::then) ending) {
   const auto* conclusion = std::get_if<Conclusion>(&ending);
   const Owner owner{claim_.cookie, claim_.lease.generation};
-  if (!std::holds_alternative<Release>(ending)) {
+  if (conclusion != nullptr || std::holds_alternative<Continuation>(ending)) {
     record_task_ended(
         claim_.id, owner, claim_.name,
         conclusion != nullptr ? ending_of(conclusion->status) : TaskEnding::continued);

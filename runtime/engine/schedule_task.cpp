@@ -21,6 +21,16 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Schedule::Missed, {{Schedule::Missed::latest, "late
 
 namespace detail {
 
+/// A task's input as it is stored, which a schedule passes on unread.
+struct StoredInput {
+  const Json& json;
+};
+
+template <>
+struct Codec<StoredInput> {
+  static Json write(const StoredInput& input) { return input.json; }
+};
+
 namespace {
 
 constexpr std::string_view schedule_id_prefix = "perdure.schedule/";
@@ -92,13 +102,18 @@ void fire(Context& ctx, ScheduleState& state, const Tick& tick) {
   Child<> child = ctx.spawn({.id = ctx.id().substr(schedule_id_prefix.size()) + '@' + tick.utc,
                              .submit = {.queue = timetable.queue,
                                         .queue_key = timetable.key,
-                                        .priority = timetable.priority}},
-                            timetable.task, timetable.input);
-  if (timetable.overlap == Schedule::Overlap::allow) {
-    child.detach();
-    return;
+                                        .priority = timetable.priority},
+                             .hide_arguments = true,
+                             .arguments_may_change = true},
+                            timetable.task, StoredInput{timetable.input});
+  try {
+    if (timetable.overlap == Schedule::Overlap::allow) return child.detach();
+    child.get();
+  } catch (const Error& error) {
+    if (ctx.cancelled()) throw;
+    // A task that ran has its own record of how it ended.
+    if (error.code() == Errc::conflict || error.code() == Errc::unknown_task) ctx.log(error.what());
   }
-  ctx.wait_any(child);
   if (timetable.overlap == Schedule::Overlap::skip && !tick.is_backlog) {
     state.done_until_us = unix_us(ctx.now());
   }
@@ -113,8 +128,11 @@ void run_schedule(Context& ctx, std::optional<ScheduleState> given) {
   }
 
   const TimePoint now = ctx.now();
-  const Tick tick =
-      ctx.step({.name = "next tick", .retry = {.max_attempts = 0}}, next_tick, state, now);
+  const Tick tick = ctx.step({.name = "next tick",
+                              .retry = {.max_attempts = 0},
+                              .hide_arguments = true,
+                              .arguments_may_change = true},
+                             next_tick, state, now);
   const TimePoint at{Duration{tick.at_us}};
   // A change that is waiting comes first, so that a removed schedule fires nothing that it missed.
   const Future<> due = ctx.timer(at);

@@ -127,6 +127,11 @@ void Simulation::fail_for_waiting() {
       tasks += concat("; task `", task->claim().id, "` ", task->describe_wait());
     }
   }
+  for (const TaskRecord& task : workshop_.reader->list({.statuses = {TaskStatus::pending}})) {
+    const std::string reason = workshop_.reader->read_result(task.key);
+    if (reason.empty()) continue;
+    tasks += concat("; task `", task.id, "` cannot start: ", Failure::from_json(reason).message);
+  }
   fail(Errc::invalid_state, "this would wait for ever, since nothing can run and no timer is set",
        tasks);
 }

@@ -13,10 +13,11 @@ namespace {
 constexpr std::uint32_t first_page_size = 16;
 constexpr std::uint32_t later_page_size = 256;
 
-/// Why `payload` cannot be the future's value, or nothing if it can.
-std::optional<std::string> misfit(const Open& future, std::string_view payload) {
+/// Why `payload` cannot be the future's value, or nothing if it can. Then it is as the journal
+/// should keep it.
+std::optional<std::string> misfit(const Open& future, std::string& payload) {
   try {
-    future.check(payload);
+    if (std::string stored = future.check(payload); !stored.empty()) payload = std::move(stored);
     return std::nullopt;
   } catch (...) {
     return describe_exception(std::current_exception(), Errc::task_failed).message;
@@ -37,6 +38,10 @@ DueTime timer_due(const Execution& execution, const Open& timer) {
 void TaskInbox::refresh(Connection& store, TaskKey task) {
   if (stale_) read_page(store, task, first_page_size);
   stale_ = false;
+}
+
+void TaskInbox::read_all(Connection& store, TaskKey task) {
+  for (has_more_ = true; has_more_;) read_page(store, task, later_page_size);
 }
 
 void TaskInbox::read_page(Connection& store, TaskKey task, std::uint32_t size) {
@@ -120,8 +125,7 @@ void TaskInbox::deliver_signal(Execution& execution, Workshop& workshop, Sequenc
   const TaskIdentity& task = execution.identity();
   const TimePoint wall = workshop.surroundings->wall();
   if (const auto why = misfit(receive, message.payload)) {
-    workshop.emit(RuntimeEvent::Kind::signal_rejected, task.id, task.name,
-                  concat("signal `", message.name, "` is of the wrong shape: ", *why));
+    execution.unwritten().set_aside.push_back(message.number);
     execution.record(
         EntryKind::signal_rejected, sequence,
         concat(R"({"error":)", json_string(*why), R"(,"payload":)", message.payload, "}"), wall);

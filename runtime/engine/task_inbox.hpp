@@ -21,6 +21,8 @@ class TaskInbox {
   void mark_stale() { stale_ = true; }
   /// Reads the flags and a page of messages, if anything has changed.
   void refresh(Connection& store, TaskKey task);
+  /// Reads every message that there is now, whether or not the store has said that it has more.
+  void read_all(Connection& store, TaskKey task);
 
   [[nodiscard]] std::uint64_t version() const { return version_; }
   [[nodiscard]] bool cancel_requested() const { return cancel_requested_; }

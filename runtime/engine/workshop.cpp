@@ -16,7 +16,8 @@ std::string_view to_string(RuntimeEvent::Kind kind) {
                              "lease_lost",
                              "store_unavailable",
                              "store_available",
-                             "trace_unavailable"};
+                             "trace_unavailable",
+                             "input_unreadable"};
   return names.at(static_cast<std::size_t>(kind));
 }
 

@@ -70,7 +70,7 @@ struct Workshop {
 
  private:
   static constexpr std::size_t kind_count =
-      static_cast<std::size_t>(RuntimeEvent::Kind::trace_unavailable) + 1;
+      static_cast<std::size_t>(RuntimeEvent::Kind::input_unreadable) + 1;
   std::array<std::atomic<std::uint64_t>, kind_count> emitted_{};
 };
 

@@ -32,10 +32,15 @@ constexpr std::pair<EntryKind, std::string_view> entry_kinds[] = {
     {EntryKind::cancelled, "cancelled"}};
 
 constexpr std::pair<Errc, std::string_view> failure_codes[] = {
-    {Errc::step_failed, "step_failed"}, {Errc::task_failed, "task_failed"},
-    {Errc::cancelled, "cancelled"},     {Errc::diverged, "diverged"},
-    {Errc::crashed, "crashed"},         {Errc::unknown_task, "unknown_task"},
-    {Errc::conflict, "conflict"},       {Errc::snapshot_refused, "snapshot_refused"}};
+    {Errc::step_failed, "step_failed"},
+    {Errc::task_failed, "task_failed"},
+    {Errc::cancelled, "cancelled"},
+    {Errc::diverged, "diverged"},
+    {Errc::crashed, "crashed"},
+    {Errc::unknown_task, "unknown_task"},
+    {Errc::conflict, "conflict"},
+    {Errc::snapshot_refused, "snapshot_refused"},
+    {Errc::invalid_argument, "invalid_argument"}};
 
 template <class Enum, std::size_t count>
 std::string_view name_in(const std::pair<Enum, std::string_view> (&table)[count], Enum value) {

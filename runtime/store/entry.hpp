@@ -60,7 +60,7 @@ struct Entry {
 /// reason of a parked one.
 struct Failure {
   /// `step_failed`, `task_failed`, `cancelled`, `diverged`, `crashed` or `snapshot_refused`; for a
-  /// child that was never made, `unknown_task` or `conflict`.
+  /// child that was never made, `unknown_task` or `conflict`; for a deferral, `invalid_argument`.
   Errc code = Errc::task_failed;
   std::string message{};
   /// The C++ type of the exception, if there was one.

@@ -125,15 +125,16 @@ void Execution::require_same_values(const Entry& command, const CallRecord& reco
   if (difference.empty()) return;
   // If either side hides its arguments, this message must too, since it is stored.
   const bool shows = !recorded.arguments.empty() && !now.arguments.empty();
-  diverge(command,
-          concat("gives it other values: ", difference,
-                 shows ? concat(". The journal has the arguments ", recorded.arguments,
-                                ", and the code gives ", now.arguments)
-                       : "",
-                 ". The usual causes are a loop over a hash table or a Protobuf map, whose order "
-                 "differs in each process; a clock, a random number or a global that is read "
-                 "outside a step; and a change of code that `patched` does not guard. If the values "
-                 "may differ, set `arguments_may_change` in its options"));
+  diverge(
+      command,
+      concat("gives it other values: ", difference,
+             shows ? concat(". The journal has the arguments ", recorded.arguments,
+                            ", and the code gives ", now.arguments)
+                   : "",
+             ". The usual causes are a loop over a hash table or a Protobuf map, whose order "
+             "differs in each process; a clock, a random number or a global that is read "
+             "outside a step; and a change of code that `patched` does not guard. If the values "
+             "may differ, set `arguments_may_change` in its options"));
 }
 
 Execution::Next Execution::serve(const ask::StartStep& step) {
@@ -230,7 +231,8 @@ Execution::Next Execution::serve(const ask::SpawnChild& spawn) {
   } else {
     const CallRecord recorded = CallRecord::from_json(command->payload);
     if (recorded.id != id) {
-      diverge(*command, concat("gives the child the id `", id, "`, not ", json_string(recorded.id)));
+      diverge(*command,
+              concat("gives the child the id `", id, "`, not ", json_string(recorded.id)));
     }
     require_same_values(*command, recorded, call);
   }
@@ -247,7 +249,9 @@ void Execution::confirm_children() {
 std::string Execution::refusal_of(Sequence child) {
   const std::optional<Outcome>& outcome = find(child)->outcome;
   const Entry* event = journal_.find_event(child);
-  const EntryKind kind = outcome ? outcome->kind : event != nullptr ? event->kind : EntryKind::spawn;
+  const EntryKind kind = outcome            ? outcome->kind
+                         : event != nullptr ? event->kind
+                                            : EntryKind::spawn;
   if (kind != EntryKind::child_failed) return {};
   const std::string& failure = outcome ? outcome->payload : event->payload;
   const Errc code = Failure::from_json(failure).code;

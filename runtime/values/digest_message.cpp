@@ -23,7 +23,8 @@ class MessageDigester {
   void operator()(const std::string& text) { allowance_.digest_text(out_, text); }
 
   void operator()(const Message& message) {
-    if (allowance_.depth == Allowance::max_depth || (allowance_.is_borrowed && allowance_.left <= 0))
+    if (allowance_.depth == Allowance::max_depth ||
+        (allowance_.is_borrowed && allowance_.left <= 0))
       return out_.unread();
     ++allowance_.depth;
     out_.open(Group::record, 0);

@@ -229,9 +229,8 @@ class ObjectDigester {
   void add_json(Value json) {
     const Field& tag = json.type->fields[0];
     const Field& content = json.type->fields[1];
-    const auto kind = std::ranges::find(tag.type->enumerators,
-                                        read_integer(json.part(*tag.type, tag.offset)),
-                                        &Enumerator::value);
+    const auto kind = std::ranges::find(
+        tag.type->enumerators, read_integer(json.part(*tag.type, tag.offset)), &Enumerator::value);
     if (kind == tag.type->enumerators.end()) return out_.unread();
     const auto field = std::ranges::find(content.type->fields, kind->name, &Field::name);
     if (field == content.type->fields.end()) return out_.nothing();

@@ -112,7 +112,8 @@ Json json_form(const protobuf::Descriptor& type, const std::string& bytes) {
 bool is_same_type(const MessageWire& wire, const Json& stored, const protobuf::Message& message) {
   const protobuf::Descriptor& type = *message.GetDescriptor();
   if (wire.type.substr(wire.type.rfind('.') + 1) == type.name()) return true;
-  if (!std::unique_ptr<protobuf::Message>{message.New()}->ParseFromString(wire.bytes)) return false;
+  if (!std::unique_ptr<protobuf::Message> { message.New() } -> ParseFromString(wire.bytes))
+    return false;
   Json form;
   try {
     form = json_form(type, wire.bytes);

@@ -35,7 +35,8 @@ bool is_kept_number(const Json& given, const Json& converted) {
 /// Whether all that both have is the same, and in the same order.
 bool is_kept(const Json& given, const Json& converted) {
   if (converted.is_number()) return is_kept_number(given, converted);
-  if (given.is_array() && converted.is_array()) return std::ranges::equal(given, converted, is_kept);
+  if (given.is_array() && converted.is_array())
+    return std::ranges::equal(given, converted, is_kept);
   if (!given.is_object() || !converted.is_object()) return given == converted;
   return std::ranges::all_of(given.get_ref<const Json::object_t&>(), [&](const auto& member) {
     const auto other = converted.find(member.first);

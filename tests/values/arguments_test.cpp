@@ -1,6 +1,6 @@
 // Steps and children are matched by what they were given.
 
-#include <ranges>
+#include <csignal>
 #include <set>
 
 #include "old.pb.h"
@@ -17,7 +17,8 @@ template <bool backwards, bool hidden = false>
 void pay_all(Context& ctx, Texts people) {
   if (backwards) std::ranges::reverse(people);
   for (const std::string& who : people) {
-    ctx.step({.name = "pay", .hide_arguments = hidden}, [](const std::string&, long) {}, who, 100);
+    ctx.step(
+        {.name = "pay", .hide_arguments = hidden}, [](const std::string&, long) {}, who, 100);
   }
   wait_for_go(ctx);
 }
@@ -83,9 +84,10 @@ TEST_CASE("a reversed loop parks its task, and the message shows both sides", "[
   const Site site{each_store_url()};
   leave_waiting(site, pay_all<false>, Texts{"ann", "bo"});
   const std::string message = divergence_of(site, pay_all<true>);
-  CHECK_THAT(message, contains("step `pay` (sequence 1), but the code gives it other values") &&
-                          contains(R"(has the arguments ["ann",100], and the code gives ["bo",100])") &&
-                          contains("a loop over a hash table"));
+  CHECK_THAT(message,
+             contains("step `pay` (sequence 1), but the code gives it other values") &&
+                 contains(R"(has the arguments ["ann",100], and the code gives ["bo",100])") &&
+                 contains("a loop over a hash table"));
 
   Runtime runtime{{.store = site.store}};
   runtime.define("task", pay_all<true>);
@@ -138,7 +140,8 @@ TEST_CASE("the crash sweep objects to a loop over a Protobuf map, and not to pas
     return difference.find("gives it other values") != std::string::npos;
   }));
   const SweepReport whole = sweep([](Context& ctx, const before::Order& order) {
-    ctx.step("pay", [](const before::Order&) {}, order);
+    ctx.step(
+        "pay", [](const before::Order&) {}, order);
     ctx.step("note", [&order] { return order.parts_size(); });
   });
   CHECK(whole.differences == Texts{});

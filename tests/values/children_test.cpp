@@ -16,7 +16,9 @@ std::string detaching(Context& ctx, const std::string& name, const std::string& 
   try {
     ctx.spawn({.id = id}, name, "given").detach();
   } catch (const Error& error) {
-    outcome = to_string(error.code());
+    outcome = error.code() == Errc::conflict       ? "conflict"
+              : error.code() == Errc::unknown_task ? "unknown_task"
+                                                   : error.what();
   }
   wait_for_go(ctx);
   return outcome;
@@ -43,8 +45,7 @@ TEST_CASE("a new task's child runs beside the detached child of a pruned namesak
   CHECK(notes.all() == Texts{"first", "second"});
 }
 
-TEST_CASE("detaching a child that could not be made throws, live and on re-execution",
-          "[values]") {
+TEST_CASE("detaching a child that could not be made throws, live and on re-execution", "[values]") {
   const Site site{each_store_url()};
   const auto [name, id, expected] = GENERATE(table<const char*, const char*, const char*>(
       {{"task", "t", "conflict"}, {"misspelt", "c", "unknown_task"}}));

@@ -20,7 +20,8 @@ after::Order new_order() {
 
 template <class Order>
 Order charge_and_wait(Context& ctx, const Order& order) {
-  const Order charged = ctx.step("charge", [](const Order& given) { return given; }, order);
+  const Order charged = ctx.step(
+      "charge", [](const Order& given) { return given; }, order);
   ctx.step("note", [&charged] { return charged.cents(); });
   const auto more = ctx.receive<Order>("more");
   wait_for_go(ctx);
@@ -70,8 +71,9 @@ TEST_CASE("a renamed field strands no task, even one that the command submitted"
     tasks_command(site, {"signal", "t", "more", R"({"customer": "bo", "cents": 1})"});
     REQUIRE(old_build.handle("t").wait_published<bool>("waiting", 1min));
   }
-  CHECK_THAT(tasks_command(site, {"show", "t"}),
-             contains(R"(Input       {"cents":"1250","customer":"ann"})") && !contains("@protobuf"));
+  CHECK_THAT(
+      tasks_command(site, {"show", "t"}),
+      contains(R"(Input       {"cents":"1250","customer":"ann"})") && !contains("@protobuf"));
 
   Runtime new_build{{.store = site.store}};
   new_build.define("task", charge_and_wait<after::Order>);
@@ -123,7 +125,9 @@ TEST_CASE("a renamed message is read, and another message is not", "[values]") {
         "late");
   CHECK_THAT(error_from([&] { stored_and_read<before::Order>(repayment); }).what(),
              contains("it is not a before.Order"));
-  CHECK_THAT(error_from([] { detail::encode(detail::Json{{"@protobuf", "x"}}); }).what(),
+  CHECK_THAT(error_from([] {
+               detail::encode(detail::Json{{"@protobuf", "x"}});
+             }).what(),
              contains("reserved"));
 }
 

@@ -104,8 +104,8 @@ TEST_CASE("what a type would replace by a default is refused wherever it lies", 
 
 TEST_CASE("a value that would come back changed is refused when it is written", "[values]") {
   CHECK_THAT(refusal_to_write(Decision::escalate), contains("value 2 of `bank::Decision`"));
-  CHECK_THAT(refusal_to_write(std::map<std::string, std::pair<int, Decision>>{
-                 {"a", {1, Decision::escalate}}}),
+  CHECK_THAT(refusal_to_write(
+                 std::map<std::string, std::pair<int, Decision>>{{"a", {1, Decision::escalate}}}),
              contains("bank::Decision"));
   CHECK_THAT(refusal_to_write(bank::Review{"a", {Decision::escalate}}),
              contains("member `decisions` of `bank::Review`"));

@@ -90,8 +90,8 @@ class [[nodiscard]] Child : public Future<T> {
 
   [[nodiscard]] const std::string& id() const noexcept { return id_; }
 
-  /// Lets the child go on alone, and gives up its result. It returns once the child is in the store,
-  /// and throws `Error` with `Errc::conflict` or `unknown_task` if it could not be made.
+  /// Lets the child go on alone, and gives up its result. It returns once the child is in the
+  /// store, and throws `Error` with `Errc::conflict` or `unknown_task` if it could not be made.
   void detach() {
     this->port().detach(this->sequence(), id_);
     Future<T>::operator=({});

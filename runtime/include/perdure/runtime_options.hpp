@@ -52,6 +52,7 @@ struct RuntimeEvent {
     store_unavailable,  ///< `detail` has the cause. Work waits. There is no task.
     store_available,
     trace_unavailable,  ///< Its disk was full when the runtime was made, so there is no trace.
+    input_unreadable,   ///< The task waits for a build that can read it. `detail` says why.
   };
 
   Kind kind = Kind::log;

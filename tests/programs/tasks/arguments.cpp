@@ -124,8 +124,9 @@ auto numbers(int n) {
 }
 
 auto prices(int n) {
-  return filled<std::unordered_map<std::string, int>>(
-      n, [](int k) { return std::pair{std::to_string(k), 7}; });
+  return filled<std::unordered_map<std::string, int>>(n, [](int k) {
+    return std::pair{std::to_string(k), 7};
+  });
 }
 
 std::string roomy(int n) {

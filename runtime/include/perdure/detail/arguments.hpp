@@ -91,8 +91,8 @@ void visit_container(ArgumentVisitor& visitor, const T& container) {
   using Element = typename T::value_type;
   using Iterator = decltype(container.begin());
   // A hash table cannot be walked backwards.
-  constexpr bool is_ordered =
-      !requires { typename T::key_type; } && requires(Iterator at) { --at; };
+  constexpr bool is_ordered = !requires { typename T::key_type; }
+  &&requires(Iterator at) { --at; };
   if constexpr (std::contiguous_iterator<Iterator> && is_ordered && sizeof(Element) == 1 &&
                 (std::is_integral_v<Element> || std::is_same_v<Element, std::byte>)) {
     visitor.bytes({reinterpret_cast<const char*>(std::to_address(container.begin())),

@@ -159,7 +159,8 @@ Storable<T> decode(std::string_view text) {
 }
 
 /// A stricter trial of `decode`, for what comes from outside a task. If a message has only its JSON
-/// form, returns the text to keep instead, which outlasts the renaming of a field. Otherwise nothing.
+/// form, returns the text to keep instead, which outlasts the renaming of a field. Otherwise
+/// nothing.
 template <class T>
 std::string check_shape(std::string_view text) {
   try {

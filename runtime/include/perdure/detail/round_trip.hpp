@@ -30,9 +30,13 @@ inline constexpr bool is_class_template<Template<Arguments...>> = true;
 
 /// The `==` of a template, or one that comes from it, may be declared and yet not compile.
 template <class T>
-concept SurelyComparable = !is_class_template<T> && (
-    requires(const T& value) { { value.operator==(value) } -> std::same_as<bool>; } ||
-    (std::is_aggregate_v<T> && requires(const T& value) { { operator==(value, value) } -> std::same_as<bool>; }));
+concept SurelyComparable = !is_class_template<T> && (requires(const T& value) {
+  { value.operator==(value) } -> std::same_as<bool>;
+} || (std::is_aggregate_v<T> && requires(const T& value) {
+                                                       {
+                                                         operator==(value, value)
+                                                         } -> std::same_as<bool>;
+                                                     }));
 
 /// Reads back what a conversion of the user's own has written.
 template <class T>

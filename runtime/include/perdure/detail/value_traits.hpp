@@ -31,7 +31,9 @@ template <class T>
 constexpr bool has_to_json = std::is_constructible_v<Json, const T&>;
 
 template <class T>
-constexpr bool has_from_json = !aliases<T> && requires(const Json& json) { json.get<T>(); };
+constexpr bool has_from_json = !aliases<T> && requires(const Json& json) {
+  json.get<T>();
+};
 
 template <class T, template <class...> class Template>
 constexpr bool is_instance = false;
@@ -51,8 +53,8 @@ template <class T>
 concept Container = !nlohmann::detail::is_basic_json<T>::value && requires(const T& container) {
   typename T::size_type;
   container.begin() != container.end();
-  requires std::is_same_v<std::remove_cvref_t<decltype(*container.begin())>,
-                          typename T::value_type>;
+  requires std::is_same_v < std::remove_cvref_t<decltype(*container.begin())>,
+  typename T::value_type > ;
   requires !std::is_same_v<typename T::value_type, T>;
 };
 
