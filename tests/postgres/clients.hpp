@@ -60,10 +60,26 @@ inline Claim claim_one(Connection& worker, TimePoint now = noon) {
   return poll.claims[0];
 }
 
+template <class Operation>
+void check_unavailable(Operation operation) {
+  CHECK(error_from(operation).code() == Errc::unavailable);
+}
+
+/// `url` with these folders as its hosts.
+inline std::string through(const std::string& url,
+                           const std::vector<std::filesystem::path>& hosts) {
+  std::string list;
+  for (const auto& host : hosts) list += (list.empty() ? "" : ",") + host.string();
+  return url + "&host=" + list;
+}
+
 /// A service's or an administrator's own connection.
 class Sql {
  public:
-  explicit Sql(const std::string& url) : connection_(PQconnectdb(url.c_str()), PQfinish) {}
+  explicit Sql(const std::string& url) : connection_(PQconnectdb(url.c_str()), PQfinish) {
+    PQsetNoticeProcessor(
+        get(), [](void*, const char*) {}, nullptr);
+  }
 
   [[nodiscard]] PGconn* get() const { return connection_.get(); }
 
@@ -74,6 +90,19 @@ class Sql {
     if (PQresultStatus(result.get()) == PGRES_FATAL_ERROR) FAIL(PQerrorMessage(get()));
     return PQntuples(result.get()) * PQnfields(result.get()) > 0 ? PQgetvalue(result.get(), 0, 0)
                                                                  : "";
+  }
+
+  /// The error that the statements end with, or nothing.
+  [[nodiscard]] std::string error_of(const std::string& statements) const {
+    PQclear(PQexec(get(), statements.c_str()));
+    return PQerrorMessage(get());
+  }
+
+  /// Waits until this many backends are waiting for a lock.
+  void await_blocked(int count) const {
+    eventually([&] {
+      return (*this)("SELECT count(*) FROM pg_locks WHERE NOT granted") == std::to_string(count);
+    });
   }
 
  private:

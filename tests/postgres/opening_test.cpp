@@ -99,6 +99,45 @@ TEST_CASE("a malformed connection string is refused without its password", "[pos
   }
 }
 
+TEST_CASE("settings that name no server are refused before any is tried", "[postgres]") {
+  const TempDir nowhere;
+  const std::string host = "host=" + nowhere.path().string();
+  const Error ports = opening_error(host + " port=1,2");
+  CHECK(ports.code() == Errc::invalid_argument);
+  CHECK_THAT(ports.what(), contains("2 value(s) for port"));
+  const Error service = opening_error(host + " service=perdure-has-no-such-service");
+  CHECK(service.code() == Errc::invalid_argument);
+  CHECK_THAT(service.what(), contains("perdure-has-no-such-service"));
+}
+
+TEST_CASE("a password with quotes and blanks reaches the server as it is", "[postgres]") {
+  PostgresCluster cluster;
+  const std::string url = cluster.new_database();
+  Sql{url}(R"(CREATE ROLE app LOGIN SUPERUSER PASSWORD $$a' user=b\$$)");
+  cluster.stop();
+  write_file(cluster.folder() / "data/pg_hba.conf", "local all app scram-sha-256\n");
+  cluster.start();
+  CHECK(ask(*client_of(url + "&user=app&password=a%27%20user%3Db%5C"), job("a")).changed);
+}
+
+TEST_CASE("a new task skips the numbers of survivors in any collation", "[postgres]") {
+  PostgresCluster cluster;
+  const std::string first = cluster.new_database();
+  // Only a copy of a database of this name may have another collation.
+  const Sql sql{first};
+  sql("CREATE DATABASE template0");
+  sql("CREATE DATABASE words TEMPLATE template0 LOCALE_PROVIDER icu ICU_LOCALE 'en-u-ka-shifted'");
+  const std::string url = first + "&dbname=words";
+  REQUIRE(Sql{url}("SELECT 'a/9' < 'a/:'") == "f");
+
+  const auto client = client_of(url);
+  for (const char* id : {"a_/9", "a_/41/2", "a_/500x", "ab/600", "A_/700", "a_/1234567890123456"}) {
+    ask(*client, job(id));
+  }
+  ask(*client, job("a_"));
+  CHECK(client->find("a_").value().first_sequence == 42);
+}
+
 TEST_CASE("the store does not depend on a database's default settings", "[postgres]") {
   const std::string url = fresh_postgres_url() +
                           "&options=-c%20default_transaction_isolation%3Dserializable"

@@ -10,11 +10,6 @@ namespace {
 constexpr Proxy::Fault cuts[] = {Proxy::Fault::lose_request, Proxy::Fault::lose_answer,
                                  Proxy::Fault::delay_request};
 
-template <class Operation>
-void check_unavailable(Operation operation) {
-  CHECK(error_from(operation).code() == Errc::unavailable);
-}
-
 }  // namespace
 
 TEST_CASE("a commit that is cut off takes effect once when it is retried", "[postgres]") {
@@ -124,6 +119,48 @@ TEST_CASE("a server that stops answering counts as away", "[postgres]") {
   CHECK(error.code() == Errc::unavailable);
   CHECK_THAT(error.what(), contains("has not answered"));
   CHECK(ask(*client, job("a")).changed);
+}
+
+TEST_CASE("a server that stops reading a large payload counts as away", "[postgres]") {
+  PostgresCluster cluster;
+  const std::string url = cluster.new_database();
+  client_of(url);
+  Proxy proxy{cluster.folder()};
+  const auto client = client_of(proxy.route(url), {.answer_timeout = 2s});
+  Submission large = job("a");
+  large.input = std::string(std::size_t{8} << 20, '1');
+  proxy.inject(Proxy::Fault::freeze, "commit");
+  const Error error = error_from([&] { ask(*client, large); });
+  CHECK(error.code() == Errc::unavailable);
+  CHECK_THAT(error.what(), contains("has not answered"));
+  CHECK(client->read_input(ask(*client, large).task) == large.input);
+}
+
+TEST_CASE("workers keep their tasks when a backend's crash restarts the server", "[postgres]") {
+  PostgresCluster cluster;
+  const std::string url = cluster.new_database();
+  const auto worker = worker_of(url, "w", 1h);
+  const auto rival = worker_of(url, "rival", 1h);
+  ask(*worker, job("a"));
+  const Lease lease = claim_one(*worker).lease;
+
+  // The lease has run out, and the server has been up for longer than it.
+  const Sql victim{url};
+  const std::string started = victim("SELECT pg_postmaster_start_time()");
+  eventually([&] { return victim("SELECT now() > pg_postmaster_start_time() + '2 s'") == "t"; });
+  victim("UPDATE perdure.sessions SET lease = '2 s', expires_at = now() - interval '1 day'");
+  ::kill(PQbackendPID(victim.get()), SIGKILL);
+  eventually([&] {
+    return read_file(cluster.folder() / "log").find("redo done") != std::string::npos &&
+           PQping(url.c_str()) == PQPING_OK;
+  });
+  REQUIRE(Sql{url}("SELECT pg_postmaster_start_time()") == started);
+
+  CHECK(rival->poll(noon, 1).claims.empty());
+  CHECK(rival->find("a").value().owner == "w");
+  // One lease later, a worker that has not come back is given up on.
+  eventually([&] { return !rival->poll(noon, 1).claims.empty(); });
+  CHECK(write(*worker, step(lease, 0)).lost == std::vector{lease});
 }
 
 TEST_CASE("workers keep their tasks through an outage longer than their lease", "[postgres]") {

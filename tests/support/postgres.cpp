@@ -15,6 +15,17 @@
 namespace perdure::test {
 
 PostgresCluster::PostgresCluster(const std::vector<std::string>& settings, int wal_segment_mib) {
+  spawn_keeper(settings, wal_segment_mib);
+  start();
+}
+
+PostgresCluster::PostgresCluster(StandbyOf source) {
+  spawn_keeper({}, 1);
+  tell("follow " + source.primary.folder().string());
+  start();
+}
+
+void PostgresCluster::spawn_keeper(const std::vector<std::string>& settings, int wal_segment_mib) {
   std::vector<std::string> command{source_dir() / "tests/support/postgres_keeper.sh", build_dir(),
                                    std::to_string(wal_segment_mib), "--fsync=off",
                                    "--shared_buffers=32MB"};
@@ -36,7 +47,6 @@ PostgresCluster::PostgresCluster(const std::vector<std::string>& settings, int w
   ::close(ends[1]);
   channel_ = ends[0];
   if (failure != 0) throw std::system_error{failure, std::generic_category(), command[0]};
-  start();
 }
 
 PostgresCluster::~PostgresCluster() {
@@ -54,6 +64,7 @@ std::string PostgresCluster::new_database() {
 void PostgresCluster::stop() { tell("stop"); }
 void PostgresCluster::crash() { tell("crash"); }
 void PostgresCluster::start() { tell("start"); }
+void PostgresCluster::promote() { tell("promote"); }
 
 void PostgresCluster::tell(const std::string& command) {
   const std::string line = command + '\n';

@@ -15,6 +15,11 @@ class PostgresCluster {
   /// `settings` are the server's, as NAME=VALUE. Without `fsync=on`, a commit outlasts a crash of
   /// the server but not of the machine. Small log segments make a cluster quick to unpack.
   explicit PostgresCluster(const std::vector<std::string>& settings = {}, int wal_segment_mib = 1);
+  struct StandbyOf {
+    const PostgresCluster& primary;
+  };
+  /// A streaming standby, which has the primary's databases.
+  explicit PostgresCluster(StandbyOf source);
   ~PostgresCluster();
   PostgresCluster(const PostgresCluster&) = delete;
   PostgresCluster& operator=(const PostgresCluster&) = delete;
@@ -30,8 +35,11 @@ class PostgresCluster {
   void crash();
   /// Returns once the server takes connections.
   void start();
+  /// Returns once a standby takes writes.
+  void promote();
 
  private:
+  void spawn_keeper(const std::vector<std::string>& settings, int wal_segment_mib);
   void tell(const std::string& command);
 
   pid_t keeper_ = 0;

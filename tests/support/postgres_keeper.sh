@@ -4,7 +4,8 @@
 #
 # usage: postgres_keeper.sh CACHE_DIR WAL_SEGMENT_MIB [SERVER_OPTION...]
 #
-# Reads one command a line (start, stop, crash, create NAME), and answers each with the folder.
+# Reads one command a line, and answers each with the folder. The commands are start, stop, crash,
+# create NAME, promote, and follow FOLDER, which makes it a standby of the cluster in that folder.
 set -euo pipefail
 
 bin=$(pg_config --bindir)
@@ -62,6 +63,12 @@ while read -r command name; do
     stop) halt INT ;;
     crash) halt QUIT ;;
     create) "$bin/createdb" -h "$folder" -p 5432 -U perdure --maintenance-db=template1 "$name" ;;
+    follow)
+      rm -rf data
+      "${as_owner[@]}" "$bin/pg_basebackup" -h "$name" -p 5432 -U perdure -D data \
+        --write-recovery-conf --checkpoint=fast --no-sync --no-manifest
+      ;;
+    promote) "${as_owner[@]}" "$bin/pg_ctl" promote -D data --silent ;;
     *) exit 2 ;;
   esac
   echo "$folder"

@@ -1,25 +1,56 @@
 #include "runtime/store/postgres/address.hpp"
 
+#include <boost/algorithm/string/split.hpp>
+
+#include <algorithm>
 #include <array>
 #include <cstring>
+#include <iomanip>
+#include <map>
+#include <sstream>
 #include <string_view>
 #include <utility>
 
+#include "runtime/store/postgres/statement.hpp"
 #include "schema/text.hpp"
 
 namespace perdure::detail::pg {
 
 namespace {
 
-/// libpq expands the first `dbname` as a connection string. That overrides the settings before it,
-/// which give up on a dead peer, and not the one after it.
-constexpr std::array<const char*, 9> setting_names{
-    "connect_timeout",  "keepalives_idle",  "keepalives_interval",
-    "keepalives_count", "tcp_user_timeout", "fallback_application_name",
-    "dbname",           "client_encoding"};
+using Settings = std::map<std::string, std::string>;
+using OwnedOptions = std::unique_ptr<PQconninfoOption, void (*)(PQconninfoOption*)>;
 
-std::array<const char*, 9> setting_values(const std::string& url) {
-  return {"10", "10", "3", "3", "20000", "perdure", url.c_str(), "UTF8"};
+/// All that libpq would connect with. It tells that only of a connection, so this makes one with a
+/// value that libpq refuses before it opens a socket.
+Settings resolve(const std::string& url) {
+  constexpr const char* refused = "none of these";
+  // libpq expands the first `dbname` as a connection string. That overrides the settings before it,
+  // which give up on a dead peer, and not those after it.
+  constexpr std::array<const char*, 10> names{
+      "connect_timeout",  "keepalives_idle",  "keepalives_interval",
+      "keepalives_count", "tcp_user_timeout", "fallback_application_name",
+      "dbname",           "client_encoding",  "target_session_attrs"};
+  const std::array<const char*, 10> values{"10",      "10",        "3",    "3",    "20000",
+                                           "perdure", url.c_str(), "UTF8", refused};
+  const OwnedConnection unopened{PQconnectStartParams(names.data(), values.data(), 1), PQfinish};
+  const OwnedOptions options{PQconninfo(unopened.get()), PQconninfoFree};
+  if (!options) throw std::bad_alloc{};
+
+  Settings settings;
+  for (const PQconninfoOption* option = options.get(); option->keyword != nullptr; ++option) {
+    if (option->val != nullptr) settings[option->keyword] = option->val;
+  }
+  if (std::exchange(settings["target_session_attrs"], "any") != refused) {
+    fail(Errc::invalid_argument, one_line(PQerrorMessage(unopened.get())));
+  }
+  return settings;
+}
+
+Server server_with(const Settings& settings) {
+  std::ostringstream text;
+  for (const auto& [name, value] : settings) text << name << '=' << std::quoted(value, '\'') << ' ';
+  return Server{text.str()};
 }
 
 [[noreturn]] void fail_url(std::string_view why) {
@@ -49,8 +80,7 @@ Address::Address(std::string url) : url_(std::move(url)) {
   url_.erase(0, url_.find_first_not_of(blanks));
 
   // libpq's own account of a malformed string quotes it.
-  const std::unique_ptr<PQconninfoOption, void (*)(PQconninfoOption*)> settings{
-      PQconninfoParse(url_.c_str(), nullptr), PQconninfoFree};
+  const OwnedOptions settings{PQconninfoParse(url_.c_str(), nullptr), PQconninfoFree};
   if (!settings || url_.find('\0') != std::string::npos) {
     fail_url("is malformed, or has a setting that libpq does not know");
   }
@@ -61,18 +91,37 @@ Address::Address(std::string url) : url_(std::move(url)) {
   }
 }
 
-OwnedConnection Address::connect() const {
-  OwnedConnection connection{
-      PQconnectdbParams(setting_names.data(), setting_values(url_).data(), 1), PQfinish};
+std::vector<Server> Address::servers() const {
+  Settings settings = resolve(url_);
+  std::map<std::string, std::vector<std::string>> lists;
+  std::size_t count = 1;
+  for (const std::string name : {"host", "hostaddr", "port"}) {
+    const auto found = settings.find(name);
+    if (found == settings.end() || found->second.empty()) continue;
+    boost::split(lists[name], found->second, [](char letter) { return letter == ','; });
+    if (name != "port") count = std::max(count, lists[name].size());
+  }
+  for (const auto& [name, list] : lists) {
+    if (list.size() != count && (name != "port" || list.size() != 1)) {
+      fail_url(concat("has ", count, " host(s), and ", list.size(), " value(s) for ", name));
+    }
+  }
+  std::vector<Server> servers;
+  for (std::size_t i = 0; i < count; ++i) {
+    for (const auto& [name, list] : lists) settings[name] = list[i % list.size()];
+    servers.push_back(server_with(settings));
+  }
+  return servers;
+}
+
+OwnedConnection Server::connect() const {
+  OwnedConnection connection{PQconnectdb(settings_.c_str()), PQfinish};
   if (!connection) throw std::bad_alloc{};
   // libpq would print the server's warnings, such as that it is shutting down.
   PQsetNoticeProcessor(
       connection.get(), [](void*, const char*) {}, nullptr);
+  PQsetnonblocking(connection.get(), 1);
   return connection;
-}
-
-PGPing Address::ping() const {
-  return PQpingParams(setting_names.data(), setting_values(url_).data(), 1);
 }
 
 }  // namespace perdure::detail::pg

@@ -1,10 +1,16 @@
 #include "runtime/store/postgres/encoding.hpp"
 
+#include <openssl/sha.h>
+
+#include <boost/algorithm/hex.hpp>
+
+#include <array>
 #include <map>
 #include <optional>
 
 #include "runtime/store/postgres/link.hpp"
 #include "runtime/store/rules.hpp"
+#include "runtime/store/stored_messages.hpp"
 #include "schema/text.hpp"
 
 namespace perdure::detail::pg {
@@ -18,11 +24,23 @@ Json optional_time(const std::optional<TimePoint>& time) {
   return time ? Json(micros(*time)) : Json{};
 }
 
+std::string sha256_in_hex(std::string_view text) {
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+  if (SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest.data()) ==
+      nullptr) {
+    fail(Errc::unsupported, "OpenSSL cannot compute SHA-256");
+  }
+  std::string hex;
+  boost::algorithm::hex(digest, std::back_inserter(hex));
+  return hex;
+}
+
 /// Whether a write may change its task's parent or children.
 bool reaches_family(const TaskWrite& write) {
   return !write.detached.empty() || write.cancel_children_before != 0 ||
          std::holds_alternative<Continuation>(write.then) ||
-         std::holds_alternative<Conclusion>(write.then);
+         std::holds_alternative<Conclusion>(write.then) ||
+         std::holds_alternative<Deferral>(write.then);
 }
 
 /// What a batch does under one lease.
@@ -72,6 +90,10 @@ Json EncodedBatch::describe(const Submission& submission) {
   item["name"] = submission.name;
   item["input"] = add(submission.input);
   item["input_size"] = submission.input.size();
+  if (const PayloadForms forms = forms_of(submission.input); !forms.wire.empty()) {
+    item["plain_sha256"] = sha256_in_hex(forms.plain);
+    item["wire_sha256"] = sha256_in_hex(forms.wire);
+  }
   item["cookie"] = static_cast<std::int64_t>(submission.cookie);
   item["check_name"] = submission.check_name;
   item["queue"] = options.queue;
@@ -138,6 +160,9 @@ void EncodedBatch::add_writes() {
 
 Json EncodedBatch::describe_changes(const TaskWrite& write) {
   Json changes;
+  if (write.input) changes["input"] = add(*write.input);
+  for (const std::uint64_t number : write.set_aside)
+    changes["set_aside"].push_back(clamped(number));
   for (const std::uint64_t number : write.consumed) changes["consumed"].push_back(clamped(number));
   for (const Spawn& spawn : write.spawns) {
     Json item = describe(spawn.child);
@@ -167,6 +192,8 @@ Json EncodedBatch::describe_changes(const TaskWrite& write) {
                                {"clock", optional_time(next->clock)}};
   } else if (const auto* conclusion = std::get_if<Conclusion>(&write.then)) {
     changes["conclusion"] = {{"status", conclusion->status}, {"result", add(conclusion->result)}};
+  } else if (const auto* deferral = std::get_if<Deferral>(&write.then)) {
+    changes["deferral"] = add(deferral->reason);
   }
   return changes;
 }

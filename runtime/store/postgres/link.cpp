@@ -8,6 +8,7 @@
 #include <thread>
 #include <utility>
 
+#include "runtime/store/postgres/pooler.hpp"
 #include "runtime/store/postgres/schema.hpp"
 #include "schema/printable.hpp"
 #include "schema/text.hpp"
@@ -20,6 +21,24 @@ bool is_connected(const OwnedConnection& connection) {
   return PQstatus(connection.get()) == CONNECTION_OK;
 }
 
+/// Once a store has been open, whatever keeps a connection from being made may pass.
+OwnedConnection reach(const Server& server, bool is_first) {
+  OwnedConnection connection = server.connect();
+  Errc code = Errc::unavailable;
+  if (!is_connected(connection) && is_first) {
+    // libpq gives no code for a failed connection, but a ping tells whether the server is up.
+    const PGPing ping = server.ping();
+    if (ping == PQPING_NO_ATTEMPT) code = Errc::invalid_argument;
+    if (ping == PQPING_OK) {
+      code = Errc::io;
+      // It may have come up in between.
+      connection = server.connect();
+    }
+  }
+  if (!is_connected(connection)) fail(code, one_line(PQerrorMessage(connection.get())));
+  return connection;
+}
+
 }  // namespace
 
 Link::Link(const std::string& url, const PostgresOptions& options)
@@ -27,7 +46,7 @@ Link::Link(const std::string& url, const PostgresOptions& options)
   if (options.poll_interval <= Duration{} || options.answer_timeout <= Duration{}) {
     fail(Errc::invalid_argument, "poll_interval and answer_timeout must be positive");
   }
-  explaining([&] { open(); }, "cannot open the PostgreSQL store");
+  explaining([&] { connect(); }, "cannot open the PostgreSQL store");
 }
 
 Link::~Link() {
@@ -35,28 +54,36 @@ Link::~Link() {
   if (bell_ >= 0) ::close(bell_);
 }
 
-void Link::open() {
-  OwnedConnection connection = address_.connect();
-  if (!is_connected(connection)) {
-    // libpq gives no code for a failed connection, but a ping tells whether the server is up.
-    const PGPing ping = address_.ping();
-    // It may have come up in between.
-    if (ping == PQPING_OK) connection = address_.connect();
-    if (!is_connected(connection)) {
-      const Errc absent = ping == PQPING_NO_ATTEMPT ? Errc::invalid_argument : Errc::unavailable;
-      fail(ping == PQPING_OK ? Errc::io : absent, one_line(PQerrorMessage(connection.get())));
+void Link::connect() {
+  const std::vector<Server> servers = address_.servers();
+  std::string causes;
+  // Any one server that may work later makes the whole worth trying again.
+  std::optional<Errc> code;
+  for (std::size_t tried = 0; tried < servers.size(); ++tried) {
+    const std::size_t place = (place_ + tried) % servers.size();
+    bool reached = false;
+    try {
+      OwnedConnection connection = reach(servers[place], connections_ == 0);
+      reached = true;
+      const std::string database =
+          printable(concat('"', PQdb(connection.get()), "\" at ", PQhost(connection.get()), ':',
+                           PQport(connection.get())));
+      explaining([&] { adopt(std::move(connection)); }, database);
+      name_ = "the PostgreSQL store " + database;
+      place_ = place;
+      server_ = servers[place];
+      return;
+    } catch (const Error& error) {
+      // What a primary refuses, no other server may allow.
+      if (reached && error.code() != Errc::unavailable) throw;
+      if (code != Errc::unavailable) code = error.code();
+      causes += concat(causes.empty() ? "" : "; ", error.what());
     }
   }
-  const std::string database =
-      printable(concat('"', PQdb(connection.get()), "\" at ", PQhost(connection.get()), ':',
-                       PQport(connection.get())));
-  name_ = "the PostgreSQL store " + database;
-  explaining([&] { adopt(std::move(connection)); }, database);
+  fail(code.value_or(Errc::unavailable), causes);
 }
 
 void Link::adopt(OwnedConnection connection) {
-  if (!is_connected(connection))
-    fail(Errc::unavailable, one_line(PQerrorMessage(connection.get())));
   prepare_schema(connection.get(), options_.answer_timeout);
   if (!channel_.empty()) subscribe(connection.get());
   connection_ = std::move(connection);
@@ -68,7 +95,7 @@ Rows Link::exchange(const Execute& execute_on) {
   for (;;) {
     try {
       read_unasked();
-      if (!connection_) adopt(address_.connect());
+      if (!connection_) connect();
       // Another thread may be waiting on `descriptor`, and an answer is no news for it.
       set_socket_watched(false);
       const auto finish = [](Link* link) {
@@ -107,6 +134,16 @@ Link::Answer Link::run(std::string_view operation, std::string_view args, std::s
 
 void Link::listen(std::int64_t session) {
   if (!options_.listen || !channel_.empty()) return;
+  bool pooled = false;
+  exchange([&](PGconn* connection) {
+    pooled = server_ && pools_transactions(connection, *server_, options_.answer_timeout);
+    return Rows{nullptr};
+  });
+  if (pooled) {
+    fail(Errc::invalid_argument, name_,
+         " is behind a pooler in transaction mode, where LISTEN cannot work; set "
+         "PostgresOptions::listen to false, or use session mode");
+  }
   if (poller_ < 0) poller_ = ::epoll_create1(EPOLL_CLOEXEC);
   if (bell_ < 0) bell_ = ::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
   if (poller_ < 0 || bell_ < 0) fail_errno("cannot wait for ", name_);

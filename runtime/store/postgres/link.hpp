@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -14,8 +15,8 @@ namespace perdure::detail::pg {
 
 using Json = nlohmann::json;
 
-/// A connection to a store, which is made again when it has broken. Its errors name the store, and
-/// contention is retried here. For one thread at a time.
+/// A connection to a store's primary, which is made again when it has broken. Its errors name the
+/// store, and contention is retried here. For one thread at a time.
 class Link {
  public:
   Link(const std::string& url, const PostgresOptions& options);
@@ -37,6 +38,7 @@ class Link {
   Answer run(std::string_view operation, std::string_view args, std::string_view blob = {});
 
   /// From now on, `descriptor` becomes readable when work is announced to all or to `session`.
+  /// Throws `Errc::invalid_argument` behind a pooler that would lose the announcements.
   void listen(std::int64_t session);
   /// It stays the same across reconnections. -1 before `listen`.
   [[nodiscard]] int descriptor() const { return poller_; }
@@ -50,7 +52,7 @@ class Link {
  private:
   template <class Execute>
   Rows exchange(const Execute& execute_on);
-  void open();
+  void connect();
   void adopt(OwnedConnection connection);
   void subscribe(PGconn* connection);
   void watch(int descriptor) const;
@@ -59,6 +61,9 @@ class Link {
   void relay_notifications();
 
   Address address_;
+  /// The last server that was the primary, and its place in the address. It is tried first.
+  std::optional<Server> server_;
+  std::size_t place_ = 0;
   PostgresOptions options_;
   std::string name_;
   OwnedConnection connection_{nullptr, PQfinish};

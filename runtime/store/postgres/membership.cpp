@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "runtime/store/flow.hpp"
+#include "runtime/store/postgres/schema.hpp"
 
 namespace perdure::detail::pg {
 
@@ -17,6 +18,7 @@ constexpr Duration build_patience = std::chrono::seconds{2};
 }  // namespace
 
 std::string Session::sign(Json args) const {
+  args["version"] = schema_version;
   args["session"] = id;
   args["acknowledged"] = acknowledged;
   args["epoch"] = epoch;

@@ -21,7 +21,7 @@ struct Session {
   /// The last time that the caller gave, for the calls that take none.
   TimePoint now{};
 
-  /// Adds these to an operation's arguments.
+  /// Adds these and the schema's version to an operation's arguments.
   [[nodiscard]] std::string sign(nlohmann::json args) const;
 };
 

@@ -79,8 +79,11 @@ class PostgresConnection final : public Connection {
     for (std::uint64_t pruned = 0;;) {
       const std::lock_guard lock{mutex_};
       const std::vector<TaskKey> keys = ended_before(link_, before, page);
-      if (keys.empty()) return pruned;
-      pruned += link_.run("prune", to_text({{"keys", keys}, {"before", micros(before)}}))
+      if (keys.empty()) {
+        link_.run("sweep", session_.sign({}));
+        return pruned;
+      }
+      pruned += link_.run("prune", session_.sign({{"keys", keys}, {"before", micros(before)}}))
                     .json.get<std::uint64_t>();
       page.after = keys.back();
     }
@@ -150,7 +153,7 @@ class PostgresConnection final : public Connection {
 
   void set_queue(const Json& columns) {
     const std::lock_guard lock{mutex_};
-    link_.run("queue", to_text(columns));
+    link_.run("queue", session_.sign(columns));
   }
 
   /// Returns false if the batch is not of the plainest kind, and so is not committed yet.

@@ -1,5 +1,7 @@
 #include "runtime/store/postgres/schema.hpp"
 
+#include <boost/algorithm/string/replace.hpp>
+
 #include <string>
 
 #include "runtime/store/postgres/statement.hpp"
@@ -48,10 +50,41 @@ std::string install_statement(bool commit) {
   return concat(
       "DO $install$ BEGIN BEGIN "
       "IF to_regnamespace('perdure') IS NULL THEN CREATE SCHEMA perdure; END IF;\n",
-      scripts, rule_rows(), "INSERT INTO perdure.store VALUES (", schema_version,
+      tables_script, functions_script, rule_rows(), "INSERT INTO perdure.store VALUES (",
+      schema_version,
       "); EXCEPTION WHEN unique_violation OR duplicate_schema OR duplicate_table "
       "OR duplicate_object OR duplicate_function THEN NULL; END; ",
       commit ? "COMMIT; " : "", "END $install$");
+}
+
+/// One message, and so one transaction that waits for no further word from the client.
+void upgrade(PGconn* connection, Duration timeout) {
+  if (PQtransactionStatus(connection) != PQTRANS_IDLE) {
+    fail(Errc::unsupported,
+         "that is not done inside a service's transaction; start a worker of this release first");
+  }
+  const std::string statements = concat(
+      "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL statement_timeout = 0;"
+      "SET LOCAL lock_timeout = '5s'; DO $upgrade$",
+      boost::replace_first_copy(std::string{upgrade_script}, "@functions_and_rules@",
+                                functions_script + rule_rows()),
+      "$upgrade$");
+  for (int attempts_left = 3;;) {
+    try {
+      execute_alone(connection, statements, timeout);
+      return;
+    } catch (const Contention& contention) {
+      if (--attempts_left == 0) {
+        fail(Errc::unavailable, "another transaction is using its tables: ", contention.what());
+      }
+    }
+  }
+}
+
+int stored_version(PGconn* connection, Duration timeout) {
+  int version = 0;
+  execute(connection, "SELECT max(version) FROM perdure.store", {}, timeout).read(0, version);
+  return version;
 }
 
 struct Survey {
@@ -114,8 +147,12 @@ void prepare_schema(PGconn* connection, Duration timeout) {
          " lacks the privilege ", printable(found.forbidden));
   }
 
-  int version = 0;
-  execute(connection, "SELECT max(version) FROM perdure.store", {}, timeout).read(0, version);
+  int version = stored_version(connection, timeout);
+  if (version == 1) {
+    explaining([&] { upgrade(connection, timeout); },
+               "cannot upgrade the store from schema version ", version, " to ", schema_version);
+    version = stored_version(connection, timeout);
+  }
   if (version != schema_version) {
     fail(Errc::unsupported, "the store has schema version ", version,
          ", and this perdure knows version ", schema_version,

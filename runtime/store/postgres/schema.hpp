@@ -7,12 +7,14 @@
 namespace perdure::detail::pg {
 
 /// It covers the tables and the functions in sql/, so any change there raises it.
-inline constexpr int schema_version = 1;
+inline constexpr int schema_version = 2;
 
-/// The files in sql/, end to end.
-extern const char* const scripts;
+// The files in sql/, which CMakeLists.txt groups.
+extern const char* const tables_script;
+extern const char* const functions_script;
+extern const char* const upgrade_script;
 
-/// Creates the store unless it is there, and checks its version and this role's privileges.
+/// Creates or upgrades the store as needed, and checks its version and this role's privileges.
 /// Any number of connections may do so at once.
 void prepare_schema(PGconn* connection, Duration timeout);
 

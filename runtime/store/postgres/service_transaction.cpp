@@ -26,6 +26,7 @@ bool request_on(PGconn* connection, Request request) {
   Batch batch{.now = std::chrono::floor<Duration>(std::chrono::system_clock::now())};
   batch.requests.push_back(std::move(request));
   EncodedBatch encoded{batch};
+  encoded.args["version"] = schema_version;
   encoded.args["now"] = micros(batch.now);
   const Rows rows = execute(connection, "SELECT perdure.answer_service($1::text::jsonb, $2::bytea)",
                             {to_text(encoded.args), encoded.blob}, timeout);

@@ -1,6 +1,8 @@
 #include "runtime/store/postgres/statement.hpp"
 
+#include <fcntl.h>
 #include <poll.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -16,15 +18,18 @@ namespace perdure::detail::pg {
 namespace {
 
 constexpr int binary_format = 1;
+constexpr std::size_t large_parameter_bytes = std::size_t{1} << 20;
 
 /// By the SQLSTATE's class, or by all of it. The first match counts.
 constexpr std::pair<std::string_view, Errc> error_codes[] = {
-    {"08", Errc::unavailable},     // The connection failed.
-    {"25006", Errc::unavailable},  // The server has become a standby.
-    {"40", Errc::unavailable},     // The outcome is unknown.
-    {"53", Errc::unavailable},     // No disk, memory or connection is left.
-    {"57", Errc::unavailable},     // A shutdown, or a cancelled statement.
-    {"58", Errc::unavailable},     // The server's own I/O failed.
+    {"08", Errc::unavailable},      // The connection failed.
+    {"0A", Errc::unsupported},      // The store has been upgraded.
+    {"25006", Errc::unavailable},   // The server has become a standby.
+    {"40", Errc::unavailable},      // The outcome is unknown.
+    {"53", Errc::unavailable},      // No disk, memory or connection is left.
+    {"55006", Errc::store_in_use},  // Workers of an older version are alive.
+    {"57", Errc::unavailable},      // A shutdown, or a cancelled statement.
+    {"58", Errc::unavailable},      // The server's own I/O failed.
     {"22", Errc::invalid_argument}, {"25", Errc::invalid_state},
     {"54", Errc::limit_exceeded},   {"XX", Errc::corrupt}};
 
@@ -51,7 +56,6 @@ void await_result(PGconn* connection, Duration timeout) {
   const auto limit_ms = static_cast<int>(
       std::clamp<std::int64_t>(timeout.count() / 1000, 1, std::numeric_limits<int>::max()));
   for (;;) {
-    // Only a service's own connection can be a nonblocking one, which leaves something to flush.
     const int unsent = PQflush(connection);
     if (unsent < 0) fail_connection(connection);
     if (PQisBusy(connection) == 0) return;
@@ -64,7 +68,83 @@ void await_result(PGconn* connection, Duration timeout) {
   }
 }
 
+/// Notices that the server has given up waiting for a synchronous standby, as it does when the
+/// statement is cancelled or times out. The commit then stands, and only a warning says so.
+class StandbyWatch {
+ public:
+  /// A service's own receiver stays, since libpq does not give its argument back.
+  explicit StandbyWatch(PGconn* connection)
+      : connection_(PQsetNoticeReceiver(connection, nullptr, nullptr) == default_receiver()
+                        ? connection
+                        : nullptr) {
+    PQsetNoticeReceiver(connection_, receive, this);
+  }
+  ~StandbyWatch() { PQsetNoticeReceiver(connection_, default_receiver(), nullptr); }
+  StandbyWatch(const StandbyWatch&) = delete;
+  StandbyWatch& operator=(const StandbyWatch&) = delete;
+
+  void check() const {
+    if (!gave_up_) return;
+    fail(Errc::unavailable,
+         "the wait for a synchronous standby was cancelled, as by statement_timeout, so the commit "
+         "is on the primary alone");
+  }
+
+ private:
+  static PQnoticeReceiver default_receiver() {
+    static const PQnoticeReceiver receiver = [] {
+      const std::unique_ptr<PGconn, void (*)(PGconn*)> unopened{PQconnectStart("malformed"),
+                                                                PQfinish};
+      return PQsetNoticeReceiver(unopened.get(), nullptr, nullptr);
+    }();
+    return receiver;
+  }
+
+  static void receive(void* watch, const PGresult* notice) {
+    const auto has = [&](int field, std::string_view value) {
+      const char* found = PQresultErrorField(notice, field);
+      return found != nullptr && found == value;
+    };
+    // It has no code of its own, and its text is in the server's language.
+    if (has(PG_DIAG_SEVERITY_NONLOCALIZED, "WARNING") && has(PG_DIAG_SOURCE_FILE, "syncrep.c")) {
+      static_cast<StandbyWatch*>(watch)->gave_up_ = true;
+    }
+    default_receiver()(nullptr, notice);
+  }
+
+  PGconn* connection_;
+  bool gave_up_ = false;
+};
+
+/// After each send that a full socket cuts short, libpq moves all the rest to the front of its
+/// buffer, which for a large message takes quadratic time. While this lives, a send waits a little
+/// for room, so there are few.
+class PatientSocket {
+ public:
+  PatientSocket(PGconn* connection, Duration timeout)
+      : connection_(connection), flags_(::fcntl(PQsocket(connection), F_GETFL)) {
+    const std::int64_t patience_us = std::clamp<std::int64_t>(timeout.count() / 16, 1, 999'999);
+    // libpq also reads after such a send.
+    if (set_timeout(SO_SNDTIMEO, patience_us) && set_timeout(SO_RCVTIMEO, 1)) {
+      ::fcntl(PQsocket(connection_), F_SETFL, flags_ & ~O_NONBLOCK);
+    }
+  }
+  ~PatientSocket() { ::fcntl(PQsocket(connection_), F_SETFL, flags_); }
+  PatientSocket(const PatientSocket&) = delete;
+  PatientSocket& operator=(const PatientSocket&) = delete;
+
+ private:
+  [[nodiscard]] bool set_timeout(int option, std::int64_t micros) const {
+    const timeval time{0, micros};
+    return ::setsockopt(PQsocket(connection_), SOL_SOCKET, option, &time, sizeof time) == 0;
+  }
+
+  PGconn* connection_;
+  int flags_;
+};
+
 Rows last_result(PGconn* connection, Duration timeout) {
+  StandbyWatch standby{connection};
   // A commit that fails comes as a second result.
   Rows rows{nullptr};
   const PGresult* last = nullptr;
@@ -76,6 +156,7 @@ Rows last_result(PGconn* connection, Duration timeout) {
     last = next;
   }
   check_result(last);
+  standby.check();
   return rows;
 }
 
@@ -102,10 +183,12 @@ Rows execute(PGconn* connection, const std::string& sql, const Parameters& param
              Duration timeout) {
   std::vector<const char*> values;
   std::vector<int> lengths;
+  std::optional<PatientSocket> patient;
   for (const std::string_view parameter : parameters) {
     // A null pointer would be SQL's null.
     values.push_back(parameter.empty() ? "" : parameter.data());
     lengths.push_back(static_cast<int>(parameter.size()));
+    if (parameter.size() > large_parameter_bytes && !patient) patient.emplace(connection, timeout);
   }
   const std::vector<int> formats(parameters.size(), binary_format);
   if (PQsendQueryParams(connection, sql.c_str(), static_cast<int>(parameters.size()), nullptr,

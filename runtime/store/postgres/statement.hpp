@@ -83,7 +83,8 @@ class Contention : public Error {
 };
 
 /// Throws `Contention`, or `Errc::unavailable` if the connection is no longer of use, which it is
-/// not once the server has been silent for `timeout`.
+/// not once the server has neither taken nor sent anything for `timeout`. A commit that a
+/// synchronous standby has not confirmed is `Errc::unavailable` too.
 Rows execute(PGconn* connection, const std::string& sql, const Parameters& parameters,
              Duration timeout);
 /// The same for a statement that is sent as one message, which the server commits without a further

@@ -33,5 +33,6 @@ BEGIN
   ELSIF current_setting('synchronous_commit') = 'off' THEN
     ignored := set_config('synchronous_commit', 'on', true);
   END IF;
+  ignored := set_config('client_min_messages', 'warning', true);
   RETURN true;
 END $$;

@@ -29,9 +29,19 @@ END $$;
 -- A request inside a service's own transaction. That may stay open for long, so a signal locks its
 -- task only while the transaction commits.
 CREATE FUNCTION perdure.answer_service(args jsonb, blob bytea) RETURNS bytea LANGUAGE plpgsql AS $$
+DECLARE
+  replies jsonb;
 BEGIN
-  RETURN convert_to(
-    perdure.answer(args->'requests'->0, blob, (args->'now')::bigint, true)::text, 'UTF8');
+  PERFORM perdure.check_version(args);
+  replies := perdure.answer(args->'requests'->0, blob, (args->'now')::bigint, true);
+  IF replies->0->>0 = 'unchanged' THEN
+    PERFORM perdure.make_commit_wait();
+  END IF;
+  -- As in `run`.
+  IF current_setting('client_min_messages') = 'error' THEN
+    PERFORM set_config('client_min_messages', 'warning', true);
+  END IF;
+  RETURN convert_to(replies::text, 'UTF8');
 END $$;
 
 CREATE FUNCTION perdure.empty_outbox() RETURNS trigger LANGUAGE plpgsql AS $$
@@ -87,6 +97,15 @@ BEGIN
   END IF;
 END $$;
 
+CREATE FUNCTION perdure.replace_input(task_key bigint, next_input bytea) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+  UPDATE perdure.payloads
+  SET first_input_sha256 = coalesce(first_input_sha256, sha256(input)), input = next_input
+  WHERE task = task_key;
+  UPDATE perdure.tasks SET input_size = length(next_input) WHERE key = task_key;
+END $$;
+
 CREATE FUNCTION perdure.begin_next_run(task_key bigint, next_input bytea, sequence bigint,
                                        task_clock bigint, now bigint)
 RETURNS void LANGUAGE plpgsql AS $$
@@ -95,17 +114,16 @@ DECLARE
 BEGIN
   DELETE FROM perdure.journal WHERE task = task_key;
   PERFORM perdure.drop_snapshot(task_key);
-  UPDATE perdure.payloads
-  SET first_input_sha256 = coalesce(first_input_sha256, sha256(input)), input = next_input
-  WHERE task = task_key;
+  PERFORM perdure.replace_input(task_key, next_input);
+  PERFORM perdure.keep_from(key, '{}') FROM perdure.tasks
+  WHERE key = task_key AND cardinality(deferred_in) > 0;
   WITH freed AS (
     UPDATE perdure.tasks SET attached = false WHERE parent = task_key AND attached RETURNING key)
   SELECT array_agg(key) INTO children FROM freed;
   PERFORM perdure.control(child, 0, 'parent', now)
   FROM perdure.tasks child WHERE key = ANY (children);
   UPDATE perdure.tasks SET run = run + 1, run_claims = 0, first_sequence = sequence,
-    run_clock = task_clock,
-    input_size = length(next_input), owner = NULL, woken = true, wake_at = now, diverged_in = '{}'
+    run_clock = task_clock, owner = NULL, woken = true, wake_at = now, diverged_in = '{}'
   WHERE key = task_key;
   PERFORM perdure.wake_workers();
 END $$;
@@ -115,9 +133,21 @@ CREATE FUNCTION perdure.change(task_key bigint, w jsonb, unborn jsonb, blob byte
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
   numbers bigint[];
+  aside record;
   part jsonb;
   due boolean;
 BEGIN
+  IF w ? 'input' THEN
+    PERFORM perdure.replace_input(task_key, perdure.bytes(blob, w->'input'));
+  END IF;
+  IF w ? 'set_aside' THEN
+    numbers := perdure.bigints(w->'set_aside');
+    FOR aside IN SELECT name, idempotency_key AS key FROM perdure.messages
+    WHERE task = task_key AND number = ANY (numbers)
+    LOOP
+      DELETE FROM perdure.signal_keys WHERE task = task_key AND name = aside.name AND key = aside.key;
+    END LOOP;
+  END IF;
   IF w ? 'consumed' THEN
     numbers := perdure.bigints(w->'consumed');
     DELETE FROM perdure.messages WHERE task = task_key AND number = ANY (numbers);
@@ -165,6 +195,19 @@ BEGIN
     part := w->'conclusion';
     PERFORM perdure.conclude(task_key, (part->'status')::int, perdure.bytes(blob, part->'result'),
                              now);
+  ELSIF w ? 'deferral' THEN
+    PERFORM perdure.defer(task_key, perdure.bytes(blob, w->'deferral'), now);
+  END IF;
+END $$;
+
+-- Keeps a payload that is sent ahead of its batch, unless that has been applied already.
+CREATE FUNCTION perdure.stage(args jsonb, payload bytea) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+  me perdure.sessions := perdure.lock_session(args);
+BEGIN
+  IF me.batch < (args->'batch')::bigint THEN
+    INSERT INTO perdure.staged VALUES (me.id, (args->'batch')::bigint, (args->'number')::int, payload)
+    ON CONFLICT DO NOTHING;
   END IF;
 END $$;
 
@@ -186,6 +229,7 @@ BEGIN
     expires_at = clock_timestamp() + lease
   WHERE id = me AND batch = (args->'acknowledged')::bigint;
   IF NOT FOUND THEN
+    -- This writes, so a retry waits for the standby even if its batch has been applied.
     last := perdure.lock_session(args);
     IF last.batch >= this_batch THEN
       RETURN last.answer;

@@ -7,10 +7,14 @@ CREATE FUNCTION perdure.take(haul perdure.haul, task_key bigint, me perdure.sess
 RETURNS perdure.haul LANGUAGE plpgsql AS $$
 DECLARE
   size int;
+  was_deferred boolean;
 BEGIN
   UPDATE perdure.tasks SET status = 2, started = true, owner = me.id, generation = generation + 1,
     run_claims = run_claims + 1, build_id = me.build_id, wake_at = NULL, woken = false
-  WHERE key = task_key RETURNING input_size INTO size;
+  WHERE key = task_key RETURNING input_size, deferred_in <> '{}' INTO size, was_deferred;
+  IF was_deferred THEN
+    UPDATE perdure.payloads SET result = NULL WHERE task = task_key AND result IS NOT NULL;
+  END IF;
   haul.keys := haul.keys || task_key;
   haul.input_room := haul.input_room - size;
   haul.room := CASE WHEN haul.input_room > 0 THEN haul.room - 1 ELSE 0 END;
@@ -42,8 +46,12 @@ BEGIN
                         WHERE queue = q.name AND number = q.last_start - q.starts + 1));
 END $$;
 
--- A queue that has lanes for some of a worker's names, and room that is null for no limit.
-CREATE TYPE perdure.opening AS (queue perdure.queues, names text[], room bigint, opens_at bigint);
+-- What decides whether a worker may start a lane's tasks.
+CREATE TYPE perdure.lane_kind AS (name text COLLATE "C", deferred_in text[] COLLATE "C");
+
+-- A queue that has lanes for a worker, and room that is null for no limit.
+CREATE TYPE perdure.opening AS (
+  queue perdure.queues, kinds perdure.lane_kind[], room bigint, opens_at bigint);
 
 CREATE FUNCTION perdure.openings(me perdure.sessions, now bigint) RETURNS SETOF perdure.opening
 LANGUAGE plpgsql AS $$
@@ -52,15 +60,16 @@ DECLARE
   q perdure.queues;
   room bigint;
 BEGIN
-  -- The recursion hops along the index from one queue to the next.
-  FOR line IN WITH RECURSIVE hop (name, queue) AS (
-      SELECT unnest(me.names) COLLATE "C", NULL COLLATE "C"
+  -- The recursion hops along the index from one queue, or one set of builds in it, to the next.
+  FOR line IN WITH RECURSIVE hop (name, queue, deferred_in) AS (
+      SELECT unnest(me.names) COLLATE "C", '' COLLATE "C", '{}'::text[] COLLATE "C"
       UNION ALL
-      SELECT hop.name, next.queue FROM hop, LATERAL (
-        SELECT queue FROM perdure.lanes
-        WHERE name = hop.name AND queue > coalesce(hop.queue, '') AND NOT blocked
-        ORDER BY queue LIMIT 1) next)
-    SELECT queue, array_agg(name) AS names FROM hop WHERE queue IS NOT NULL GROUP BY queue
+      SELECT hop.name, next.queue, next.deferred_in FROM hop, LATERAL (
+        SELECT queue, deferred_in FROM perdure.lanes
+        WHERE name = hop.name AND (queue, deferred_in) > (hop.queue, hop.deferred_in) AND NOT blocked
+        ORDER BY queue, deferred_in LIMIT 1) next)
+    SELECT queue, array_agg((name, deferred_in)::perdure.lane_kind) AS kinds FROM hop
+    WHERE queue <> '' AND me.build_id <> ALL (deferred_in) GROUP BY queue
   LOOP
     SELECT * INTO q FROM perdure.queues WHERE name = line.queue;
     CONTINUE WHEN q.paused;
@@ -70,7 +79,7 @@ BEGIN
       FROM (SELECT FROM perdure.tasks WHERE started AND queue = q.name LIMIT q.concurrency) counted;
     END IF;
     CONTINUE WHEN room = 0;
-    RETURN NEXT (q, line.names::text[], room, perdure.rate_opens_at(q, now));
+    RETURN NEXT (q, line.kinds, room, perdure.rate_opens_at(q, now));
   END LOOP;
 END $$;
 
@@ -83,11 +92,11 @@ DECLARE
 BEGIN
   FOR a IN WITH
     ripe AS (UPDATE perdure.tasks SET wake_at = NULL WHERE key = ANY (due)
-             RETURNING key, lane, priority, queue, tenant, name),
+             RETURNING key, lane, priority, queue, tenant, name, deferred_in),
     arrived AS (DELETE FROM perdure.arrivals WHERE task > 0 RETURNING *)
-    SELECT min(task) AS head, lane, priority, queue, tenant, name
+    SELECT min(task) AS head, lane, priority, queue, tenant, name, deferred_in
     FROM (TABLE arrived UNION ALL TABLE ripe) every
-    GROUP BY lane, priority, queue, tenant, name ORDER BY head
+    GROUP BY lane, priority, queue, tenant, name, deferred_in ORDER BY head
   LOOP
     IF a.lane IS NULL THEN
       UPDATE perdure.lanes SET blocked = false
@@ -96,8 +105,8 @@ BEGIN
     END IF;
     INSERT INTO perdure.queues (name) VALUES (a.queue) ON CONFLICT DO NOTHING;
     -- The lanes of one key and priority share their turn.
-    INSERT INTO perdure.lanes AS l (lane, head, priority, queue, tenant, name, turn)
-    VALUES (a.lane, a.head, a.priority, a.queue, a.tenant, a.name, coalesce(
+    INSERT INTO perdure.lanes AS l (lane, head, priority, queue, tenant, name, deferred_in, turn)
+    VALUES (a.lane, a.head, a.priority, a.queue, a.tenant, a.name, a.deferred_in, coalesce(
       (SELECT turn FROM perdure.lanes
        WHERE tenant = a.tenant AND queue = a.queue AND priority = a.priority LIMIT 1),
       nextval('perdure.turns')))
@@ -106,7 +115,7 @@ BEGIN
 END $$;
 
 -- Locks the task that is next in a queue, and moves the line on. Null if there is none.
-CREATE FUNCTION perdure.next_in_line(q perdure.queues, names text[]) RETURNS bigint
+CREATE FUNCTION perdure.next_in_line(q perdure.queues, kinds perdure.lane_kind[]) RETURNS bigint
 LANGUAGE plpgsql AS $$
 DECLARE
   l perdure.lanes;
@@ -116,8 +125,9 @@ DECLARE
   back bigint;
 BEGIN
   LOOP
-    SELECT first.* INTO l FROM unnest(names) n, LATERAL (
-      SELECT * FROM perdure.lanes WHERE name = n COLLATE "C" AND queue = q.name AND NOT blocked
+    SELECT first.* INTO l FROM unnest(kinds) k, LATERAL (
+      SELECT * FROM perdure.lanes
+      WHERE name = k.name AND queue = q.name AND deferred_in = k.deferred_in AND NOT blocked
       ORDER BY priority DESC, turn LIMIT 1) first
     ORDER BY priority DESC, turn, head LIMIT 1;
     IF NOT FOUND THEN
@@ -137,7 +147,7 @@ BEGIN
     SELECT * INTO t FROM perdure.tasks WHERE key = l.head FOR UPDATE SKIP LOCKED;
     IF NOT FOUND THEN
       -- Someone is writing to it, unless it is gone. The next poll looks again.
-      INSERT INTO perdure.arrivals SELECT key, lane, priority, queue, tenant, name
+      INSERT INTO perdure.arrivals SELECT key, lane, priority, queue, tenant, name, deferred_in
       FROM perdure.tasks WHERE key = l.head;
     END IF;
     SELECT key INTO following FROM perdure.tasks
@@ -147,7 +157,7 @@ BEGIN
       DELETE FROM perdure.lanes WHERE lane = l.lane;
     END IF;
 
-    IF t.status = 1 AND t.wake_at IS NULL THEN
+    IF t.status = 1 AND t.wake_at IS NULL AND t.lane = l.lane THEN
       back := nextval('perdure.turns');
       UPDATE perdure.lanes SET blocked = (key_room = 1) IS TRUE,
         turn = CASE priority WHEN l.priority THEN back ELSE turn END,
@@ -185,7 +195,7 @@ BEGIN
       place := place + 1;
       o := line[place];
       CONTINUE WHEN o.room = 0 OR perdure.rate_opens_at(o.queue, now) > now;
-      task_key := perdure.next_in_line(o.queue, o.names);
+      task_key := perdure.next_in_line(o.queue, o.kinds);
       CONTINUE WHEN task_key IS NULL;
       haul := perdure.take(haul, task_key, me);
       UPDATE perdure.queues SET turn = nextval('perdure.turns'),

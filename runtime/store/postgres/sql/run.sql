@@ -11,6 +11,7 @@ BEGIN
     SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
   END IF;
 
+  PERFORM perdure.check_version(args);
   CASE operation
   WHEN 'commit' THEN answer := perdure.commit_batch(args, blob);
   WHEN 'poll' THEN
@@ -25,17 +26,18 @@ BEGIN
     IF inputs IS NOT NULL THEN
       ignored := perdure.renew(args);
     END IF;
-  WHEN 'stage' THEN
-    PERFORM FROM perdure.sessions WHERE id = (args->'session')::bigint FOR UPDATE;
-    INSERT INTO perdure.staged
-    VALUES ((args->'session')::bigint, (args->'batch')::bigint, (args->'number')::int, blob)
-    ON CONFLICT DO NOTHING;
+  WHEN 'stage' THEN PERFORM perdure.stage(args, blob);
   WHEN 'enrol' THEN answer := perdure.enrol(args);
   WHEN 'join' THEN answer := perdure.join_store(args);
   WHEN 'leave' THEN answer := perdure.leave_store(args);
   WHEN 'close' THEN PERFORM perdure.forget_sessions(ARRAY[(args->'session')::bigint]);
   WHEN 'crash' THEN answer := perdure.record_crash(args, blob);
   WHEN 'prune' THEN answer := perdure.prune(args);
+  WHEN 'sweep' THEN
+    PERFORM perdure.sweep();
+    ignored := set_config('synchronous_commit', 'off', true);
+    COMMIT AND CHAIN;
+    PERFORM perdure.make_commit_wait();
   WHEN 'queue' THEN answer := perdure.set_queue(args);
   END CASE;
 
@@ -49,6 +51,8 @@ BEGIN
   ELSIF syncing = 'off' THEN
     ignored := set_config('synchronous_commit', 'on', true);
   END IF;
+  -- Only a warning tells the client that the wait for a synchronous standby was cancelled.
+  ignored := set_config('client_min_messages', 'warning', true);
   COMMIT;
 END $$;
 
@@ -60,7 +64,8 @@ DECLARE
 BEGIN
   FOREACH entry IN ARRAY '{perdure.commit_batch, perdure.append, perdure.tend, perdure.claim,
     perdure.renew, perdure.enrol, perdure.join_store, perdure.leave_store, perdure.record_crash,
-    perdure.prune, perdure.set_queue, perdure.answer_service, perdure.empty_outbox}'::regproc[]
+    perdure.stage, perdure.prune, perdure.sweep, perdure.set_queue, perdure.answer_service,
+    perdure.empty_outbox}'::regproc[]
   LOOP
     EXECUTE format('ALTER FUNCTION %s SET plan_cache_mode = force_generic_plan SET jit = off
                     SET enable_seqscan = off SET enable_bitmapscan = off', entry);

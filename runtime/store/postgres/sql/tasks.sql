@@ -1,24 +1,6 @@
 -- What can happen to a task. Rows are found by key alone and tested afterwards, so that no cached
 -- plan can prefer another index.
 
-CREATE FUNCTION perdure.staged_bytes(ref jsonb) RETURNS bytea LANGUAGE plpgsql STABLE AS $$
-BEGIN
-  RETURN (SELECT content FROM perdure.staged
-          WHERE session = current_setting('perdure.session')::bigint
-            AND batch = current_setting('perdure.batch')::bigint AND number = ref::int);
-END $$;
-
--- A payload, given as [offset, size] in the batch's blob or as the number of a staged one.
-CREATE FUNCTION perdure.bytes(blob bytea, ref jsonb) RETURNS bytea LANGUAGE sql STABLE AS $$
-  SELECT CASE jsonb_typeof(ref) WHEN 'array' THEN substr(blob, (ref->0)::int + 1, (ref->1)::int)
-         ELSE perdure.staged_bytes(ref) END
-$$;
-
-CREATE FUNCTION perdure.bigints(list jsonb) RETURNS bigint[] LANGUAGE plpgsql IMMUTABLE AS $$
-BEGIN
-  RETURN ARRAY(SELECT jsonb_array_elements(list)::bigint);
-END $$;
-
 CREATE FUNCTION perdure.wake_workers() RETURNS void LANGUAGE sql AS $$
   SELECT pg_notify('perdure', '')
 $$;
@@ -42,8 +24,29 @@ END $$;
 
 CREATE FUNCTION perdure.arrive(t perdure.tasks) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-  INSERT INTO perdure.arrivals VALUES (t.key, t.lane, t.priority, t.queue, t.tenant, t.name);
+  INSERT INTO perdure.arrivals
+  VALUES (t.key, t.lane, t.priority, t.queue, t.tenant, t.name, t.deferred_in);
   PERFORM perdure.wake_workers();
+END $$;
+
+CREATE FUNCTION perdure.lane_of(queue text, tenant text, priority int, name text, deferred_in text[])
+RETURNS uuid LANGUAGE sql STABLE AS $$
+  SELECT encode(substr(sha256(convert_to(
+    (jsonb_build_array(queue, tenant, priority, name) || to_jsonb(deferred_in))::text, 'UTF8')),
+    1, 16), 'hex')::uuid
+$$;
+
+-- Sets the builds that do not start a task, which moves it to another lane. Returns its new row.
+CREATE FUNCTION perdure.keep_from(task_key bigint, builds text[]) RETURNS perdure.tasks
+LANGUAGE plpgsql AS $$
+DECLARE
+  t perdure.tasks;
+BEGIN
+  builds := ARRAY(SELECT DISTINCT unnest(builds) COLLATE "C" ORDER BY 1);
+  UPDATE perdure.tasks
+  SET deferred_in = builds, lane = perdure.lane_of(queue, tenant, priority, name, builds)
+  WHERE key = task_key RETURNING * INTO t;
+  RETURN t;
 END $$;
 
 -- Raises the inbox's version, and tells the task's owner or makes it due. Returns the version.
@@ -64,11 +67,12 @@ END $$;
 
 -- `kind` is a Message::Kind: 1 signal, 2 child_succeeded, 3 child_failed.
 CREATE FUNCTION perdure.deliver(task_key bigint, kind int, name text, sequence bigint,
-                                payload bytea, now bigint) RETURNS void LANGUAGE plpgsql AS $$
+                                payload bytea, now bigint, key text DEFAULT NULL)
+RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
   number bigint := perdure.stir(task_key, now);
 BEGIN
-  INSERT INTO perdure.messages VALUES (task_key, number, sequence, now, kind, name, payload);
+  INSERT INTO perdure.messages VALUES (task_key, number, sequence, now, kind, name, payload, key);
 END $$;
 
 CREATE FUNCTION perdure.drop_snapshot(task_key bigint) RETURNS void LANGUAGE plpgsql AS $$
@@ -146,7 +150,7 @@ BEGIN
        ORDER BY position DESC LIMIT 1), -1);
     UPDATE perdure.tasks SET status = 1, ended_at = NULL, crashes = 0 WHERE key = t.key;
     UPDATE perdure.payloads SET result = NULL WHERE task = t.key;
-    PERFORM perdure.arrive(t);
+    PERFORM perdure.arrive(perdure.keep_from(t.key, '{}'));
   ELSE
   END CASE;
   RETURN chosen;
@@ -167,6 +171,24 @@ BEGIN
   UPDATE perdure.payloads SET result = reason WHERE task = task_key;
 END $$;
 
+-- Puts a task back in its queue, in a lane that the build which held it does not see.
+CREATE FUNCTION perdure.defer(task_key bigint, reason bytea, now bigint) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+  t perdure.tasks;
+BEGIN
+  UPDATE perdure.tasks SET status = CASE status WHEN 3 THEN 3 ELSE 1 END, started = false,
+    owner = NULL, run_claims = 0
+  WHERE key = task_key RETURNING * INTO t;
+  UPDATE perdure.payloads SET result = reason WHERE task = task_key;
+  INSERT INTO perdure.arrivals (task, queue, tenant) VALUES (t.key, t.queue, t.tenant);
+  t := perdure.keep_from(t.key, t.deferred_in || t.build_id);
+  PERFORM perdure.arrive(t);
+  IF t.cancel_requested THEN
+    PERFORM perdure.control(t, 0, 'requested', now);
+  END IF;
+END $$;
+
 CREATE FUNCTION perdure.cancel_children(task_key bigint, before bigint, now bigint) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -180,7 +202,7 @@ BEGIN
   END LOOP;
 END $$;
 
--- This and the next give replies: [outcome, key, cookie, what an error's message needs].
+-- Gives a reply: [outcome, key, cookie, what an error's message needs].
 CREATE FUNCTION perdure.signal(t perdure.tasks, signal_name text, signal_key text, payload bytea,
                                now bigint, deferred boolean) RETURNS jsonb LANGUAGE plpgsql AS $$
 BEGIN
@@ -195,68 +217,9 @@ BEGIN
     VALUES (t.key, now, signal_name, signal_key, payload);
   ELSE
     INSERT INTO perdure.signal_keys SELECT t.key, signal_name, signal_key WHERE signal_key <> '';
-    PERFORM perdure.deliver(t.key, 1, signal_name, 0, payload, now);
+    PERFORM perdure.deliver(t.key, 1, signal_name, 0, payload, now, nullif(signal_key, ''));
   END IF;
   RETURN jsonb_build_array('changed', t.key, t.cookie);
-END $$;
-
--- Makes a list of tasks in one statement. They are children if `spawner` is a task.
-CREATE FUNCTION perdure.submit(list jsonb, blob bytea, now bigint, spawner perdure.tasks)
-RETURNS jsonb LANGUAGE plpgsql AS $$
-DECLARE
-  replies jsonb;
-BEGIN
-  WITH given AS MATERIALIZED (
-    SELECT s.*, nextval('perdure.task_keys') AS key,
-      CASE WHEN s.start_at > now THEN s.start_at END AS wake_at,
-      encode(substr(sha256(convert_to(
-        jsonb_build_array(s.queue, s.tenant, s.priority, s.name)::text, 'UTF8')), 1, 16), 'hex')::uuid AS lane,
-      NOT s.check_name OR NOT (SELECT joined FROM perdure.store)
-        OR (SELECT true FROM perdure.definitions d WHERE d.name = s.name) IS TRUE AS known
-    FROM jsonb_to_recordset(list) AS s (
-      id text, name text, input jsonb, input_size int, cookie bigint, queue text, tenant text,
-      priority int, start_at bigint, deadline bigint, check_name boolean, sequence bigint)
-  ), made AS (
-    -- In the order of their ids, so that two batches with the same ids cannot deadlock.
-    INSERT INTO perdure.tasks (key, id, name, cookie, queue, tenant, priority, lane, submitted_at,
-      start_at, wake_at, deadline, input_size, parent, parent_id, spawn_sequence, attached)
-    SELECT key, id, name, cookie, queue, tenant, priority, lane, now, start_at, wake_at, deadline,
-      input_size, spawner.key, spawner.id, sequence, spawner.key IS NOT NULL
-    FROM given WHERE known ORDER BY given.id COLLATE "C", given.key
-    ON CONFLICT (id) DO NOTHING RETURNING key
-  ), tried AS MATERIALIZED (
-    SELECT *, key IN (SELECT key FROM made) AS fresh FROM given
-  ), inputs AS (
-    INSERT INTO perdure.payloads SELECT key, perdure.bytes(blob, input) FROM tried WHERE fresh
-  ), arrived AS (
-    INSERT INTO perdure.arrivals SELECT min(key), lane, priority, queue, tenant, name
-    FROM tried WHERE fresh AND wake_at IS NULL GROUP BY lane, priority, queue, tenant, name
-  )
-  SELECT jsonb_agg(CASE WHEN fresh THEN jsonb_build_array('changed', key, cookie)
-                   ELSE to_jsonb(known) END ORDER BY key) INTO replies FROM tried;
-
-  IF replies @? '$[*][0] ? (@ == "changed")' THEN
-    PERFORM perdure.wake_workers();
-  END IF;
-  IF NOT (replies @> 'true' OR replies @> 'false') THEN
-    RETURN replies;
-  END IF;
-  -- Only a new statement sees the tasks that got in the way.
-  SELECT jsonb_agg(CASE WHEN jsonb_typeof(reply) = 'array' THEN reply ELSE coalesce(
-      (SELECT jsonb_build_array(
-         CASE WHEN t.name = s->>'name' AND (
-           SELECT coalesce(first_input_sha256, sha256(input))
-           FROM perdure.payloads WHERE task = t.key) = sha256(perdure.bytes(blob, s->'input'))
-         THEN 'unchanged' ELSE 'refused' END, t.key, t.cookie, t.name)
-       FROM perdure.tasks t WHERE t.id = s->>'id'),
-      CASE WHEN reply = 'false' THEN '["unknown", 0, 0]'::jsonb END) END ORDER BY n)
-  INTO replies
-  FROM ROWS FROM (jsonb_array_elements(list), jsonb_array_elements(replies))
-    WITH ORDINALITY AS pair (s, reply, n);
-  IF replies @> 'null' THEN
-    RAISE serialization_failure USING MESSAGE = 'a task was pruned while its id was submitted';
-  END IF;
-  RETURN replies;
 END $$;
 
 -- Bounds on the keys, past `after`, of the tasks submitted from `since` until `before`. Keys follow
@@ -270,21 +233,4 @@ BEGIN
                        (SELECT max(key) / 4096 FROM perdure.tasks)) block
   WHERE (SELECT true FROM perdure.tasks WHERE run > 0 AND key / 4096 = block
            AND submitted_at >= since AND submitted_at < before ORDER BY submitted_at LIMIT 1);
-END $$;
-
--- Deletes those of args.keys that ended before args.before, and returns how many.
-CREATE FUNCTION perdure.prune(args jsonb) RETURNS jsonb LANGUAGE plpgsql AS $$
-DECLARE
-  keys bigint[] := perdure.bigints(args->'keys');
-BEGIN
-  keys := ARRAY(SELECT key FROM perdure.tasks
-                WHERE key = ANY (keys) AND (ended_at < (args->'before')::bigint) IS TRUE
-                ORDER BY key FOR UPDATE);
-  DELETE FROM perdure.tasks WHERE key = ANY (keys);
-  DELETE FROM perdure.payloads WHERE task = ANY (keys);
-  DELETE FROM perdure.journal WHERE task = ANY (keys);
-  DELETE FROM perdure.messages WHERE task = ANY (keys);
-  DELETE FROM perdure.signal_keys WHERE task = ANY (keys);
-  DELETE FROM perdure.published WHERE task = ANY (keys);
-  RETURN cardinality(keys);
 END $$;

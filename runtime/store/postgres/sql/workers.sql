@@ -20,6 +20,8 @@ CREATE FUNCTION perdure.lock_session(args jsonb) RETURNS perdure.sessions LANGUA
 DECLARE
   me perdure.sessions;
 BEGIN
+  -- An upgrade deletes every session, so a call that was waiting for its locks comes here next.
+  PERFORM perdure.check_version(args);
   INSERT INTO perdure.sessions AS s (id) VALUES ((args->'session')::bigint)
   ON CONFLICT (id) DO UPDATE SET expires_at = clock_timestamp() + s.lease RETURNING * INTO me;
   IF me.batch < (args->'acknowledged')::bigint THEN
@@ -61,6 +63,7 @@ END $$;
 CREATE FUNCTION perdure.join_store(args jsonb) RETURNS jsonb LANGUAGE plpgsql AS $$
 DECLARE
   names text[] := ARRAY(SELECT jsonb_array_elements_text(args->'names') ORDER BY 1);
+  deferred record;
 BEGIN
   PERFORM perdure.enrol(args);
   UPDATE perdure.store SET joined = true WHERE NOT joined;
@@ -70,6 +73,16 @@ BEGIN
     WHERE run > 0 AND status IN (4, 5) AND (name = ANY (names)) IS TRUE
       AND (status = 4 OR build_id <> args->>'build_id')
     ORDER BY key + 0 FOR UPDATE) parked;
+  -- Other builds see these already.
+  FOR deferred IN SELECT key, deferred_in FROM perdure.tasks
+    WHERE deferred_in <> '{}' AND status < 6 AND NOT started AND name = ANY (names)
+      AND args->>'build_id' = ANY (deferred_in)
+    ORDER BY key + 0 FOR UPDATE
+  LOOP
+    UPDATE perdure.payloads SET result = NULL WHERE task = deferred.key;
+    PERFORM perdure.arrive(
+      perdure.keep_from(deferred.key, array_remove(deferred.deferred_in, args->>'build_id')));
+  END LOOP;
   PERFORM perdure.forget_sessions(ARRAY(
     SELECT id FROM perdure.sessions WHERE NOT live AND expires_at < now() - interval '7 days'
     FOR UPDATE SKIP LOCKED));
@@ -128,16 +141,21 @@ DECLARE
   me bigint := args->'session';
   now bigint := args->'now';
   task_key bigint;
+  back_since timestamptz := (SELECT noticed_at FROM perdure.recovery WHERE only_row);
   silent bigint;
   late bigint[];
 BEGIN
   PERFORM perdure.renew(args) FROM perdure.sessions
   WHERE id = me AND (NOT live OR expires_at < clock_timestamp() + lease * 0.75);
 
-  -- No worker could renew while the server was down, so each gets one lease from its start.
+  -- No worker could renew while the server was away, so each gets one lease from its return.
+  IF back_since IS NULL THEN
+    back_since := clock_timestamp();
+    INSERT INTO perdure.recovery (noticed_at) VALUES (back_since) ON CONFLICT DO NOTHING;
+  END IF;
+  back_since := greatest(back_since, pg_postmaster_start_time());
   FOR silent IN SELECT id FROM perdure.sessions
-    WHERE live AND id <> me
-      AND greatest(expires_at, pg_postmaster_start_time() + lease) < clock_timestamp()
+    WHERE live AND id <> me AND greatest(expires_at, back_since + lease) < clock_timestamp()
     FOR UPDATE SKIP LOCKED
   LOOP
     UPDATE perdure.sessions SET live = false WHERE id = silent;

@@ -15,16 +15,17 @@ struct pg_conn;
 namespace perdure {
 
 struct PostgresOptions {
-  /// Whether workers LISTEN for work. Turn it off behind a transaction pooler.
+  /// Whether workers LISTEN for work. Behind a transaction pooler, that is refused at start.
   bool listen = true;
   /// How often a worker looks for work that it was not told of.
   Duration poll_interval = std::chrono::milliseconds{500};
-  /// A server that leaves a statement unanswered for this long counts as away.
+  /// A server that neither takes nor answers a statement for this long counts as away.
   Duration answer_timeout = std::chrono::seconds{60};
 };
 
 /// A PostgreSQL database, in whose schema `perdure` any number of workers share their tasks. `url`
-/// is any libpq connection string. The tables are created on first use.
+/// is any libpq connection string, of whose hosts the primary is used. The tables are created or
+/// upgraded on first use.
 [[nodiscard]] Store postgres(std::string_view url, const PostgresOptions& options = {});
 
 /// Submits and signals as part of whatever transaction a service has open on its own connection, so
