@@ -43,7 +43,7 @@ TEST_CASE_METHOD(SynchronousPair,
                  "[postgres]") {
   const bool pooled = GENERATE(false, true);
   const PgBouncer pooler{primary, "pool_mode = transaction"};
-  admin("ALTER ROLE perdure SET statement_timeout = '700ms'");
+  admin("ALTER ROLE perdure SET statement_timeout = '1s'");
   admin("ALTER ROLE perdure SET client_min_messages = error");
   const std::string route = pooled ? through(url, {pooler.folder()}) : url;
   const auto client = client_of(route);

@@ -104,6 +104,10 @@ BEGIN
     EXECUTE format('GRANT EXECUTE ON ROUTINE %s TO %s', item.routine, item.role);
   END LOOP;
 
+  -- These functions expect the plans that run.sql arranges.
+  SET LOCAL plan_cache_mode = force_generic_plan;
+  SET LOCAL jit = off;
+  SET LOCAL enable_seqscan = off;
   PERFORM perdure.free_tasks(id, '{}', 0) FROM perdure.sessions;
   PERFORM perdure.forget_sessions(ARRAY(SELECT id FROM perdure.sessions));
   PERFORM perdure.skip_taken_numbers(ARRAY[key], ARRAY[id]) FROM perdure.tasks WHERE generation = 0;
