@@ -1,5 +1,6 @@
-perdure_library(postgres address.cpp appending.cpp encoding.cpp link.cpp membership.cpp pooler.cpp
-  postgres_connection.cpp reading.cpp schema.cpp service_transaction.cpp statement.cpp)
+perdure_library(postgres address.cpp appending.cpp encoding.cpp link.cpp membership.cpp
+  patient_socket.cpp pooler.cpp postgres_connection.cpp reading.cpp schema.cpp
+  service_transaction.cpp standby_watch.cpp statement.cpp)
 target_link_libraries(perdure_postgres PUBLIC perdure::perdure PostgreSQL::PostgreSQL
   PRIVATE OpenSSL::Crypto)
 

@@ -1,8 +1,6 @@
 #include "runtime/store/postgres/statement.hpp"
 
-#include <fcntl.h>
 #include <poll.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,6 +8,8 @@
 #include <sstream>
 #include <utility>
 
+#include "runtime/store/postgres/patient_socket.hpp"
+#include "runtime/store/postgres/standby_watch.hpp"
 #include "schema/printable.hpp"
 #include "schema/text.hpp"
 
@@ -67,81 +67,6 @@ void await_result(PGconn* connection, Duration timeout) {
     if (PQconsumeInput(connection) == 0) fail_connection(connection);
   }
 }
-
-/// Notices that the server has given up waiting for a synchronous standby, as it does when the
-/// statement is cancelled or times out. The commit then stands, and only a warning says so.
-class StandbyWatch {
- public:
-  /// A service's own receiver stays, since libpq does not give its argument back.
-  explicit StandbyWatch(PGconn* connection)
-      : connection_(PQsetNoticeReceiver(connection, nullptr, nullptr) == default_receiver()
-                        ? connection
-                        : nullptr) {
-    PQsetNoticeReceiver(connection_, receive, this);
-  }
-  ~StandbyWatch() { PQsetNoticeReceiver(connection_, default_receiver(), nullptr); }
-  StandbyWatch(const StandbyWatch&) = delete;
-  StandbyWatch& operator=(const StandbyWatch&) = delete;
-
-  void check() const {
-    if (!gave_up_) return;
-    fail(Errc::unavailable,
-         "the wait for a synchronous standby was cancelled, as by statement_timeout, so the commit "
-         "is on the primary alone");
-  }
-
- private:
-  static PQnoticeReceiver default_receiver() {
-    static const PQnoticeReceiver receiver = [] {
-      const std::unique_ptr<PGconn, void (*)(PGconn*)> unopened{PQconnectStart("malformed"),
-                                                                PQfinish};
-      return PQsetNoticeReceiver(unopened.get(), nullptr, nullptr);
-    }();
-    return receiver;
-  }
-
-  static void receive(void* watch, const PGresult* notice) {
-    const auto has = [&](int field, std::string_view value) {
-      const char* found = PQresultErrorField(notice, field);
-      return found != nullptr && found == value;
-    };
-    // It has no code of its own, and its text is in the server's language.
-    if (has(PG_DIAG_SEVERITY_NONLOCALIZED, "WARNING") && has(PG_DIAG_SOURCE_FILE, "syncrep.c")) {
-      static_cast<StandbyWatch*>(watch)->gave_up_ = true;
-    }
-    default_receiver()(nullptr, notice);
-  }
-
-  PGconn* connection_;
-  bool gave_up_ = false;
-};
-
-/// After each send that a full socket cuts short, libpq moves all the rest to the front of its
-/// buffer, which for a large message takes quadratic time. While this lives, a send waits a little
-/// for room, so there are few.
-class PatientSocket {
- public:
-  PatientSocket(PGconn* connection, Duration timeout)
-      : connection_(connection), flags_(::fcntl(PQsocket(connection), F_GETFL)) {
-    const std::int64_t patience_us = std::clamp<std::int64_t>(timeout.count() / 16, 1, 999'999);
-    // libpq also reads after such a send.
-    if (set_timeout(SO_SNDTIMEO, patience_us) && set_timeout(SO_RCVTIMEO, 1)) {
-      ::fcntl(PQsocket(connection_), F_SETFL, flags_ & ~O_NONBLOCK);
-    }
-  }
-  ~PatientSocket() { ::fcntl(PQsocket(connection_), F_SETFL, flags_); }
-  PatientSocket(const PatientSocket&) = delete;
-  PatientSocket& operator=(const PatientSocket&) = delete;
-
- private:
-  [[nodiscard]] bool set_timeout(int option, std::int64_t micros) const {
-    const timeval time{0, micros};
-    return ::setsockopt(PQsocket(connection_), SOL_SOCKET, option, &time, sizeof time) == 0;
-  }
-
-  PGconn* connection_;
-  int flags_;
-};
 
 Rows last_result(PGconn* connection, Duration timeout) {
   StandbyWatch standby{connection};
