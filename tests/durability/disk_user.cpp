@@ -1,5 +1,5 @@
 // usage: disk-user save|stream|finish SNAPSHOT OUTPUT
-//        disk-user serve|recover STORE
+//        disk-user serve|recover|upgrade STORE
 //
 // Does durable work, and says what was acknowledged. Each command goes on from what it finds.
 // It is run hundreds of times, so it does without the snapshots' checks.
@@ -14,6 +14,8 @@
 #include <cstdio>
 #include <filesystem>
 #include <string>
+
+#include "runtime/store/connection.hpp"
 
 namespace {
 
@@ -86,13 +88,31 @@ void run_task(const std::string& mode, const std::string& store) {
   say("result " + runtime.handle<std::string>("task").get());
 }
 
+/// Describes each task of a store that release 0.1 wrote, and then writes to it.
+void upgrade(const std::string& path) {
+  using namespace perdure::detail;
+  const auto store = Connection::open(perdure::sqlite(path));
+  std::string tasks;
+  for (const TaskRecord& task : store->list({})) {
+    tasks += task.id + store->read_input(task.key) + store->read_result(task.key);
+    for (const Entry& entry : store->read_journal(task.key, 0)) tasks += entry.payload;
+  }
+  say("tasks " + tasks);
+  const Batch batch{{}, {Signal{"waiting", "go", "1", "once"}}};
+  say(store->commit(batch).replies.at(0).changed ? "signalled first" : "signalled again");
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   if (argc != 3 && argc != 4) return 2;
   ::alarm(120);
   try {
-    argc == 3 ? run_task(argv[1], argv[2]) : run_rounds(argv[1], argv[2], argv[3]);
+    if (argv[1] == std::string{"upgrade"}) {
+      upgrade(argv[2]);
+    } else {
+      argc == 3 ? run_task(argv[1], argv[2]) : run_rounds(argv[1], argv[2], argv[3]);
+    }
   } catch (const perdure::Error& error) {
     std::fprintf(stderr, "%s\n", error.what());
     return 1;

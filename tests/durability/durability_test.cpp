@@ -71,6 +71,24 @@ TEST_CASE("a submit, a signal and a step's result outlast each disk fault", "[du
   });
 }
 
+TEST_CASE("a store of release 0.1 is whole after each disk fault in its migration",
+          "[durability]") {
+  const FaultSweep disk;
+  const Files before{{"/db", read_file(source_dir() / "tests/formats/0.1/store.db")}};
+  const FaultSweep::Words upgrade{disk_user(), "upgrade", disk.path("/db")};
+  put_files(disk.path(""), before);
+  const std::string tasks = sayings(disk.run_unsynced(upgrade).out, "tasks ").at(0);
+  REQUIRE_THAT(tasks, contains("no paper"));
+
+  disk.sweep(before, upgrade, [&](const std::string& said) {
+    const Outcome again = disk.run_unsynced(upgrade);
+    CAPTURE(again.err);
+    REQUIRE(again.status == 0);
+    REQUIRE(sayings(again.out, "tasks ").at(0) == tasks);
+    if (has_said(said, "signalled")) REQUIRE(has_said(again.out, "signalled again"));
+  });
+}
+
 TEST_CASE("a file that the command writes is the old one or the new one after each disk fault",
           "[durability]") {
   SKIP_UNLESS(exists(cli()), "the command is not built");

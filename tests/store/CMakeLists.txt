@@ -7,7 +7,9 @@ perdure_own_code(store_suite)
 target_compile_options(store_suite PRIVATE -O0)
 target_link_libraries(store_suite PUBLIC perdure_test_support perdure::perdure)
 
-perdure_test(store_test sqlite_test.cpp LIBRARIES store_suite perdure::sqlite3)
+perdure_test(store_test
+  checkpoint_test.cpp erasure_test.cpp migration_test.cpp sqlite_test.cpp tampering_test.cpp
+  LIBRARIES store_suite perdure::sqlite3)
 
 add_executable(store_user store_user.cpp)
 perdure_own_code(store_user)

@@ -11,8 +11,7 @@
 #include <thread>
 
 #include "schema/file.hpp"
-#include "tests/store/suite/fixture.hpp"
-#include "tests/support/process.hpp"
+#include "tests/store/store_file.hpp"
 
 namespace perdure::test {
 
@@ -28,62 +27,6 @@ Store fresh_store() {
 }
 
 namespace {
-
-namespace fs = std::filesystem;
-
-const Worker some_worker{"worker", "build", {"job"}};
-
-struct StoreFile {
-  TempDir folder;
-  fs::path path = folder / "tasks.db";
-
-  [[nodiscard]] std::shared_ptr<Connection> open() const { return Connection::open(sqlite(path)); }
-
-  [[nodiscard]] std::vector<std::string> user(const std::string& mode,
-                                              const std::string& name = "") const {
-    return {build_dir() / "bin/store_user", mode, path, name};
-  }
-
-  /// Runs SQL as another program would, and returns the values that it gives.
-  std::string sql(const std::string& script, bool leave_log = false) const {
-    sqlite3* handle = nullptr;
-    sqlite3_open(path.c_str(), &handle);
-    sqlite3_db_config(handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, int{leave_log}, nullptr);
-    std::string values;
-    const auto append = [](void* text, int, char** columns, char**) {
-      *static_cast<std::string*>(text) += columns[0];
-      return 0;
-    };
-    const int status = sqlite3_exec(handle, script.c_str(), append, &values, nullptr);
-    sqlite3_close(handle);
-    REQUIRE(status == SQLITE_OK);
-    return values;
-  }
-
-  /// But for SQLite's index of its log, which any reader rebuilds.
-  [[nodiscard]] std::map<std::string, std::string> contents() const {
-    std::map<std::string, std::string> files;
-    for (const auto& file : fs::directory_iterator{folder.path()}) {
-      const std::string name = file.path().filename();
-      files[name] = name.ends_with("-shm") ? "" : read_file(file.path());
-    }
-    return files;
-  }
-};
-
-#define FILE_TEST(name) TEST_CASE_METHOD(StoreFile, name, "[sqlite]")
-
-void await_output(const Process& process) {
-  const auto limit = std::chrono::steady_clock::now() + 60s;
-  while (process.output_so_far().empty()) {
-    if (std::chrono::steady_clock::now() > limit) FAIL("the process printed nothing");
-    std::this_thread::sleep_for(1ms);
-  }
-}
-
-Batch submitting(const std::string& id, bool sync = true) {
-  return {.now = start_of_test, .requests = {StoreFixture::job(id)}, .sync = sync};
-}
 
 FILE_TEST("a new store is private, and says what it is") {
   const auto store = open();

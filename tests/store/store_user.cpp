@@ -5,8 +5,10 @@
 
 #include <chrono>
 #include <filesystem>
+#include <fstream>
 #include <iostream>
 #include <string>
+#include <thread>
 
 #include "runtime/store/connection.hpp"
 
@@ -59,6 +61,20 @@ void fork_and_wait(Connection& store, const std::string& fifo) {
   pause();
 }
 
+/// Joins, reads each of the store's files as a step might, and submits until it is killed.
+void read_files(Connection& store, const std::filesystem::path& path) {
+  join(store);
+  submit(store, "before");
+  for (const auto& file : std::filesystem::directory_iterator{path.parent_path()}) {
+    std::ifstream{file.path()}.get();
+  }
+  std::cout << "read" << std::endl;
+  for (int i = 0;; ++i) {
+    submit(store, "after-" + std::to_string(i));
+    std::this_thread::sleep_for(std::chrono::milliseconds{2});
+  }
+}
+
 /// Submits until the disk is full, and goes on after removing the file `ballast`.
 void fill_disk(Connection& store, const std::string& ballast) {
   const std::string input(20'000, '1');
@@ -88,11 +104,16 @@ int main(int count, char** arguments) try {
   if (count < 3) return 2;
   const std::string mode = arguments[1];
   const std::string name = count > 3 ? arguments[3] : "";
+  if (mode == "mute") {
+    for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) close(stream);
+  }
   const auto store = Connection::open(sqlite(arguments[2]));
+  if (mode == "mute") contend(*store, name);
   if (mode == "join") join(*store);
   if (mode == "contend") contend(*store, name);
   if (mode == "work") work(*store);
   if (mode == "fork") fork_and_wait(*store, name);
+  if (mode == "read") read_files(*store, arguments[2]);
   if (mode == "fill") fill_disk(*store, name);
 } catch (const Error& error) {
   std::cerr << (error.code() == Errc::store_in_use ? "in use: " : "") << error.what() << '\n';

@@ -1,17 +1,12 @@
 #include "runtime/store/sqlite/database.hpp"
 
+#include "runtime/store/sqlite/locks.hpp"
 #include "schema/assert.hpp"
 #include "schema/text.hpp"
 
 namespace perdure::detail::sqlite_store {
 
 namespace {
-
-/// After a crash SQLite reads all of its log before anything else, at about a millisecond for 500
-/// pages.
-constexpr int checkpoint_pages = 500;
-/// Twice the size to which `journal_size_limit` cuts a log that starts over.
-constexpr int oversized_log_pages = 8192;
 
 Errc code_for(int status) {
   switch (status & 0xFF) {
@@ -74,23 +69,47 @@ Database::Version Database::version() {
 }
 
 void Database::admit_worker() {
-  if (!lock_file_) return;
-  LockFile& file = *lock_file_;
-  explaining([&] { file.admit_worker(); }, "cannot run the tasks of store ", name_);
+  if (path_.empty()) return;
+  {
+    const std::lock_guard turn{mutex_};
+    prepare(Purpose::writing);
+  }
+  explaining([&] { lock_as_worker(*file_); }, "cannot run the tasks of store ", name_);
 }
 
 void Database::dismiss_worker() {
-  if (lock_file_) lock_file_->dismiss_worker();
+  if (file_) unlock_as_worker(*file_);
+}
+
+void Database::prepare(Purpose purpose) {
+  if (!watch_ && !path_.empty()) open_file(purpose);
+  check_files();
+}
+
+void Database::check_files() {
+  if (!watch_) return;
+  if (!fault_) {
+    fault_ = watch_->find_fault();
+    if (!fault_) return;
+    // Closing would remove whatever is at the paths of the log and its index now.
+    sqlite3_db_config(handle_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
+    // This saves the commits of a deleted log, completes a file that was moved, and keeps the log
+    // from being applied to a file that has taken its place.
+    if (fault_->is_readable) try_to_empty_log();
+  }
+  fail(Errc::io, "cannot use store ", name_, ": ", fault_->description,
+       fault_->is_readable ? "; restart every process that uses the store"
+                           : "; stop every process that uses the store, and restore it");
 }
 
 void Database::begin_write(bool sync) {
-  std::unique_lock<LockFile> gate;
-  if (lock_file_) {
+  std::optional<HeldLock> gate;
+  if (file_) {
     // This pragma acts when it is compiled, so it cannot be cached.
     if (sync != syncing_)
       run_script(sync ? "PRAGMA synchronous=FULL" : "PRAGMA synchronous=NORMAL");
     syncing_ = sync;
-    gate = std::unique_lock{*lock_file_};
+    gate.emplace(*file_, gate_byte);
   }
   execute("BEGIN IMMEDIATE");
 }
@@ -98,12 +117,12 @@ void Database::begin_write(bool sync) {
 sqlite3_file* Database::log_file() {
   sqlite3_file* log = nullptr;
   sqlite3_file_control(handle_.get(), "main", SQLITE_FCNTL_JOURNAL_POINTER, &log);
-  return lock_file_ && log != nullptr && log->pMethods != nullptr ? log : nullptr;
+  return file_ && log != nullptr && log->pMethods != nullptr ? log : nullptr;
 }
 
 void Database::finish_write() {
   if (log_is_in_doubt_) rewrite_log();
-  if (syncing_ && !folder_is_synced_ && lock_file_) sync_folder();
+  if (syncing_ && !folder_is_synced_ && file_) sync_folder();
   journals_.flush();
   log_pages_ = 0;
   ++commits_;
@@ -118,26 +137,22 @@ void Database::finish_write() {
     }
   }
 
-  if (log_pages_ >= checkpoint_pages) {
-    // The commit stands whatever happens here, and the next one tries again.
-    waits_for_locks_ = false;
-    const int status = sqlite3_wal_checkpoint_v2(
-        handle_.get(), "main",
-        log_pages_ >= oversized_log_pages ? SQLITE_CHECKPOINT_TRUNCATE : SQLITE_CHECKPOINT_PASSIVE,
-        nullptr, nullptr);
-    if (status == SQLITE_IOERR_FSYNC) log_is_in_doubt_ = true;
-    waits_for_locks_ = true;
-  }
+  // The files may have gone while this waited for its turn, or for the disk.
+  check_files();
+  keep_log_short();
 }
 
-void Database::roll_back() noexcept {
+void Database::end_transaction() noexcept {
   journals_.ended(false);
-  if (sqlite3_get_autocommit(handle_.get()) != 0) return;
-  sqlite3_exec(handle_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
+  if (sqlite3_get_autocommit(handle_.get()) == 0) {
+    sqlite3_exec(handle_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
+  }
+  if (file_ && !watch_) close_file();
 }
 
 Transaction::Transaction(Database& database, Kind kind)
     : database_(database), turn_(database.mutex_) {
+  database.prepare(kind == Kind::read ? Database::Purpose::reading : Database::Purpose::writing);
   database.version_.reset();
   if (kind == Kind::read) {
     database.execute("BEGIN");

@@ -12,21 +12,28 @@
 #include <string_view>
 #include <vector>
 
+#include "runtime/store/sqlite/file_watch.hpp"
 #include "runtime/store/sqlite/journal.hpp"
-#include "runtime/store/sqlite/lock_file.hpp"
+#include "runtime/store/sqlite/locked_file.hpp"
 #include "runtime/store/sqlite/rows.hpp"
+#include "runtime/store/sqlite/vfs.hpp"
 #include "schema/text.hpp"
 
 namespace perdure::detail::sqlite_store {
 
 /// An open store: SQLite's handle, its statements and its locks. Statements run only while a
 /// `Transaction` exists.
+///
+/// A store of an earlier version is migrated by the first write, so that looking at one does not
+/// lock its own release out. Until then its file is open only during each transaction, since a
+/// migration takes anyone who has it open for a process of that release.
 class Database {
  public:
   /// A new store in memory.
   Database();
   /// Creates the store if the file is missing or empty. Throws as `Connection::open` does.
   explicit Database(const std::filesystem::path& path);
+  ~Database() { close_file(); }
 
   template <class... Values>
   [[nodiscard]] Rows query(std::string_view sql, const Values&... values) {
@@ -80,6 +87,12 @@ class Database {
   void admit_worker();
   void dismiss_worker();
 
+  /// Copies the log into the store's file and cuts it to nothing, outside any transaction. False if
+  /// a reader has needed it for five seconds.
+  bool empty_log();
+
+  /// As messages give it.
+  [[nodiscard]] const std::string& name() const { return name_; }
   Journals& journals() { return journals_; }
 
   [[noreturn]] void fail_with(int status);
@@ -97,28 +110,52 @@ class Database {
     void operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
   };
 
-  void open_handle(const char* filename);
+  enum class Purpose : std::uint8_t { reading, writing };
+
+  /// For every connection to the file, including one that migrates it.
+  static constexpr const char* file_settings = "PRAGMA synchronous=FULL; PRAGMA secure_delete=ON";
+
+  /// Opens the file unless it is open, and checks it.
+  void prepare(Purpose purpose);
+  void open_file(Purpose purpose);
+  void close_file() noexcept;
+  void open_handle(const char* filename, const char* vfs);
+  void open_file_handle();
+  void close_handle() noexcept;
   void check_header();
   void check_version(std::int64_t version) const;
   void create_tables();
+  /// Leaves the handle closed.
+  void migrate();
   void use_log();
+  /// Throws `Errc::io`, from then on, once a file is no longer the store's.
+  void check_files();
 
   sqlite3_stmt* statement(std::string_view sql);
   void run_script(const char* sql);
   void begin_write(bool sync);
   void finish_write();
-  void roll_back() noexcept;
+  void end_transaction() noexcept;
   /// The write-ahead log, or null.
   sqlite3_file* log_file();
   void sync_folder();
   /// Only while this connection has the write lock.
   void rewrite_log();
+  // These two return SQLite's status, and never wait for a reader.
+  int checkpoint(int mode);
+  int try_to_empty_log();
+  void keep_log_short();
 
-  /// As messages give it.
   std::string name_;
+  /// It has no symbolic link in it, and is empty for a store in memory.
+  std::filesystem::path path_;
   std::mutex mutex_;
-  std::optional<LockFile> lock_file_;
+  std::optional<LockedFile> file_;
+  std::optional<Vfs> vfs_;
   std::unique_ptr<sqlite3, Close> handle_;
+  /// Set once the file is open for good.
+  std::optional<FileWatch> watch_;
+  std::optional<FileWatch::Fault> fault_;
   std::map<std::string, std::unique_ptr<sqlite3_stmt, Close>, std::less<>> statements_;
   Journals journals_{*this};
   std::uint64_t commits_ = 0;
@@ -146,7 +183,7 @@ class Transaction {
   Transaction(Database& database, Kind kind);
   Transaction(const Transaction&) = delete;
   Transaction& operator=(const Transaction&) = delete;
-  ~Transaction() { database_.roll_back(); }
+  ~Transaction() { database_.end_transaction(); }
 
   void commit() { database_.finish_write(); }
 

@@ -41,6 +41,8 @@ class Journals {
   // Every transaction calls `ended`, and one that writes calls `flush` before it commits.
   void flush();
   void ended(bool committed) noexcept;
+  /// For when the database's handle is closed.
+  void forget() noexcept { version_.reset(); }
 
  private:
   struct Stretch {

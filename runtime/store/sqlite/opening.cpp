@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "runtime/store/sqlite/database.hpp"
+#include "runtime/store/sqlite/locks.hpp"
 #include "runtime/store/sqlite/tables.hpp"
 #include "schema/printable.hpp"
 #include "schema/text.hpp"
@@ -20,10 +21,6 @@ namespace {
 
 /// Makes an empty, private file, unless there is one. SQLite's would be readable by everyone.
 void ensure_file(const std::filesystem::path& path) {
-  // Closing the new file would drop the locks of another thread that had opened it meanwhile.
-  static std::mutex creating;
-  const std::lock_guard guard{creating};
-
   struct stat found {};
   if (stat(path.c_str(), &found) != 0) {
     if (errno != ENOENT) fail_on_file("open store", path);
@@ -49,37 +46,94 @@ void wait_a_moment(int attempts) {
 }  // namespace
 
 Database::Database() : name_("in memory") {
-  open_handle(":memory:");
+  open_handle(":memory:", nullptr);
   create_tables();
 }
 
 Database::Database(const std::filesystem::path& path) : name_(printable(path.native())) {
   ensure_file(path);
-  open_handle(path.c_str());
+  std::error_code error;
+  path_ = std::filesystem::canonical(path, error);
+  if (error) fail(Errc::io, "cannot locate store ", name_, ": ", error.message());
+  open_file(Purpose::reading);
+  if (!watch_) close_file();
+}
+
+// Unless this sets `watch_`, the store has an earlier version, and stays locked for one reading.
+void Database::open_file(Purpose purpose) try {
+  close_file();
+  file_.emplace(path_);
+  if (const auto links = file_->status().st_nlink; links > 1) {
+    fail(Errc::io, "cannot use store ", name_, ": its file has ", links,
+         " hard links, and each name would get a log of its own; remove the others, and use a "
+         "symbolic link or a copy");
+  }
+  file_->lock(opening_byte, LockMode::exclusive);
+  explaining([&] { FileWatch::check_others(*file_); }, "cannot use store ", name_);
+  open_file_handle();
   check_header();
-  // SQLite has resolved the symbolic links in its name.
-  lock_file_.emplace(sqlite3_db_filename(handle_.get(), "main"));
-  run_script("PRAGMA synchronous=FULL");
+  run_script(file_settings);
 
   // The tables are made before there is a log, so that the file's own header identifies it.
   const auto stored_version = [&] {
     return value<std::int64_t>("PRAGMA user_version").value_or(0);
   };
   if (stored_version() == 0) {
-    Transaction transaction{*this, Transaction::Kind::synced_write};
+    begin_write(true);
     if (!exists("SELECT 1 FROM sqlite_schema")) create_tables();
-    transaction.commit();
+    finish_write();
   }
-  check_version(stored_version());
+  const std::int64_t version = stored_version();
+  check_version(version);
+  if (version < format_version) {
+    if (purpose == Purpose::reading) return;
+    migrate();
+    open_file_handle();
+    run_script(file_settings);
+  }
   use_log();
   // The log is made after the tables.
   folder_is_synced_ = false;
+  watch_.emplace(*file_, *vfs_->index());
+  check_files();
+  file_->unlock(opening_byte);
+} catch (...) {
+  close_file();
+  throw;
 }
 
-void Database::open_handle(const char* filename) {
+void Database::close_file() noexcept {
+  try {
+    // A reader may have kept the log from being emptied when the fault was found.
+    if (fault_ && fault_->is_readable && file_->descriptor() >= 0) try_to_empty_log();
+    check_files();
+  } catch (const std::exception&) {
+    sqlite3_db_config(handle_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
+  }
+  watch_.reset();
+  fault_.reset();
+  close_handle();
+  file_.reset();
+}
+
+void Database::open_file_handle() {
+  vfs_.emplace(*file_);
+  open_handle(path_.c_str(), vfs_->name());
+}
+
+void Database::close_handle() noexcept {
+  journals_.forget();
+  statements_.clear();
+  handle_.reset();
+  vfs_.reset();
+}
+
+void Database::open_handle(const char* filename, const char* vfs) {
   sqlite3* handle = nullptr;
+  // An application may have made a shared cache the default, which would bypass the locks.
   const int status =
-      sqlite3_open_v2(filename, &handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr);
+      sqlite3_open_v2(filename, &handle,
+                      SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_PRIVATECACHE, vfs);
   handle_.reset(handle);
   if (status != SQLITE_OK) fail_with(status);
   sqlite3_extended_result_codes(handle, 1);
@@ -95,20 +149,12 @@ void Database::open_handle(const char* filename) {
       this);
 }
 
-// Any statement could change another program's database, by recovering its log. The header is read
-// through SQLite's descriptor, because closing another would drop this process's locks.
+// Any statement could change another program's database, by recovering its log.
 void Database::check_header() {
-  // SQLite would take a file of one byte for an empty one.
-  std::error_code unknown_size;
-  if (std::filesystem::file_size(sqlite3_db_filename(handle_.get(), "main"), unknown_size) == 0) {
-    return;
-  }
-
-  sqlite3_file* file = nullptr;
-  sqlite3_file_control(handle_.get(), "main", SQLITE_FCNTL_FILE_POINTER, &file);
   std::array<char, 100> header{};
-  const int status = file->pMethods->xRead(file, header.data(), header.size(), 0);
-  if (status != SQLITE_OK && status != SQLITE_IOERR_SHORT_READ) fail_with(status);
+  const ssize_t size = pread(file_->descriptor(), header.data(), header.size(), 0);
+  if (size < 0) fail_on_file("read store", path_);
+  if (size == 0) return;
   const auto number_at = [&](std::size_t offset) {
     std::int64_t number = 0;
     for (const char byte : std::span{header}.subspan(offset, 4)) {
@@ -117,8 +163,8 @@ void Database::check_header() {
     return number;
   };
   // The power failed while the tables were being made, and SQLite's journal will undo that.
-  const char* const journal = sqlite3_filename_journal(sqlite3_db_filename(handle_.get(), "main"));
-  if (header == decltype(header){} && access(journal, F_OK) == 0) return;
+  const std::string journal = path_.native() + "-journal";
+  if (header == decltype(header){} && access(journal.c_str(), F_OK) == 0) return;
   if (!std::string_view{header.data(), header.size()}.starts_with("SQLite format 3")) {
     fail(Errc::unrecognized, name_, " is not a perdure store: it is not a SQLite database");
   }
@@ -130,10 +176,10 @@ void Database::check_header() {
 }
 
 void Database::check_version(std::int64_t version) const {
-  if (version == format_version) return;
+  if (version >= first_format_version && version <= format_version) return;
   sqlite3_db_config(handle_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
   fail(Errc::unsupported, "store ", name_, " has format version ", version,
-       ", and this perdure reads version ", format_version,
+       ", and this perdure reads versions ", first_format_version, " to ", format_version,
        version > format_version ? "; use a newer perdure" : "");
 }
 
@@ -152,12 +198,13 @@ void Database::use_log() {
     if ((status & 0xFF) != SQLITE_BUSY) fail_with(status);
     wait_a_moment(attempts);
   }
-  if (value<std::string>("PRAGMA journal_mode") != "wal") {
+  // The log and its index are opened by the first read.
+  execute("PRAGMA user_version");
+  if (vfs_->index() == nullptr) {
     fail(Errc::io, "cannot use store ", name_, ": SQLite cannot keep a write-ahead log there");
   }
   run_script(
-      "PRAGMA journal_size_limit=16777216; PRAGMA cache_size=-16384; PRAGMA temp_store=MEMORY;"
-      "PRAGMA secure_delete=FAST");
+      "PRAGMA journal_size_limit=16777216; PRAGMA cache_size=-16384; PRAGMA temp_store=MEMORY");
   sqlite3_wal_hook(
       handle_.get(),
       [](void* self, sqlite3*, const char*, int pages) {

@@ -106,10 +106,19 @@ std::uint64_t prune_tasks(Database& db, TimePoint before, const TaskFilter& filt
     // Lets in the other threads of this connection, which a mutex alone does not.
     if (more) std::this_thread::sleep_for(500us);
   }
-  Transaction transaction{db, Transaction::Kind::synced_write};
-  drop_unused_queues(db);
-  db.journals().sort_log();
-  transaction.commit();
+  {
+    Transaction transaction{db, Transaction::Kind::synced_write};
+    drop_unused_queues(db);
+    db.journals().sort_log();
+    transaction.commit();
+  }
+  // The log has earlier copies of the pages. They may be those of a prune that was interrupted, so
+  // this is done even if nothing was removed.
+  if (!db.empty_log()) {
+    fail(Errc::unavailable, "cannot finish pruning store ", db.name(), ": ", pruner.removed(),
+         " tasks were removed, but their data stays in its files while another program is in the "
+         "middle of reading them; prune again when that has finished");
+  }
   return pruner.removed();
 }
 

@@ -13,8 +13,7 @@ namespace perdure::detail::sqlite_store {
 
 // SQLite syncs the folder for a new log too, but ignores the outcome.
 void Database::sync_folder() {
-  const std::filesystem::path file = sqlite3_db_filename(handle_.get(), "main");
-  const int folder = open(file.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  const int folder = open(path_.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   const int cause = folder < 0 || fsync(folder) != 0 ? errno : 0;
   if (folder >= 0) close(folder);
   // Some folders cannot be read, and some file systems cannot sync one.

@@ -9,6 +9,8 @@ namespace perdure::detail::sqlite_store {
 /// "PRDR"
 inline constexpr std::int64_t application_id = 0x50524452;
 inline constexpr std::int64_t format_version = 2;
+/// The earliest that can be read and migrated.
+inline constexpr std::int64_t first_format_version = 1;
 
 inline constexpr const char* table_definitions = R"(
 CREATE TABLE worker (number INTEGER NOT NULL, id TEXT NOT NULL);
