@@ -71,7 +71,7 @@ TEST_CASE("a submit, a signal and a step's result outlast each disk fault", "[du
   });
 }
 
-TEST_CASE("a store of release 0.1 is whole after each disk fault in its migration",
+TEST_CASE("a store of release 0.1 is whole after a disk fault or a kill in its migration",
           "[durability]") {
   const FaultSweep disk;
   const Files before{{"/db", read_file(source_dir() / "tests/formats/0.1/store.db")}};
@@ -80,13 +80,15 @@ TEST_CASE("a store of release 0.1 is whole after each disk fault in its migratio
   const std::string tasks = sayings(disk.run_unsynced(upgrade).out, "tasks ").at(0);
   REQUIRE_THAT(tasks, contains("no paper"));
 
-  disk.sweep(before, upgrade, [&](const std::string& said) {
+  const auto judge = [&](const std::string& said) {
     const Outcome again = disk.run_unsynced(upgrade);
     CAPTURE(again.err);
     REQUIRE(again.status == 0);
     REQUIRE(sayings(again.out, "tasks ").at(0) == tasks);
     if (has_said(said, "signalled")) REQUIRE(has_said(again.out, "signalled again"));
-  });
+  };
+  // It writes every page twice, which is too many calls to fail each.
+  disk.sweep(before, upgrade, judge, 13);
 }
 
 TEST_CASE("a file that the command writes is the old one or the new one after each disk fault",

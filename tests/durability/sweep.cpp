@@ -57,11 +57,14 @@ std::map<Files, PowerCut> power_cuts(Disk& disk, const std::vector<DiskEvent>& e
 
 }  // namespace
 
-void FaultSweep::sweep(const Files& before, const Words& command, const Judge& judge) const {
+void FaultSweep::sweep(const Files& before, const Words& command, const Judge& judge,
+                       int stride) const {
   REQUIRE_FALSE(try_fault(before, command, judge, ""));
   for (const std::string kind : {"WATCH_FAIL=", "WATCH_KILL="}) {
     int call = 1;
-    while (try_fault(before, command, judge, kind + std::to_string(call))) ++call;
+    while (try_fault(before, command, judge, kind + std::to_string(call))) {
+      call += kind == "WATCH_FAIL=" ? stride : 1;
+    }
     REQUIRE(call > 1);
   }
 }

@@ -22,8 +22,9 @@ class FaultSweep {
 
   /// Runs `command` on the files `before`: undisturbed, with each write, resize, sync and rename
   /// failing in turn, and killed at each sync. A run that fails is followed by an undisturbed one.
-  /// `judge` gets what power cuts during those runs would leave.
-  void sweep(const Files& before, const Words& command, const Judge& judge) const;
+  /// `judge` gets what power cuts during those runs would leave. With a `stride`, only one call in
+  /// that many fails.
+  void sweep(const Files& before, const Words& command, const Judge& judge, int stride = 1) const;
 
   /// Runs a program on the folder, without the time that syncs take.
   [[nodiscard]] Outcome run_unsynced(const Words& command) const;

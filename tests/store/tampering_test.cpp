@@ -54,6 +54,16 @@ FILE_TEST("a backup that is moved over a store in use is not mixed with it") {
   CHECK(sql("PRAGMA integrity_check") == "ok");
 }
 
+FILE_TEST("a worker that only polls notices that its store is gone") {
+  const auto worker = open();
+  worker->join(some_worker);
+  worker->poll(start_of_test, 1);
+  fs::remove(path);
+  std::this_thread::sleep_for(2ms);
+  CHECK_THAT(error_from([&] { worker->poll(start_of_test, 1); }).what(),
+             contains("tasks.db was deleted"));
+}
+
 FILE_TEST("closing a store that was deleted leaves alone the one that has its path now") {
   auto earlier = open();
   for (const char* suffix : {"", "-wal", "-shm"}) fs::remove(path.native() + suffix);
@@ -94,6 +104,8 @@ FILE_TEST("a file that is overwritten or cut short fails every call") {
     fs::resize_file(path.native() + "-shm", 0);
     cause = "tasks.db-shm was cut short";
   }
+  // Before a commit, the files are checked only once in a millisecond.
+  std::this_thread::sleep_for(2ms);
   check_fails(*worker, cause);
   CHECK(error_from([&] { idle->commit(submitting("c")); }).code() == Errc::io);
   CHECK_THAT(error_from([&] { return open(); }).what(), contains("overwritten"));

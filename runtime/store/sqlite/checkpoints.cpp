@@ -28,6 +28,7 @@ int Database::checkpoint(int mode) {
 
 void Database::keep_log_short() {
   if (log_pages_ < checkpoint_pages) return;
+  check_files();
   // The commit stands whatever happens here, and the next one tries again.
   checkpoint(log_pages_ >= oversized_log_pages ? SQLITE_CHECKPOINT_TRUNCATE
                                                : SQLITE_CHECKPOINT_PASSIVE);

@@ -160,7 +160,9 @@ class BatchWriter {
   }
 
   void replace_snapshot(TaskKey key, const StoredSnapshot& snapshot) {
-    db_.execute("INSERT OR REPLACE INTO snapshots VALUES (?, ?, ?, ?, ?)", key, snapshot.position,
+    // The new one then takes the old one's pages, which would otherwise be written too, as zeros.
+    db_.execute("DELETE FROM snapshots WHERE task = ?", key);
+    db_.execute("INSERT INTO snapshots VALUES (?, ?, ?, ?, ?)", key, snapshot.position,
                 snapshot.build_id, std::as_bytes(std::span{snapshot.progress}),
                 std::span{snapshot.image});
     db_.execute("UPDATE tasks SET distrust_snapshot = 0 WHERE key = ? AND distrust_snapshot", key);

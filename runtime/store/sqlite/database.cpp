@@ -8,6 +8,10 @@ namespace perdure::detail::sqlite_store {
 
 namespace {
 
+/// A check of the files costs a quarter of an unsynced commit. So only acknowledgements and
+/// checkpoints always get one, and other transactions when this much time has passed.
+constexpr std::chrono::milliseconds file_check_interval{1};
+
 Errc code_for(int status) {
   switch (status & 0xFF) {
     case SQLITE_FULL:
@@ -83,12 +87,15 @@ void Database::dismiss_worker() {
 
 void Database::prepare(Purpose purpose) {
   if (!watch_ && !path_.empty()) open_file(purpose);
-  check_files();
+  if (fault_ || std::chrono::steady_clock::now() - files_checked_at_ >= file_check_interval) {
+    check_files();
+  }
 }
 
 void Database::check_files() {
   if (!watch_) return;
   if (!fault_) {
+    files_checked_at_ = std::chrono::steady_clock::now();
     fault_ = watch_->find_fault();
     if (!fault_) return;
     // Closing would remove whatever is at the paths of the log and its index now.
@@ -137,8 +144,7 @@ void Database::finish_write() {
     }
   }
 
-  // The files may have gone while this waited for its turn, or for the disk.
-  check_files();
+  if (syncing_) check_files();
   keep_log_short();
 }
 

@@ -2,6 +2,7 @@
 
 #include <sqlite3.h>
 
+#include <chrono>
 #include <cstdint>
 #include <filesystem>
 #include <map>
@@ -115,7 +116,7 @@ class Database {
   /// For every connection to the file, including one that migrates it.
   static constexpr const char* file_settings = "PRAGMA synchronous=FULL; PRAGMA secure_delete=ON";
 
-  /// Opens the file unless it is open, and checks it.
+  /// Opens the file unless it is open, and checks the files if that is due.
   void prepare(Purpose purpose);
   void open_file(Purpose purpose);
   void close_file() noexcept;
@@ -156,6 +157,7 @@ class Database {
   /// Set once the file is open for good.
   std::optional<FileWatch> watch_;
   std::optional<FileWatch::Fault> fault_;
+  std::chrono::steady_clock::time_point files_checked_at_;
   std::map<std::string, std::unique_ptr<sqlite3_stmt, Close>, std::less<>> statements_;
   Journals journals_{*this};
   std::uint64_t commits_ = 0;

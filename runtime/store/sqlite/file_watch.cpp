@@ -27,7 +27,9 @@ bool is_in_use(const std::filesystem::path& path) {
     return LockedFile{path}.lock_of_others(in_use_byte).has_value();
   } catch (const Error& error) {
     // The last connection to close removes the file, and another may have made it again since.
-    if (error.code() == Errc::unavailable) throw;
+    const bool is_forbidden =
+        faccessat(AT_FDCWD, path.c_str(), R_OK | W_OK, AT_EACCESS) != 0 && errno != ENOENT;
+    if (is_forbidden || error.code() == Errc::unavailable) throw;
     return false;
   }
 }
