@@ -41,7 +41,7 @@ TaskWrite any_last_write(Connection& store, const Claim& claim, const std::strin
                   .input = payload(),
                   .published = {{word, payload()}},
                   .snapshot = StoredSnapshot{"build", 1, payload(), {}},
-                  .then = Conclusion{TaskStatus::succeeded, payload()}};
+                  .then = Conclusion{TaskStatus::failed, payload()}};
   for (const Message& message : store.read_inbox(claim.lease.task, 0).messages) {
     if (random() % 2 == 0) write.consumed.push_back(message.number);
   }
@@ -77,15 +77,17 @@ FILE_TEST("nothing of a pruned task stays in the files, among tasks that are kep
   } while (!batch.writes.empty());
   REQUIRE(markers_in(*this) > 10'000);
 
-  const std::uint64_t pruned =
-      (seed == 0 ? worker : client)->prune(TimePoint::max(), {.queue = marker});
+  Connection& pruner = seed == 0 ? *worker : *client;
+  const std::uint64_t pruned = pruner.prune(TimePoint::max(), {.queue = marker});
   CHECK(markers_in(*this) == 0);
-  // Nor does any come back from the pages that a connection has cached.
-  for (int i = 0; i < 200; ++i) {
-    (i < 100 ? worker : client)->commit(submitting(std::to_string(random()), false));
+
+  // Nor does any come back from the pages that the connection has cached.
+  for (const std::string& id : ids_in(pruner)) {
+    batch.requests.emplace_back(Control{id, Action::retry});
   }
+  CHECK(batch.requests.size() == 1500 - pruned);
+  pruner.commit(batch);
   CHECK(markers_in(*this) == 0);
-  CHECK(ids_in(*client).size() == 1700 - pruned);
   CHECK(sql("PRAGMA integrity_check") == "ok");
 }
 

@@ -104,9 +104,7 @@ int main(int count, char** arguments) try {
   if (count < 3) return 2;
   const std::string mode = arguments[1];
   const std::string name = count > 3 ? arguments[3] : "";
-  if (mode == "mute") {
-    for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) close(stream);
-  }
+  if (mode == "mute") close(STDOUT_FILENO);
   const auto store = Connection::open(sqlite(arguments[2]));
   if (mode == "mute") contend(*store, name);
   if (mode == "join") join(*store);

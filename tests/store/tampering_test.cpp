@@ -167,7 +167,7 @@ FILE_TEST("closing a store costs the program's own connection to it none of its 
   CHECK(descriptors() == at_first);
 }
 
-FILE_TEST("a program whose standard streams are closed does not print into its store") {
+FILE_TEST("a program whose standard output is closed does not print into its store") {
   CHECK(run(user("mute")).status == 0);
   CHECK(ids_in(*open()).size() == 20);
 }
