@@ -8,6 +8,8 @@
 #include <sstream>
 #include <utility>
 
+#include "runtime/store/postgres/patient_socket.hpp"
+#include "runtime/store/postgres/standby_watch.hpp"
 #include "schema/printable.hpp"
 #include "schema/text.hpp"
 
@@ -16,15 +18,18 @@ namespace perdure::detail::pg {
 namespace {
 
 constexpr int binary_format = 1;
+constexpr std::size_t large_parameter_bytes = std::size_t{1} << 20;
 
 /// By the SQLSTATE's class, or by all of it. The first match counts.
 constexpr std::pair<std::string_view, Errc> error_codes[] = {
-    {"08", Errc::unavailable},     // The connection failed.
-    {"25006", Errc::unavailable},  // The server has become a standby.
-    {"40", Errc::unavailable},     // The outcome is unknown.
-    {"53", Errc::unavailable},     // No disk, memory or connection is left.
-    {"57", Errc::unavailable},     // A shutdown, or a cancelled statement.
-    {"58", Errc::unavailable},     // The server's own I/O failed.
+    {"08", Errc::unavailable},      // The connection failed.
+    {"0A", Errc::unsupported},      // The store has been upgraded.
+    {"25006", Errc::unavailable},   // The server has become a standby.
+    {"40", Errc::unavailable},      // The outcome is unknown.
+    {"53", Errc::unavailable},      // No disk, memory or connection is left.
+    {"55006", Errc::store_in_use},  // Workers of an older version are alive.
+    {"57", Errc::unavailable},      // A shutdown, or a cancelled statement.
+    {"58", Errc::unavailable},      // The server's own I/O failed.
     {"22", Errc::invalid_argument}, {"25", Errc::invalid_state},
     {"54", Errc::limit_exceeded},   {"XX", Errc::corrupt}};
 
@@ -51,7 +56,6 @@ void await_result(PGconn* connection, Duration timeout) {
   const auto limit_ms = static_cast<int>(
       std::clamp<std::int64_t>(timeout.count() / 1000, 1, std::numeric_limits<int>::max()));
   for (;;) {
-    // Only a service's own connection can be a nonblocking one, which leaves something to flush.
     const int unsent = PQflush(connection);
     if (unsent < 0) fail_connection(connection);
     if (PQisBusy(connection) == 0) return;
@@ -65,6 +69,7 @@ void await_result(PGconn* connection, Duration timeout) {
 }
 
 Rows last_result(PGconn* connection, Duration timeout) {
+  StandbyWatch standby{connection};
   // A commit that fails comes as a second result.
   Rows rows{nullptr};
   const PGresult* last = nullptr;
@@ -76,6 +81,7 @@ Rows last_result(PGconn* connection, Duration timeout) {
     last = next;
   }
   check_result(last);
+  standby.check();
   return rows;
 }
 
@@ -102,10 +108,12 @@ Rows execute(PGconn* connection, const std::string& sql, const Parameters& param
              Duration timeout) {
   std::vector<const char*> values;
   std::vector<int> lengths;
+  std::optional<PatientSocket> patient;
   for (const std::string_view parameter : parameters) {
     // A null pointer would be SQL's null.
     values.push_back(parameter.empty() ? "" : parameter.data());
     lengths.push_back(static_cast<int>(parameter.size()));
+    if (parameter.size() > large_parameter_bytes && !patient) patient.emplace(connection, timeout);
   }
   const std::vector<int> formats(parameters.size(), binary_format);
   if (PQsendQueryParams(connection, sql.c_str(), static_cast<int>(parameters.size()), nullptr,
