@@ -80,15 +80,20 @@ FILE_TEST("nothing of a pruned task stays in the files, among tasks that are kep
   Connection& pruner = seed == 0 ? *worker : *client;
   const std::uint64_t pruned = pruner.prune(TimePoint::max(), {.queue = marker});
   CHECK(markers_in(*this) == 0);
-
-  // Nor does any come back from the pages that the connection has cached.
-  for (const std::string& id : ids_in(pruner)) {
-    batch.requests.emplace_back(Control{id, Action::retry});
-  }
-  CHECK(batch.requests.size() == 1500 - pruned);
-  pruner.commit(batch);
-  CHECK(markers_in(*this) == 0);
+  CHECK(ids_in(pruner).size() == 1500 - pruned);
   CHECK(sql("PRAGMA integrity_check") == "ok");
+}
+
+FILE_TEST("a stale copy in a page does not come back from the cache after a prune") {
+  open()->commit(submitting("a"));
+  const auto page = std::stoul(sql("SELECT rootpage FROM sqlite_schema WHERE name = 'inputs'"));
+  write_file(path, read_file(path).replace(page * 4096 - 2048, marker.size(), marker));
+  const auto store = open();
+  store->commit(submitting("b"));
+  REQUIRE(markers_in(*this) == 2);
+  store->prune(start_of_test, {});
+  store->commit(submitting("c"));
+  CHECK(markers_in(*this) == 0);
 }
 
 FILE_TEST("scrubbing spares every page that only looks as if it had rows") {
