@@ -97,7 +97,10 @@ void ArgumentRecorder::bytes(std::string_view value) {
 void ArgumentRecorder::enumerator(std::uint64_t bits, const Json& form, TypeProbe type) {
   // Inside a group, so that the argument is of one kind with or without debug info.
   digest_.open(Group::record, 1);
-  if (const Type* enumeration = type_of(type)) digest_.label(facts_of(*enumeration).label);
+  if (const Type* enumeration = type_of(type)) {
+    digest_.note_type(facts_of(*enumeration).label);
+    digest_.label(facts_of(*enumeration).label);
+  }
   digest_.integer(bits, false);
   digest_.close();
   excerpt_.add_json(form);

@@ -190,13 +190,14 @@ Digest DigestWriter::finish() {
     std::uint64_t members = 0;
     for (const auto& [path, column] : columns_) members += path;
     digest.add_part(hash_pair(reading, members), whole_);
-    if (!this_executable().build_id.empty()) digest.add_part(hash_pair(reading, build), whole_);
+    if (!this_executable().build_id.empty())
+      digest.add_part(hash_pair(reading, build + types_), whole_);
     if (has_columns_) add_columns(digest);
     columns_.clear();
   } else if (gaps_ == 0) {
     digest.add_part(kind_, whole_);
   }
-  gaps_ = 0;
+  gaps_ = types_ = 0;
   is_group_ = ignores_order_ = false;
   return digest;
 }

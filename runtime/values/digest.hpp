@@ -50,6 +50,10 @@ class DigestWriter {
   void label(std::uint64_t hash) { label_ = hash_pair(label_, hash); }
   void label(std::string_view text) { label(hash_text(text)); }
 
+  /// Says how the debug info has a type. One build has several types of one label, and may be run
+  /// with or without its debug info.
+  void note_type(std::uint64_t hash) { types_ |= hash; }
+
   void nothing();
   void boolean(bool value);
   void integer(std::uint64_t bits, bool is_signed);
@@ -97,6 +101,7 @@ class DigestWriter {
   std::uint64_t whole_ = 0;
   /// Where the value could not be read.
   std::uint64_t gaps_ = 0;
+  std::uint64_t types_ = 0;
   bool is_group_ = false;
   bool ignores_order_ = false;
   std::vector<Level> levels_;

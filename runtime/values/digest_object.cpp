@@ -82,7 +82,8 @@ bool may_be_unset(Value object, const Field& field, const TypeFacts& facts) {
 
 class ObjectDigester {
  public:
-  ObjectDigester(DigestWriter& out, const Fiber* task) : out_(out), memory_(task, allowance_) {}
+  ObjectDigester(DigestWriter& out, const Fiber* task)
+      : out_(out), memory_(task, allowance_), has_task_(task != nullptr) {}
 
   void add(Value value) {
     if (allowance_.depth == Allowance::max_depth) return out_.unread();
@@ -104,6 +105,7 @@ class ObjectDigester {
     for (const Field& field : object.type->fields) {
       if (field.kind == Field::Kind::vtable_pointer) continue;
       allowance_ = {};
+      out_.note_type(hash_pair(hash_text(field.type->package), hash_text(field.type->name)));
       add_field(object, field, facts);
       members.push_back({field.name, out_.finish()});
     }
@@ -130,10 +132,12 @@ class ObjectDigester {
         return add_record(value.part(*type.element, 0));
       case Form::structure:
         return add_class(value);
-      case Form::pointer:
-      case Form::reference:
       case Form::unique_pointer:
       case Form::shared_pointer:
+        if (!has_task_) return out_.boolean(value.anchored(0) != 0);
+        [[fallthrough]];
+      case Form::pointer:
+      case Form::reference:
       case Form::weak_pointer:
         return borrowing([&] { add_target(value); });
       case Form::string_view:
@@ -200,7 +204,8 @@ class ObjectDigester {
     if (facts.message_offset && !may_dangle_) {
       const auto* message =
           pointer_to<const google::protobuf::Message>(object.address + *facts.message_offset);
-      return digest_message(out_, *message, allowance_);
+      const auto read = [&] { digest_message(out_, *message, allowance_); };
+      return has_task_ ? read() : borrowing(read);
     }
     if (facts.message_offset || facts.is_opaque) return out_.unread();
     add_record(object);
@@ -266,6 +271,10 @@ class ObjectDigester {
     const Held held = read_held(memory_, holder);
     if (!held.is_empty && !held.value) return out_.unread();
     out_.open(Group::sequence, held.is_empty ? 0 : 1);
+    if (holder.type->form == Form::variant) {
+      out_.label(holder.type->name);
+      out_.integer(std::to_integer<std::uint64_t>(holder.bytes[holder.type->anchor]), false);
+    }
     if (held.value) add(*held.value);
     out_.close();
   }
@@ -344,6 +353,7 @@ class ObjectDigester {
   DigestWriter& out_;
   Allowance allowance_;
   ValueMemory memory_;
+  bool has_task_;
   /// The way here was through a pointer that may be stale, so no code of the object may be called.
   bool may_dangle_ = false;
 };

@@ -13,7 +13,8 @@ namespace perdure::detail {
 class Fiber;
 
 // Pointers and references are followed into the suspended `task` and the executable's constants,
-// and nowhere else. With no task, the object must not be a coroutine's.
+// and nowhere else. What the object owns must be on the process heap. With no task it may be
+// anywhere, and a smart pointer gives only whether it is null.
 
 void digest_object(DigestWriter& out, const void* object, const Type& type, const Fiber* task);
 

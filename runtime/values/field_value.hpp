@@ -49,7 +49,8 @@ struct FieldValue {
 
  private:
   template <class Singular, class Repeated, class... More>
-  [[nodiscard]] decltype(auto) get(Singular singular, Repeated repeated, More... more) const {
+  [[nodiscard]] auto get(Singular singular, Repeated repeated, More... more) const
+      -> decltype((owner.GetReflection()->*singular)(owner, &field, more...)) {
     const google::protobuf::Reflection& reflection = *owner.GetReflection();
     return field.is_repeated() ? (reflection.*repeated)(owner, &field, index, more...)
                                : (reflection.*singular)(owner, &field, more...);

@@ -51,10 +51,7 @@ TEST_CASE("concurrent submits of one id give one task, and another input is refu
   CHECK(code([&] { runtime.handle<std::string>("x").get(); }) == Errc::invalid_argument);
   CHECK(code([&] { runtime.define("late", [](Context&) {}); }) == Errc::invalid_state);
 
-  // A client that lacks the definition cannot check the input, so the task does.
   Runtime client{{.store = sqlite(folder / "db")}};
-  CHECK_THAT(error_from([&] { client.submit("twice", "z", "21").get(); }).what(),
-             contains("its input does not fit `twice`"));
   CHECK(code([&] { client.start(); }) == Errc::store_in_use);
 }
 

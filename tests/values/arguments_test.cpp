@@ -90,7 +90,8 @@ TEST_CASE("a reversed loop parks its task, and the message shows both sides", "[
                  contains("a loop over a hash table"));
 
   Runtime runtime{{.store = site.store}};
-  runtime.define("task", pay_all<true>);
+  // Its type differs, so no snapshot is resumed.
+  runtime.define("task", [](Context& ctx, const Texts& people) { pay_all<true>(ctx, people); });
   runtime.start();
   runtime.signal("t", "go");
   CHECK(error_from([&] { runtime.handle("t").get(); }).code() == Errc::diverged);
@@ -162,8 +163,10 @@ TEST_CASE("builds compare the members that both have", "[values]") {
 
 // Journals hold digests, so every later release must make the same.
 TEST_CASE("digests are as the history format has them", "[values][formats]") {
-  CHECK(digest_of("1250").base64() == "");
-  CHECK(from_another_build(digest_of(R"({"a":[true,"b",-1,0.5,null]})")).base64() == "");
+  CHECK(digest_of("1250").base64() == "wlDDwlDDEcchixigTkxf");
+  CHECK(from_another_build(digest_of(R"({"a":[true,"b",-1,0.5,null]})")).base64() ==
+        "0Uz2xXLG+IYJHv1B9bo9MtCViNlOgk1Dwrf3uadeTUdP6HNE8oQRMyhx1+"
+        "zMvcbRiNXUiSCV6KlZiSCV6KlZ0mdj8vZ4kMLzfVK6G4EdmMIzenRw1uaL");
 }
 
 }  // namespace perdure::test

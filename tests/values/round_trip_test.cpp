@@ -45,6 +45,30 @@ struct Cached {
   NLOHMANN_DEFINE_TYPE_INTRUSIVE(Cached, cents)
 };
 
+/// The `==` of its base says nothing of `tip`.
+struct Derived : Compared {
+  int tip = 0;
+  NLOHMANN_DEFINE_TYPE_INTRUSIVE(Derived, cents, fee)
+};
+
+class Private {
+ public:
+  explicit Private(int cache = 0) : cache_(cache) {}
+  [[nodiscard]] int cache() const { return cache_; }
+  friend bool operator==(const Private& a, const Private& b) { return a.cents_ == b.cents_; }
+  NLOHMANN_DEFINE_TYPE_INTRUSIVE(Private, cents_)
+
+ private:
+  int cents_ = 1;
+  int cache_;
+};
+
+struct Shared {
+  int cents = 0;
+  std::shared_ptr<int> fee;
+  NLOHMANN_DEFINE_TYPE_INTRUSIVE(Shared, cents)
+};
+
 /// Reads any text, and spells it in capitals.
 struct Code {
   std::string text;
@@ -114,7 +138,10 @@ TEST_CASE("a value that would come back changed is refused when it is written", 
   CHECK_THAT(refusal_to_write(bank::Compared{100, 3}), contains("bank::Compared"));
   CHECK_THAT(refusal_to_write(std::optional<std::optional<int>>{std::in_place}),
              contains("std::optional<std::optional<int>>"));
+  CHECK_THAT(refusal_to_write(bank::Derived{{1, 2}, 3}), contains("member `tip`"));
+  CHECK_THAT(refusal_to_write(bank::Shared{1, std::make_shared<int>(3)}), contains("member `fee`"));
 
+  CHECK_NOTHROW(detail::encode(bank::Private{3}));
   CHECK_NOTHROW(detail::encode(bank::Payment{100, 0, {1, 2, 3, 50, 99}}));
   CHECK(detail::encode(bank::Cached{100, 3}) == R"({"cents":100})");
   CHECK(detail::encode(std::optional<std::optional<int>>{5}) == "5");

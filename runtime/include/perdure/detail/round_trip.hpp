@@ -28,15 +28,25 @@ constexpr bool is_class_template = false;
 template <template <class...> class Template, class... Arguments>
 inline constexpr bool is_class_template<Template<Arguments...>> = true;
 
-/// The `==` of a template, or one that comes from it, may be declared and yet not compile.
+/// Converts to a `T`, and not to its bases.
 template <class T>
-concept SurelyComparable = !is_class_template<T> && (requires(const T& value) {
-  { value.operator==(value) } -> std::same_as<bool>;
-} || (std::is_aggregate_v<T> && requires(const T& value) {
-                                                       {
-                                                         operator==(value, value)
-                                                         } -> std::same_as<bool>;
-                                                     }));
+struct Exactly {
+  template <std::same_as<T> Same>
+  operator const Same&() const;
+};
+
+/// Whether `==` was written for this very class. That of a base would miss members, and that of a
+/// template may be declared and yet not compile.
+template <class T>
+constexpr bool has_own_equality() {
+  if constexpr (is_class_template<T>) {
+    return false;
+  } else {
+    const bool is_member = requires { static_cast<bool (T::*)(const T&) const>(&T::operator==); };
+    const bool is_free = requires(Exactly<T> value) { operator==(value, value); };
+    return is_member || is_free;
+  }
+}
 
 /// Reads back what a conversion of the user's own has written.
 template <class T>
@@ -54,7 +64,7 @@ void require_own_round_trip(const T& value) {
     if (*read_back != value) {
       fail_as_other_enumerator(typeid(T), static_cast<std::int64_t>(value), json);
     }
-  } else if constexpr (SurelyComparable<T>) {
+  } else if constexpr (has_own_equality<T>()) {
     if (!(*read_back == value)) fail_as_unequal(typeid(T));
   } else {
     require_same_members(std::addressof(value), std::addressof(*read_back), probe_for<T>(),
