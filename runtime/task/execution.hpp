@@ -139,8 +139,8 @@ class Execution {
   /// Consumes the command that the task now issues, or returns nothing if it is a new one.
   std::optional<Entry> match(EntryKind kind, std::string_view name);
   enum class Numbered : bool { no, yes };
-  Entry issue(EntryKind kind, std::string_view name, std::string payload,
-              Numbered numbered = Numbered::yes);
+  const Entry& issue(EntryKind kind, std::string_view name, std::string payload,
+                     Numbered numbered = Numbered::yes);
   static void require_same_values(const Entry& command, const CallRecord& recorded,
                                   const CallRecord& now);
   /// The `Failure` of a child that could not be made, or empty.

@@ -93,16 +93,15 @@ std::optional<Entry> Execution::match(EntryKind kind, std::string_view name) {
   return journal_.take_command();
 }
 
-Entry Execution::issue(EntryKind kind, std::string_view name, std::string payload,
-                       Numbered numbered) {
+const Entry& Execution::issue(EntryKind kind, std::string_view name, std::string payload,
+                              Numbered numbered) {
   Entry command{.kind = kind,
                 .sequence = numbered == Numbered::yes ? progress_.next_sequence++ : 0,
                 .at = surroundings_->wall(),
                 .name = std::string{name},
                 .payload = std::move(payload)};
   append(command);
-  unwritten_.entries.push_back(command);
-  return command;
+  return unwritten_.entries.emplace_back(std::move(command));
 }
 
 Open& Execution::open_command(const Entry& command) {
@@ -148,11 +147,12 @@ Execution::Next Execution::serve(const ask::StartStep& step) {
   };
   if (!passes(check, "start step", step.name)) return {};
 
-  std::optional<Entry> command = match(EntryKind::step, step.name);
-  const bool recovered = command.has_value();
+  const std::optional<Entry> matched = match(EntryKind::step, step.name);
+  const bool recovered = matched.has_value();
+  const Entry* command = recovered ? &*matched : nullptr;
   call.borrows = refers_to(*fiber_, *copy);
   if (std::string payload = call.to_json(); !recovered) {
-    command = issue(EntryKind::step, step.name, std::move(payload));
+    command = &issue(EntryKind::step, step.name, std::move(payload));
   } else if (command->payload != payload) {
     const CallRecord recorded = CallRecord::from_json(command->payload);
     require_same_values(*command, recorded, call);

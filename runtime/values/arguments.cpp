@@ -38,15 +38,17 @@ ArgumentRecorder::ArgumentRecorder(const Fiber& task, ArgumentRecording recordin
       digest_(recording.hide ? DigestWriter::Columns::no : DigestWriter::Columns::yes) {}
 
 CallRecord ArgumentRecorder::finish() && {
-  if (!record_.arguments.empty()) record_.arguments += ']';
+  if (!recording_.hide) record_.arguments = std::move(excerpt_).finish();
   return std::move(record_);
 }
 
 void ArgumentRecorder::end_argument() {
-  Digest digest = digest_.finish();
-  const std::string shown = excerpt_.take();
-  if (!recording_.may_change) record_.digests.push_back(std::move(digest));
-  if (!recording_.hide) (record_.arguments += record_.arguments.empty() ? '[' : ',') += shown;
+  constexpr std::size_t usual_count = 4;
+  excerpt_.end_value();
+  const Digest digest = digest_.finish();
+  if (recording_.may_change) return;
+  record_.digests.reserve(usual_count);
+  record_.digests.push_back(digest);
 }
 
 void ArgumentRecorder::captures(const void* function, TypeProbe type) {

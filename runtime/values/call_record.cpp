@@ -48,22 +48,30 @@ std::string find_other_argument(const std::vector<Digest>& recorded,
 
 // It is written by hand, since each step pays for it.
 std::string CallRecord::to_json() const {
+  constexpr std::size_t usual_bytes = 160;
   std::string text;
   const auto begin_member = [&](std::string_view name) -> std::string& {
+    text.reserve(usual_bytes);
     return text.append(text.empty() ? "{\"" : ",\"").append(name).append("\":");
   };
-  if (!id.empty()) begin_member("id") += json_string(id);
+  const auto add_digest = [&](const Digest& digest) {
+    digest.append_base64(text += '"');
+    text += "\",";
+  };
+  if (!id.empty()) append_json_string(begin_member("id"), id);
   if (borrows) begin_member("borrows") += "true";
   if (!arguments.empty()) begin_member("arguments") += arguments;
   if (!digests.empty()) {
     begin_member("digests") += '[';
-    for (const Digest& digest : digests) (text += '"').append(digest.base64()) += "\",";
+    std::ranges::for_each(digests, add_digest);
     text.back() = ']';
   }
   if (!captures.empty()) {
     begin_member("captures") += '{';
     for (const auto& [name, digest] : captures) {
-      text.append(json_string(name)).append(":\"").append(digest.base64()) += "\",";
+      append_json_string(text, name);
+      text += ':';
+      add_digest(digest);
     }
     text.back() = '}';
   }

@@ -16,19 +16,6 @@
 
 namespace perdure::detail {
 
-namespace {
-
-constexpr std::size_t kind_bytes = 3;
-constexpr std::size_t key_bytes = 6;
-constexpr std::size_t part_bytes = 2 * key_bytes;
-constexpr std::size_t max_columns = 14;
-
-void append_low_bytes(std::string& bytes, std::uint64_t word, std::size_t count) {
-  bytes.append(std::bit_cast<std::array<char, sizeof word>>(word).data(), count);
-}
-
-}  // namespace
-
 std::uint64_t hash_text(std::string_view text) { return XXH3_64bits(text.data(), text.size()); }
 
 std::uint64_t hash_pair(std::uint64_t first, std::uint64_t second) {
@@ -36,38 +23,55 @@ std::uint64_t hash_pair(std::uint64_t first, std::uint64_t second) {
   return XXH3_64bits(words.data(), sizeof words);
 }
 
-Digest::Digest(std::uint64_t kind) { append_low_bytes(bytes_, kind, kind_bytes); }
+Digest::Digest(std::uint64_t kind) { add_low_bytes(kind, kind_bytes); }
+
+void Digest::add_low_bytes(std::uint64_t word, std::size_t count) {
+  const auto bytes = std::bit_cast<std::array<char, sizeof word>>(word);
+  bytes_.insert(bytes_.end(), bytes.data(), bytes.data() + count);
+}
 
 Digest Digest::from_base64(std::string_view text) {
-  Digest digest;
-  if (!google::protobuf::Base64Unescape({text.data(), text.size()}, &digest.bytes_) ||
-      digest.bytes_.size() % part_bytes != kind_bytes ||
-      digest.bytes_.size() / part_bytes > max_columns + 2) {
+  Digest digest{0};
+  std::string bytes;
+  if (!google::protobuf::Base64Unescape({text.data(), text.size()}, &bytes) ||
+      (bytes.size() % part_bytes != kind_bytes && bytes.size() != kind_bytes + hash_bytes) ||
+      bytes.size() > digest.bytes_.capacity()) {
     fail(Errc::corrupt, "an entry of the journal has a damaged digest");
   }
+  digest.bytes_.assign(bytes.begin(), bytes.end());
   return digest;
 }
 
-void Digest::add_part(std::uint64_t key, std::uint64_t hash) {
-  append_low_bytes(bytes_, key, key_bytes);
-  append_low_bytes(bytes_, hash, key_bytes);
+void Digest::append_base64(std::string& text) const {
+  const std::size_t start = text.size();
+  const std::size_t length = bytes_.size() / 3 * 4;
+  text.resize(start + length);
+  google::protobuf::Base64Escape(reinterpret_cast<const unsigned char*>(bytes_.data()),
+                                 static_cast<int>(bytes_.size()), &text[start],
+                                 static_cast<int>(length));
 }
 
 std::string Digest::base64() const {
   std::string text;
-  google::protobuf::Base64Escape(bytes_, &text);
+  append_base64(text);
   return text;
 }
 
-std::string_view Digest::kind() const { return std::string_view{bytes_}.substr(0, kind_bytes); }
+std::string_view Digest::kind() const { return bytes().substr(0, kind_bytes); }
 
 bool Digest::contradicts(const Digest& other) const {
-  for (std::size_t own = kind_bytes; own < bytes_.size(); own += part_bytes) {
-    for (std::size_t theirs = kind_bytes; theirs < other.bytes_.size(); theirs += part_bytes) {
+  const std::string_view own = bytes().substr(kind_bytes);
+  const std::string_view theirs = other.bytes().substr(kind_bytes);
+  if (kind() != other.kind()) return false;
+  if (own.size() == hash_bytes || theirs.size() == hash_bytes) {
+    return own.size() == theirs.size() && own != theirs;
+  }
+  for (std::size_t i = 0; i < own.size(); i += part_bytes) {
+    for (std::size_t j = 0; j < theirs.size(); j += part_bytes) {
       const auto agree = [&](std::size_t count) {
-        return bytes_.compare(own, count, other.bytes_, theirs, count) == 0;
+        return own.substr(i, count) == theirs.substr(j, count);
       };
-      if (agree(key_bytes) && !agree(part_bytes)) return true;
+      if (agree(hash_bytes) && !agree(part_bytes)) return true;
     }
   }
   return false;
@@ -169,11 +173,11 @@ void DigestWriter::close() {
 
 // The shallowest are kept, and both sides choose among those in the same way.
 void DigestWriter::add_columns(Digest& digest) const {
-  std::vector<std::pair<std::size_t, std::uint64_t>> paths;
-  paths.reserve(columns_.size());
+  constexpr std::size_t max_columns = Digest::max_parts - 2;
+  boost::container::small_vector<std::pair<std::size_t, std::uint64_t>, max_columns> paths;
   for (const auto& [path, column] : columns_) paths.emplace_back(column.depth, path);
   const auto kept = static_cast<std::ptrdiff_t>(std::min(paths.size(), max_columns));
-  std::ranges::partial_sort(paths, paths.begin() + kept);
+  std::partial_sort(paths.begin(), paths.begin() + kept, paths.end());
   paths.resize(static_cast<std::size_t>(kept));
   for (const auto& [depth, path] : paths) {
     const Column& column = columns_.at(path);
@@ -195,7 +199,7 @@ Digest DigestWriter::finish() {
     if (has_columns_) add_columns(digest);
     columns_.clear();
   } else if (gaps_ == 0) {
-    digest.add_part(kind_, whole_);
+    digest.add_hash(whole_);
   }
   gaps_ = types_ = 0;
   is_group_ = ignores_order_ = false;

@@ -5,11 +5,15 @@
 
 #include <perdure/detail/arguments.hpp>
 
+#include <boost/container/small_vector.hpp>
+#include <boost/container/static_vector.hpp>
+
+#include <array>
 #include <cstdint>
+#include <memory_resource>
 #include <string>
 #include <string_view>
 #include <unordered_map>
-#include <vector>
 
 namespace perdure::detail {
 
@@ -17,27 +21,41 @@ std::uint64_t hash_text(std::string_view text);
 std::uint64_t hash_pair(std::uint64_t first, std::uint64_t second);
 
 /// Three bytes for the value's kind, and then its parts. A part has six bytes that say what was
-/// hashed, and six of the hash. Journals hold these, so the way that they are made is a format.
+/// hashed, and six of the hash. A number or a text has only its hash after its kind. Journals hold
+/// these, so the way that they are made is a format.
 class Digest {
  public:
-  Digest() = default;
+  static constexpr std::size_t kind_bytes = 3;
+  static constexpr std::size_t hash_bytes = 6;
+  static constexpr std::size_t part_bytes = 2 * hash_bytes;
+  static constexpr std::size_t max_parts = 16;
+
   explicit Digest(std::uint64_t kind);
   /// Throws `Errc::corrupt`.
   static Digest from_base64(std::string_view text);
 
-  void add_part(std::uint64_t key, std::uint64_t hash);
+  void add_hash(std::uint64_t hash) { add_low_bytes(hash, hash_bytes); }
+  void add_part(std::uint64_t key, std::uint64_t hash) {
+    add_hash(key);
+    add_hash(hash);
+  }
+
+  void append_base64(std::string& text) const;
   [[nodiscard]] std::string base64() const;
   [[nodiscard]] std::string_view kind() const;
   /// Whether both have a part with one key, and its hashes differ.
   [[nodiscard]] bool contradicts(const Digest& other) const;
 
  private:
-  std::string bytes_;
+  void add_low_bytes(std::uint64_t word, std::size_t count);
+  [[nodiscard]] std::string_view bytes() const { return {bytes_.data(), bytes_.size()}; }
+
+  boost::container::static_vector<char, kind_bytes + max_parts * part_bytes> bytes_;
 };
 
 /// Is given one value, piece by piece, and makes its digest.
 ///
-/// A number or a text has one part. Any other value has two for the whole of it: one that this
+/// A value that holds others has two parts for the whole of it: one that this
 /// build can compare, and one for any build in which the value has the same members. For the builds
 /// in which it has not, it has a part for each *column*, which is all that lies at one path of
 /// labels, such as the price of every item.
@@ -104,8 +122,12 @@ class DigestWriter {
   std::uint64_t types_ = 0;
   bool is_group_ = false;
   bool ignores_order_ = false;
-  std::vector<Level> levels_;
-  std::unordered_map<std::uint64_t, Column> columns_;
+  // A small value allocates nothing.
+  boost::container::small_vector<Level, 8> levels_;
+  std::array<std::byte, 1024> room_;
+  std::pmr::monotonic_buffer_resource memory_{room_.data(), room_.size(),
+                                              std::pmr::new_delete_resource()};
+  std::pmr::unordered_map<std::uint64_t, Column> columns_{&memory_};
 };
 
 }  // namespace perdure::detail

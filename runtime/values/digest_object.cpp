@@ -102,6 +102,7 @@ class ObjectDigester {
     if (object.type->form != Form::structure) return members;
     const TypeFacts& facts = facts_of(*object.type);
     if (facts.is_opaque) return members;
+    members.reserve(object.type->fields.size());
     for (const Field& field : object.type->fields) {
       if (field.kind == Field::Kind::vtable_pointer) continue;
       allowance_ = {};

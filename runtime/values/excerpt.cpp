@@ -1,6 +1,5 @@
 #include "runtime/values/excerpt.hpp"
 
-#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
@@ -10,6 +9,12 @@
 #include "runtime/values/field_value.hpp"
 
 namespace perdure::detail {
+
+Excerpt::Excerpt() {
+  constexpr std::size_t usual_bytes = 100;
+  text_.reserve(usual_bytes);
+  text_ += '[';
+}
 
 void Excerpt::add_token(std::string_view token) {
   if (!is_full()) text_.append(token) += ',';
@@ -25,10 +30,8 @@ void Excerpt::add_real(double value) {
 
 void Excerpt::add_text(std::string_view text) {
   if (is_full()) return;
-  text = text.substr(0, max_bytes);
-  const auto needs_escape = [](char c) { return c < ' ' || c == '"' || c == '\\'; };
-  if (std::ranges::any_of(text, needs_escape)) return add_token(json_string(text));
-  (text_ += '"').append(text) += "\",";
+  append_json_string(text_, text.substr(0, max_bytes));
+  text_ += ',';
 }
 
 void Excerpt::add_name(std::string_view name) {
@@ -97,11 +100,19 @@ void Excerpt::add_message(const google::protobuf::Message& message) {
   close('}');
 }
 
-std::string Excerpt::take() {
-  const bool is_cut = is_full();
-  std::string text = std::exchange(text_, {});
-  text.pop_back();
-  return is_cut ? json_string(text.substr(0, max_bytes) + "...") : text;
+void Excerpt::end_value() {
+  if (is_full()) {
+    const std::string beginning = text_.substr(start_, max_bytes) + "...";
+    text_.resize(start_);
+    (text_ += json_string(beginning)) += ',';
+  }
+  start_ = text_.size();
+}
+
+std::string Excerpt::finish() && {
+  if (text_.size() == 1) return {};
+  text_.back() = ']';
+  return std::move(text_);
 }
 
 }  // namespace perdure::detail

@@ -10,10 +10,12 @@ namespace perdure::detail {
 
 struct FieldValue;
 
-/// Writes one value as JSON for people to read, and stops when that gets long.
+/// Writes values as a JSON array for people to read, and stops within one that gets long.
 class Excerpt {
  public:
   static constexpr std::size_t max_bytes = 512;
+
+  Excerpt();
 
   /// A number, or other text that is JSON already.
   void add_token(std::string_view token);
@@ -25,10 +27,12 @@ class Excerpt {
   void open(char bracket);
   void close(char bracket);
 
-  [[nodiscard]] bool is_full() const { return text_.size() > max_bytes; }
+  [[nodiscard]] bool is_full() const { return text_.size() - start_ > max_bytes; }
 
-  /// The value, or if it is too long, a JSON string with its beginning. Begins anew.
-  [[nodiscard]] std::string take();
+  /// If the value was too long, it becomes a string with its beginning.
+  void end_value();
+  /// Empty if there was no value.
+  [[nodiscard]] std::string finish() &&;
 
  private:
   void add_name(std::string_view name);
@@ -36,6 +40,8 @@ class Excerpt {
 
   /// Each value ends with a comma.
   std::string text_;
+  /// Of the present value.
+  std::size_t start_ = 1;
 };
 
 }  // namespace perdure::detail

@@ -59,7 +59,7 @@ TEST_CASE("the documented history reads the same however it was saved", "[histor
     const TimePoint later = stage_time + std::chrono::milliseconds{250};
     CHECK(history.entries ==
           std::vector<Entry>{{0, EntryKind::step, 1, stage_time, "charge",
-                              R"({"arguments":[1250],"digests":["wlDDwlDDEcchixigTkxf"]})"},
+                              R"({"arguments":[1250],"digests":["wlDDixigTkxf"]})"},
                              {1, EntryKind::step_succeeded, 1, later, "charge", R"("pay-4")"}});
   }
 }
