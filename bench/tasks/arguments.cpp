@@ -51,7 +51,6 @@ constexpr std::pair<const char*, PayOnce> ways_to_pay[] = {
 }  // namespace
 
 void measure_arguments(Table& table) {
-  constexpr int tasks = 100;
   constexpr int steps = 100;
   Ground ground{Ground::Kind::sqlite};
   Runtime runtime{{.store = ground.store(ground.new_database())}};
@@ -63,10 +62,10 @@ void measure_arguments(Table& table) {
   runtime.start();
 
   int submitted = 0;
-  const auto step_seconds = [&](std::size_t way, bool records) {
+  const auto step_seconds = [&](int tasks, std::size_t way, bool records) {
     cents_paid = 0;
     std::vector<Handle<void>> handles;
-    handles.reserve(tasks);
+    handles.reserve(static_cast<std::size_t>(tasks));
     Stopwatch watch;
     for (int i = 0; i < tasks; ++i) {
       handles.push_back(runtime.submit("pay", std::to_string(++submitted), way, records));
@@ -76,15 +75,19 @@ void measure_arguments(Table& table) {
     require(cents_paid == tasks * steps * (steps + 1) / 2, "not every step ran once");
     return seconds / (tasks * steps);
   };
-  for (std::size_t way = 0; way < std::size(ways_to_pay); ++way) {
-    step_seconds(way, true);
-    const Row row{fmt::format("A step that is given {}", ways_to_pay[way].first),
-                  "With nothing recorded of them", time_at_most(1.1), 15};
-    table.compare(row, [&] {
-      const double before = step_seconds(way, false);
-      const double ours = step_seconds(way, true);
-      return Round{ours, (before + step_seconds(way, false)) / 2};
-    });
+  for (const int tasks : {1, 100}) {
+    for (std::size_t way = 0; way < std::size(ways_to_pay); ++way) {
+      step_seconds(tasks, way, true);
+      const Row row{
+          fmt::format("A step {} that is given {}", tasks == 1 ? "of one task" : "among 100 tasks",
+                      ways_to_pay[way].first),
+          "With nothing recorded of them", time_at_most(1.1), 15};
+      table.compare(row, [&] {
+        const double before = step_seconds(tasks, way, false);
+        const double ours = step_seconds(tasks, way, true);
+        return Round{ours, (before + step_seconds(tasks, way, false)) / 2};
+      });
+    }
   }
 }
 

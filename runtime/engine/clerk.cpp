@@ -106,11 +106,8 @@ void Clerk::close() {
   const std::lock_guard working{working_};
   const std::lock_guard lock{mutex_};
   closed_ = true;
-  if (in_hand_) std::ranges::move(in_hand_->errands, std::back_inserter(next_.errands));
-  for (const auto& errand : next_.errands) {
-    errand->reply.error = closed_error();
-    errand->answered.open();
-  }
+  if (in_hand_) in_hand_->refuse_requests(closed_error());
+  next_.refuse_requests(closed_error());
   next_ = {};
   in_hand_.reset();
   store_.reset();
@@ -150,9 +147,35 @@ bool Clerk::work() {
     // The batch stays in hand and its tasks stay still, so nothing is lost however long this lasts.
     retry_delay_ = std::clamp<Duration>(2 * retry_delay_, milliseconds{10}, milliseconds{500});
     retry_at_ = workshop_->surroundings->steady() + retry_delay_;
+    meet_failure(error);
     set_outage(error.what());
     return false;
   }
+}
+
+void Clerk::Bundle::refuse_requests(const Error& error) {
+  for (const auto& errand : std::exchange(errands, {})) {
+    errand->reply.error.emplace(error.code(), error.what());
+    errand->answered.open();
+  }
+  batch.requests.clear();
+}
+
+void Clerk::meet_failure(const std::exception& failure) {
+  const auto* error = dynamic_cast<const Error*>(&failure);
+  const bool lasts =
+      error != nullptr && (error->code() == Errc::io || error->code() == Errc::store_in_use ||
+                           error->code() == Errc::unsupported);
+  const std::lock_guard working{working_};
+  if (!in_hand_) return;
+  in_hand_->is_in_doubt = in_hand_->is_in_doubt || !lasts;
+  if (!lasts) return;
+  if (!in_hand_->is_in_doubt) {
+    in_hand_->refuse_requests(*error);
+    if (in_hand_->filings.empty()) in_hand_.reset();
+  }
+  const std::lock_guard lock{mutex_};
+  next_.refuse_requests(*error);
 }
 
 void Clerk::record_crash() {

@@ -74,10 +74,16 @@ class Clerk {
     Batch batch;
     std::vector<std::shared_ptr<Errand>> errands;
     std::vector<Filing> filings;
+    /// A commit of it may have taken effect, so it must be repeated as it is.
+    bool is_in_doubt = false;
+
+    void refuse_requests(const Error& error);
   };
 
   bool try_work();
   void record_crash();
+  /// Answers the waiting requests at once, if the failure is one that waiting does not cure.
+  void meet_failure(const std::exception& failure);
   /// Returns false if the clerk's thread has to do it, or what follows from it.
   bool commit_here();
   void take_bundle();

@@ -48,10 +48,14 @@ std::string find_other_argument(const std::vector<Digest>& recorded,
 
 // It is written by hand, since each step pays for it.
 std::string CallRecord::to_json() const {
-  constexpr std::size_t usual_bytes = 160;
+  constexpr std::size_t names_bytes = 32;
+  std::size_t expected_bytes = names_bytes + id.size() + arguments.size();
+  for (const Digest& digest : digests) expected_bytes += digest.base64_size() + 3;
+  for (const auto& [name, digest] : captures)
+    expected_bytes += name.size() + digest.base64_size() + 6;
   std::string text;
   const auto begin_member = [&](std::string_view name) -> std::string& {
-    text.reserve(usual_bytes);
+    text.reserve(expected_bytes);
     return text.append(text.empty() ? "{\"" : ",\"").append(name).append("\":");
   };
   const auto add_digest = [&](const Digest& digest) {

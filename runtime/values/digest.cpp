@@ -44,7 +44,7 @@ Digest Digest::from_base64(std::string_view text) {
 
 void Digest::append_base64(std::string& text) const {
   const std::size_t start = text.size();
-  const std::size_t length = bytes_.size() / 3 * 4;
+  const std::size_t length = base64_size();
   text.resize(start + length);
   google::protobuf::Base64Escape(reinterpret_cast<const unsigned char*>(bytes_.data()),
                                  static_cast<int>(bytes_.size()), &text[start],

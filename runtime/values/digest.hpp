@@ -40,6 +40,7 @@ class Digest {
     add_hash(hash);
   }
 
+  [[nodiscard]] std::size_t base64_size() const { return bytes_.size() / 3 * 4; }
   void append_base64(std::string& text) const;
   [[nodiscard]] std::string base64() const;
   [[nodiscard]] std::string_view kind() const;

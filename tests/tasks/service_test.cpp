@@ -55,6 +55,21 @@ TEST_CASE("concurrent submits of one id give one task, and another input is refu
   CHECK(code([&] { client.start(); }) == Errc::store_in_use);
 }
 
+TEST_CASE("a submit to a store whose file is gone fails at once, by name", "[tasks]") {
+  const bool is_worker = GENERATE(false, true);
+  const TempDir folder;
+  Runtime runtime{{.store = sqlite(folder / "db"), .shutdown_grace = 0s, .store_timeout = 1h}};
+  runtime.define("wait", [](Context& ctx) { ctx.receive("go"); });
+  if (is_worker) runtime.start();
+  runtime.submit("wait", "before");
+  std::filesystem::remove(folder / "db");
+  for (const char* id : {"after", "later"}) {
+    const Error error = error_from([&] { runtime.submit("wait", id); });
+    CHECK(error.code() == Errc::io);
+    CHECK_THAT(error.what(), contains("deleted"));
+  }
+}
+
 TEST_CASE("steps run side by side, and one that ends by a callback holds no thread", "[tasks]") {
   struct Desk {
     std::latch together{3};

@@ -31,7 +31,8 @@ struct ReplayResult {
 /// Any thread may call it, a step's too. A task's own code may not, and gets `Errc::invalid_state`.
 /// A call that changes the store returns once the change is synced. If the store stays unavailable
 /// for `store_timeout`, it throws `Error` with `Errc::unavailable`, and may still take effect
-/// later. An id that no task has gives `Errc::unknown_task`.
+/// later. A failure that waiting does not cure is thrown at once, with `io`, `store_in_use` or
+/// `unsupported`. An id that no task has gives `Errc::unknown_task`.
 class Runtime {
  public:
   /// Opens the store. Throws `Error` with `Errc::io`, `unavailable`, `unrecognized`, `unsupported`
