@@ -10,7 +10,7 @@
 #include <optional>
 #include <utility>
 
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail {
 namespace {

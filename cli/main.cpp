@@ -19,7 +19,7 @@
 #include "cli/replay_command.hpp"
 #include "cli/trace_command.hpp"
 #include "cli/trace_tools.hpp"
-#include "schema/printable.hpp"
+#include "schema/base/printable.hpp"
 
 namespace {
 

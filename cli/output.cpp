@@ -6,8 +6,8 @@
 
 #include <cstdio>
 
-#include "schema/file.hpp"
-#include "schema/text.hpp"
+#include "schema/base/file.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail {
 namespace {

@@ -8,8 +8,8 @@
 #include "cli/output.hpp"
 #include "cli/progress.hpp"
 #include "cli/trace_tools.hpp"
-#include "schema/printable.hpp"
-#include "schema/text.hpp"
+#include "schema/base/printable.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail {
 namespace {

@@ -1,6 +1,6 @@
 #include "cli/trace_allocs.hpp"
 #include "cli/trace_output.hpp"
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail {
 namespace {

@@ -6,7 +6,7 @@
 #include "cli/trace_allocs.hpp"
 #include "cli/trace_output.hpp"
 #include "replay/report/text_layout.hpp"
-#include "schema/printable.hpp"
+#include "schema/base/printable.hpp"
 
 namespace perdure::detail {
 namespace {

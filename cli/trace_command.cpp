@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "cli/human_time.hpp"
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail {
 

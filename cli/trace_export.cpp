@@ -16,8 +16,8 @@
 #include "replay/analysis/tracks.hpp"
 #include "replay/report/buffered_text.hpp"
 #include "replay/trace/output_guard.hpp"
-#include "schema/printable.hpp"
-#include "schema/text.hpp"
+#include "schema/base/printable.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail {
 namespace {

@@ -12,7 +12,7 @@
 #include "cli/trace_output.hpp"
 #include "replay/analysis/survey.hpp"
 #include "replay/report/text_layout.hpp"
-#include "schema/printable.hpp"
+#include "schema/base/printable.hpp"
 
 namespace perdure::detail {
 namespace {

@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "replay/report/text_layout.hpp"
-#include "schema/printable.hpp"
+#include "schema/base/printable.hpp"
 
 namespace perdure::detail {
 

@@ -9,7 +9,7 @@
 #include "cli/progress.hpp"
 #include "cli/trace_command.hpp"
 #include "cli/trace_output.hpp"
-#include "schema/printable.hpp"
+#include "schema/base/printable.hpp"
 
 namespace perdure::detail {
 namespace {

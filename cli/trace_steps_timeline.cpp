@@ -11,7 +11,7 @@
 #include "replay/analysis/survey.hpp"
 #include "replay/report/buffered_text.hpp"
 #include "replay/report/text_layout.hpp"
-#include "schema/printable.hpp"
+#include "schema/base/printable.hpp"
 
 namespace perdure::detail {
 namespace {

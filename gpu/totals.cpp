@@ -5,7 +5,7 @@
 #include <string>
 #include <utility>
 
-#include "schema/available_memory.hpp"
+#include "schema/base/available_memory.hpp"
 
 namespace perdure::detail {
 namespace {

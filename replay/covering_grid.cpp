@@ -4,7 +4,7 @@
 #include <chrono>
 #include <limits>
 
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail {
 namespace {

@@ -9,7 +9,7 @@
 #include "gpu/cpu/prefetch.hpp"
 #include "gpu/host.hpp"
 #include "replay/record_file.hpp"
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail {
 namespace {

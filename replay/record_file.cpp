@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail {
 namespace {

@@ -5,7 +5,7 @@
 #include <system_error>
 
 #include "replay/sha256.hpp"
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail {
 namespace {

@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <array>
 
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail {
 namespace {

@@ -16,8 +16,8 @@ add_custom_command(OUTPUT ${generated}
 set_source_files_properties(${generated} PROPERTIES COMPILE_OPTIONS -w)
 add_custom_target(perdure_generate DEPENDS ${generated})
 
-perdure_library(schema assert.cpp bytes.cpp file.cpp printable.cpp trace_types.cpp
-  write_behind.cpp ${generated})
+perdure_library(schema trace_types.cpp ${generated})
+add_subdirectory(base)
 add_dependencies(perdure_schema perdure_generate)
 target_include_directories(perdure_schema SYSTEM PUBLIC $<BUILD_INTERFACE:${generated_dir}>)
 target_link_libraries(perdure_schema PUBLIC perdure::protobuf perdure::zlib Threads::Threads)

@@ -6,7 +6,7 @@
 #include <cstdio>
 #include <utility>
 
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail {
 namespace {

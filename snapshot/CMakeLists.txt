@@ -1,5 +1,5 @@
-perdure_library(snapshot block_index.cpp executable.cpp own_blocks.cpp plan.cpp reachability.cpp snapshot.cpp)
-foreach(part code debug format inspect safety types values)
+perdure_library(snapshot snapshot.cpp)
+foreach(part model program format capture inspect)
   add_subdirectory(${part})
 endforeach()
 target_link_libraries(perdure_snapshot

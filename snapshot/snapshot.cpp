@@ -2,16 +2,16 @@
 
 #include <fcntl.h>
 
-#include "schema/file.hpp"
-#include "schema/text.hpp"
-#include "schema/write_behind.hpp"
-#include "snapshot/capture.hpp"
+#include "schema/base/file.hpp"
+#include "schema/base/text.hpp"
+#include "schema/base/write_behind.hpp"
+#include "snapshot/capture/capture.hpp"
+#include "snapshot/capture/plan.hpp"
 #include "snapshot/format/lz4_frame.hpp"
 #include "snapshot/format/saved_state.hpp"
 #include "snapshot/format/signing.hpp"
 #include "snapshot/format/state_limits.hpp"
 #include "snapshot/format/state_writer.hpp"
-#include "snapshot/plan.hpp"
 
 namespace perdure::detail {
 

@@ -12,9 +12,9 @@
 #include "cli/tasks/render.hpp"
 #include "cli/tasks/store_access.hpp"
 #include "runtime/store/history.hpp"
-#include "schema/file.hpp"
-#include "schema/printable.hpp"
-#include "schema/text.hpp"
+#include "schema/base/file.hpp"
+#include "schema/base/printable.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail::tasks {
 namespace {

@@ -8,7 +8,7 @@
 #include "cli/tasks/render.hpp"
 #include "cli/tasks/store_access.hpp"
 #include "replay/report/text_layout.hpp"
-#include "schema/printable.hpp"
+#include "schema/base/printable.hpp"
 
 namespace perdure::detail::tasks {
 namespace {

@@ -6,8 +6,8 @@
 #include "cli/output.hpp"
 #include "replay/report/text_layout.hpp"
 #include "runtime/store/json_members.hpp"
-#include "schema/printable.hpp"
-#include "schema/text.hpp"
+#include "schema/base/printable.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail::tasks {
 namespace {

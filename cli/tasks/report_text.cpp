@@ -8,7 +8,7 @@
 #include "replay/report/text_layout.hpp"
 #include "runtime/store/payload.hpp"
 #include "runtime/values/call_record.hpp"
-#include "schema/printable.hpp"
+#include "schema/base/printable.hpp"
 
 namespace perdure::detail::tasks {
 namespace {

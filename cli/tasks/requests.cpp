@@ -12,8 +12,8 @@
 #include "runtime/memory/area.hpp"
 #include "runtime/store/payload.hpp"
 #include "runtime/store/stored_messages.hpp"
-#include "schema/printable.hpp"
-#include "schema/text.hpp"
+#include "schema/base/printable.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail::tasks {
 namespace {

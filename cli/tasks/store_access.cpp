@@ -8,7 +8,7 @@
 #include "cli/tasks/values.hpp"
 #include "runtime/store/payload.hpp"
 #include "runtime/store/rules.hpp"
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail::tasks {
 namespace {

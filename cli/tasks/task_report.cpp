@@ -4,7 +4,7 @@
 
 #include "cli/tasks/store_access.hpp"
 #include "runtime/store/stored_messages.hpp"
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail::tasks {
 namespace {

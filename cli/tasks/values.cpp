@@ -10,8 +10,8 @@
 #include "cli/human_time.hpp"
 #include "runtime/store/history.hpp"
 #include "runtime/store/payload.hpp"
-#include "schema/file.hpp"
-#include "schema/text.hpp"
+#include "schema/base/file.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail::tasks {
 namespace {

@@ -8,9 +8,9 @@
 #include <iomanip>
 #include <span>
 
-#include "schema/text.hpp"
-#include "snapshot/debug/call_plan.hpp"
-#include "snapshot/debug/type_reader.hpp"
+#include "schema/base/text.hpp"
+#include "snapshot/program/debug/call_plan.hpp"
+#include "snapshot/program/debug/type_reader.hpp"
 
 namespace perdure::detail {
 

@@ -1,6 +1,6 @@
 #include "replay/report/buffered_text.hpp"
 #include "replay/report/report.hpp"
-#include "schema/printable.hpp"
+#include "schema/base/printable.hpp"
 
 namespace perdure::detail {
 namespace {

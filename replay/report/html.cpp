@@ -6,8 +6,8 @@
 #include "replay/report/buffered_text.hpp"
 #include "replay/report/report.hpp"
 #include "replay/report/text_layout.hpp"
-#include "schema/printable.hpp"
-#include "schema/text.hpp"
+#include "schema/base/printable.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "replay/report/report.hpp"
 #include "replay/report/text_layout.hpp"
-#include "schema/printable.hpp"
+#include "schema/base/printable.hpp"
 
 namespace perdure::detail {
 namespace {

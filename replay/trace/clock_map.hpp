@@ -4,7 +4,7 @@
 #include <limits>
 #include <vector>
 
-#include "schema/cycle_rate.hpp"
+#include "schema/base/cycle_rate.hpp"
 #include "schema/trace_types.hpp"
 
 namespace perdure::detail {

@@ -9,7 +9,7 @@
 
 #include "replay/trace/ctf_values.hpp"
 #include "replay/trace/temporary.hpp"
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 #include "schema/trace_types.hpp"
 
 namespace perdure::detail {

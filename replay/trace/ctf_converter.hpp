@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#include "schema/file.hpp"
+#include "schema/base/file.hpp"
 
 namespace perdure::detail {
 

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "replay/trace/encoding.hpp"
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail {
 namespace {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail {
 

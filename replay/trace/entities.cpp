@@ -1,6 +1,6 @@
 #include "replay/trace/entities.hpp"
 
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail {
 namespace {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <initializer_list>
 
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail {
 namespace {

@@ -1,7 +1,7 @@
 #include "replay/trace/event_spool.hpp"
 
 #include "replay/trace/temporary.hpp"
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail {
 

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "replay/event_source.hpp"
-#include "schema/file.hpp"
+#include "schema/base/file.hpp"
 
 namespace perdure::detail {
 

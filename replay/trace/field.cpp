@@ -4,7 +4,7 @@
 #include <charconv>
 
 #include "replay/trace/encoding.hpp"
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::replay {
 namespace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "replay/trace/trace.hpp"
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 #include "schema/trace_types.hpp"
 
 namespace perdure::detail {

@@ -7,7 +7,7 @@
 #include <optional>
 
 #include "replay/trace/damage.hpp"
-#include "schema/file.hpp"
+#include "schema/base/file.hpp"
 #include "schema/trace_packet.hpp"
 
 namespace perdure::detail {

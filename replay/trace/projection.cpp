@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "replay/trace/projected_slice.hpp"
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail {
 namespace {

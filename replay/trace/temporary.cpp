@@ -6,7 +6,7 @@
 #include <string>
 #include <system_error>
 
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail {
 

@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <memory>
 
-#include "schema/file.hpp"
+#include "schema/base/file.hpp"
 
 namespace perdure::detail {
 

@@ -2,7 +2,7 @@
 #include <perdure/trace_values.hpp>
 
 #include "replay/trace/encoding.hpp"
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::replay {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "runtime/coroutine/fiber.hpp"
 #include "runtime/memory/allocate.hpp"
-#include "schema/assert.hpp"
+#include "schema/base/assert.hpp"
 
 namespace perdure::detail {
 

@@ -7,7 +7,7 @@
 #include <shared_mutex>
 
 #include "runtime/coroutine/fiber.hpp"
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail {
 

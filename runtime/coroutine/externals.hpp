@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "snapshot/description.hpp"
+#include "snapshot/model/description.hpp"
 
 namespace perdure::detail {
 

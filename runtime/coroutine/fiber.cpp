@@ -7,7 +7,7 @@
 #include "runtime/coroutine/externals.hpp"
 #include "runtime/memory/allocate.hpp"
 #include "runtime/trace/events.hpp"
-#include "schema/assert.hpp"
+#include "schema/base/assert.hpp"
 
 namespace perdure::detail {
 

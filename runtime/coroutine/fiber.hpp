@@ -13,8 +13,8 @@
 #include "runtime/memory/context.hpp"
 #include "runtime/memory/heap.hpp"
 #include "runtime/trace/events.hpp"
-#include "snapshot/safety/shared_blocks.hpp"
-#include "snapshot/safety/traps.hpp"
+#include "snapshot/capture/safety/shared_blocks.hpp"
+#include "snapshot/capture/safety/traps.hpp"
 
 namespace perdure::detail {
 

@@ -6,10 +6,10 @@
 #include "runtime/coroutine/fiber.hpp"
 #include "runtime/memory/allocate.hpp"
 #include "runtime/memory/statics.hpp"
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
+#include "snapshot/capture/own_blocks.hpp"
+#include "snapshot/capture/safety/required_statics.hpp"
 #include "snapshot/format/saved_state.hpp"
-#include "snapshot/own_blocks.hpp"
-#include "snapshot/safety/required_statics.hpp"
 
 namespace perdure::detail {
 

@@ -4,8 +4,8 @@
 
 #include "runtime/coroutine/externals.hpp"
 #include "runtime/trace/events.hpp"
-#include "schema/text.hpp"
-#include "snapshot/capture.hpp"
+#include "schema/base/text.hpp"
+#include "snapshot/capture/capture.hpp"
 #include "snapshot/format/saved_state.hpp"
 
 namespace perdure::detail {

@@ -7,8 +7,8 @@
 #include <filesystem>
 
 #include "runtime/coroutine/fiber.hpp"
-#include "snapshot/description.hpp"
-#include "snapshot/executable.hpp"
+#include "snapshot/model/description.hpp"
+#include "snapshot/program/executable.hpp"
 
 namespace perdure::detail {
 

@@ -8,7 +8,7 @@
 #include <memory>
 #include <vector>
 
-#include "snapshot/image.hpp"
+#include "snapshot/model/image.hpp"
 
 namespace perdure::detail {
 

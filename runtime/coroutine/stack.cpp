@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail {
 

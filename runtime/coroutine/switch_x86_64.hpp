@@ -12,7 +12,7 @@
 #include <cstdint>
 #include <new>
 
-#include "snapshot/image.hpp"
+#include "snapshot/model/image.hpp"
 
 namespace perdure::detail {
 

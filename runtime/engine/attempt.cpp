@@ -7,8 +7,8 @@
 #include "runtime/memory/step_blocks.hpp"
 #include "runtime/task/failures.hpp"
 #include "runtime/trace/task_events.hpp"
-#include "schema/bytes.hpp"
-#include "schema/text.hpp"
+#include "schema/base/bytes.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail {
 

@@ -5,7 +5,7 @@
 #include "runtime/engine/due_time.hpp"
 #include "runtime/store/json_members.hpp"
 #include "runtime/trace/task_events.hpp"
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail {
 

@@ -7,8 +7,8 @@
 #include "runtime/engine/simulation.hpp"
 #include "runtime/store/stored_messages.hpp"
 #include "runtime/values/call_record.hpp"
-#include "schema/text.hpp"
-#include "snapshot/executable.hpp"
+#include "schema/base/text.hpp"
+#include "snapshot/program/executable.hpp"
 
 namespace perdure {
 

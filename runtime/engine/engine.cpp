@@ -8,8 +8,8 @@
 #include "runtime/coroutine/fiber.hpp"
 #include "runtime/engine/schedule_task.hpp"
 #include "runtime/store/payload.hpp"
-#include "schema/text.hpp"
-#include "snapshot/executable.hpp"
+#include "schema/base/text.hpp"
+#include "snapshot/program/executable.hpp"
 
 namespace perdure::detail {
 

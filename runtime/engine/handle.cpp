@@ -2,7 +2,7 @@
 
 #include "runtime/engine/engine.hpp"
 #include "runtime/task/failures.hpp"
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail {
 

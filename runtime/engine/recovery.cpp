@@ -2,8 +2,8 @@
 
 #include "runtime/engine/snapshot_seal.hpp"
 #include "runtime/task/failures.hpp"
-#include "schema/text.hpp"
-#include "snapshot/executable.hpp"
+#include "schema/base/text.hpp"
+#include "snapshot/program/executable.hpp"
 
 namespace perdure::detail {
 

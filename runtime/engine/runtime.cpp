@@ -6,7 +6,7 @@
 #include "runtime/engine/threaded_engine.hpp"
 #include "runtime/store/payload.hpp"
 #include "runtime/store/rules.hpp"
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure {
 

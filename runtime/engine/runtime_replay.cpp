@@ -5,7 +5,7 @@
 #include "runtime/engine/engine.hpp"
 #include "runtime/store/history.hpp"
 #include "runtime/task/reexecution.hpp"
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure {
 

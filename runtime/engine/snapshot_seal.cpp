@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 #include "snapshot/format/signing.hpp"
 
 namespace perdure::detail {

@@ -7,7 +7,7 @@
 #include <array>
 #include <atomic>
 
-#include "schema/assert.hpp"
+#include "schema/base/assert.hpp"
 
 namespace perdure::detail {
 

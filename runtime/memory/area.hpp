@@ -3,9 +3,9 @@
 #include <optional>
 #include <utility>
 
-#include "schema/random_word.hpp"
-#include "snapshot/address.hpp"
-#include "snapshot/sanitizers.hpp"
+#include "schema/base/random_word.hpp"
+#include "snapshot/model/address.hpp"
+#include "snapshot/model/sanitizers.hpp"
 
 namespace perdure::detail {
 

@@ -9,7 +9,7 @@
 #include "runtime/memory/context.hpp"
 #include "runtime/memory/heap.hpp"
 #include "runtime/memory/observers.hpp"
-#include "schema/assert.hpp"
+#include "schema/base/assert.hpp"
 
 namespace perdure::detail {
 

@@ -6,9 +6,9 @@
 #include "runtime/memory/escaped.hpp"
 #include "runtime/memory/heap.hpp"
 #include "runtime/memory/prefault.hpp"
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 #include "snapshot/format/saved_state.hpp"
-#include "snapshot/image.hpp"
+#include "snapshot/model/image.hpp"
 
 namespace perdure::detail {
 

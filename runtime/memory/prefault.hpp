@@ -5,7 +5,7 @@
 #include <cerrno>
 #include <span>
 
-#include "snapshot/address.hpp"
+#include "snapshot/model/address.hpp"
 
 namespace perdure::detail {
 

@@ -17,7 +17,7 @@
 #include <utility>
 
 #include "runtime/memory/context.hpp"
-#include "snapshot/sanitizers.hpp"
+#include "snapshot/model/sanitizers.hpp"
 
 extern "C" const char __executable_start[];
 extern "C" const char _end[];

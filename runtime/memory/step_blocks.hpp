@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "runtime/memory/context.hpp"
-#include "snapshot/address.hpp"
+#include "snapshot/model/address.hpp"
 
 namespace perdure::detail {
 

@@ -4,7 +4,7 @@
 #include <locale>
 #include <string>
 
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail {
 

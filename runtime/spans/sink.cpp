@@ -10,8 +10,8 @@
 
 #include "runtime/memory/observers.hpp"
 #include "runtime/spans/sink.hpp"
-#include "schema/assert.hpp"
-#include "schema/text.hpp"
+#include "schema/base/assert.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure {
 namespace detail {

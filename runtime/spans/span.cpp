@@ -8,7 +8,7 @@
 #include "runtime/memory/observers.hpp"
 #include "runtime/spans/sink.hpp"
 #include "runtime/trace/events.hpp"
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure {
 namespace {

@@ -1,6 +1,6 @@
 #include "runtime/store/connection.hpp"
 
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail {
 

@@ -8,8 +8,8 @@
 
 #include "runtime/store/json_members.hpp"
 #include "runtime/store/payload.hpp"
-#include "schema/file.hpp"
-#include "schema/text.hpp"
+#include "schema/base/file.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail {
 

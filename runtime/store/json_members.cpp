@@ -6,7 +6,7 @@
 #include <charconv>
 
 #include "runtime/store/json_skipper.hpp"
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail {
 

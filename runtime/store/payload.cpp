@@ -10,7 +10,7 @@
 
 #include "runtime/store/json_members.hpp"
 #include "runtime/store/json_skipper.hpp"
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail {
 

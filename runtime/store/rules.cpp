@@ -1,7 +1,7 @@
 #include "runtime/store/rules.hpp"
 
-#include "schema/printable.hpp"
-#include "schema/text.hpp"
+#include "schema/base/printable.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail {
 

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "runtime/store/json_members.hpp"
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail {
 

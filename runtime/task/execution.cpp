@@ -6,7 +6,7 @@
 
 #include "runtime/coroutine/fiber_snapshots.hpp"
 #include "runtime/task/failures.hpp"
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail {
 

@@ -13,7 +13,7 @@
 #include "runtime/task/failures.hpp"
 #include "runtime/trace/task_events.hpp"
 #include "runtime/values/arguments.hpp"
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail {
 

@@ -6,7 +6,7 @@
 #include "runtime/store/stored_messages.hpp"
 #include "runtime/task/execution.hpp"
 #include "runtime/task/failures.hpp"
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail {
 

@@ -5,7 +5,7 @@
 #include <boost/core/demangle.hpp>
 #include <perdure/future.hpp>
 
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure {
 

@@ -6,7 +6,7 @@
 
 #include "runtime/coroutine/fiber.hpp"
 #include "runtime/task/request.hpp"
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail {
 

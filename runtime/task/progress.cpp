@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "perdure/v1/task.pb.h"
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 #include "snapshot/format/lz4_frame.hpp"
 
 namespace perdure::detail {

@@ -2,7 +2,7 @@
 
 #include "runtime/coroutine/fiber.hpp"
 #include "runtime/store/stored_messages.hpp"
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail {
 

@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "runtime/memory/context.hpp"
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail {
 

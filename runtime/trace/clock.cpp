@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "runtime/trace/cycles.hpp"
-#include "schema/cycle_rate.hpp"
+#include "schema/base/cycle_rate.hpp"
 
 namespace perdure::detail {
 namespace {

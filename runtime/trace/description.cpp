@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
-#include "schema/printable.hpp"
-#include "schema/text.hpp"
+#include "schema/base/printable.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail {
 namespace {

@@ -15,7 +15,7 @@
 
 #include "runtime/trace/disk_cap.hpp"
 #include "runtime/trace/trace_directory.hpp"
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 #include "schema/trace_types.hpp"
 
 namespace perdure::detail {

@@ -6,7 +6,7 @@
 #include "runtime/trace/description.hpp"
 #include "runtime/trace/recording.hpp"
 #include "runtime/trace/registry.hpp"
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure {
 namespace detail {

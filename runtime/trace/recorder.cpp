@@ -10,7 +10,7 @@
 #include "runtime/trace/recording.hpp"
 #include "runtime/trace/registry.hpp"
 #include "runtime/trace/thread_slots.hpp"
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure {
 namespace {

@@ -9,8 +9,8 @@
 #include "runtime/trace/background_thread.hpp"
 #include "runtime/trace/clock.hpp"
 #include "runtime/trace/control_events.hpp"
-#include "schema/text.hpp"
-#include "snapshot/executable.hpp"
+#include "schema/base/text.hpp"
+#include "snapshot/program/executable.hpp"
 
 namespace perdure::detail {
 namespace {

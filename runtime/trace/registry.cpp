@@ -12,8 +12,8 @@
 
 #include "runtime/memory/observers.hpp"
 #include "runtime/trace/recording.hpp"
-#include "schema/printable.hpp"
-#include "schema/text.hpp"
+#include "schema/base/printable.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail {
 namespace {

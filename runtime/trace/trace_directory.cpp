@@ -13,7 +13,7 @@
 #include <ctime>
 
 #include "runtime/trace/disk_cap.hpp"
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 #include "schema/trace_types.hpp"
 
 namespace perdure::detail {

@@ -12,7 +12,7 @@
 #include <span>
 
 #include "runtime/trace/trace_directory.hpp"
-#include "schema/assert.hpp"
+#include "schema/base/assert.hpp"
 #include "schema/trace_packet.hpp"
 
 namespace perdure::detail {

@@ -9,7 +9,7 @@
 #include "runtime/values/digest_json.hpp"
 #include "runtime/values/digest_message.hpp"
 #include "runtime/values/type_facts.hpp"
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail {
 

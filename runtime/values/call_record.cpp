@@ -4,7 +4,7 @@
 
 #include "runtime/store/json_members.hpp"
 #include "runtime/store/payload.hpp"
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail {
 

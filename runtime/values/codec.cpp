@@ -6,7 +6,7 @@
 #include "runtime/memory/context.hpp"
 #include "runtime/store/payload.hpp"
 #include "runtime/store/stored_messages.hpp"
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail {
 

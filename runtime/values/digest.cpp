@@ -11,8 +11,8 @@
 #include <cmath>
 #include <limits>
 
-#include "schema/text.hpp"
-#include "snapshot/executable.hpp"
+#include "schema/base/text.hpp"
+#include "snapshot/program/executable.hpp"
 
 namespace perdure::detail {
 

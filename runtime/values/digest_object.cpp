@@ -9,9 +9,9 @@
 #include "runtime/values/allowance.hpp"
 #include "runtime/values/digest_message.hpp"
 #include "runtime/values/type_facts.hpp"
-#include "snapshot/debug/constants.hpp"
-#include "snapshot/debug/debug_info.hpp"
-#include "snapshot/types/elements.hpp"
+#include "snapshot/capture/types/elements.hpp"
+#include "snapshot/program/debug/constants.hpp"
+#include "snapshot/program/debug/debug_info.hpp"
 
 namespace perdure::detail {
 

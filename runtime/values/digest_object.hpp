@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "runtime/values/digest.hpp"
-#include "snapshot/values/type.hpp"
+#include "snapshot/model/values/type.hpp"
 
 namespace perdure::detail {
 

@@ -14,7 +14,7 @@
 #include "runtime/memory/context.hpp"
 #include "runtime/store/stored_messages.hpp"
 #include "runtime/values/any_content.hpp"
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail {
 

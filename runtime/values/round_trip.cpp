@@ -10,8 +10,8 @@
 #include "runtime/memory/context.hpp"
 #include "runtime/values/digest_object.hpp"
 #include "runtime/values/type_facts.hpp"
-#include "schema/text.hpp"
-#include "snapshot/debug/names.hpp"
+#include "schema/base/text.hpp"
+#include "snapshot/program/debug/names.hpp"
 
 namespace perdure::detail {
 

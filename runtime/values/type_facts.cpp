@@ -9,8 +9,8 @@
 #include <unordered_set>
 
 #include "runtime/values/digest.hpp"
-#include "snapshot/debug/debug_info.hpp"
-#include "snapshot/debug/names.hpp"
+#include "snapshot/program/debug/debug_info.hpp"
+#include "snapshot/program/debug/names.hpp"
 
 namespace perdure::detail {
 

@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "snapshot/values/type.hpp"
+#include "snapshot/model/values/type.hpp"
 
 namespace perdure::detail {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <new>
 
-#include "schema/assert.hpp"
+#include "schema/base/assert.hpp"
 
 namespace perdure::detail {
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <functional>
 
-#include "schema/bytes.hpp"
+#include "schema/base/bytes.hpp"
 
 namespace perdure::detail {
 

@@ -3,7 +3,7 @@
 #include <coroutine/v1/coroutine.pb.h>
 #include <perdure/v1/snapshot.pb.h>
 
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 #include "snapshot/format/state_limits.hpp"
 
 namespace perdure::detail {

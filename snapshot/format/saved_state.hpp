@@ -10,7 +10,7 @@
 
 #include "snapshot/format/version.hpp"
 #include "snapshot/format/wire.hpp"
-#include "snapshot/image.hpp"
+#include "snapshot/model/image.hpp"
 
 namespace coroutine::v1 {
 class State;

@@ -10,10 +10,10 @@
 #include <cstring>
 #include <tuple>
 
-#include "schema/text.hpp"
-#include "snapshot/executable.hpp"
+#include "schema/base/text.hpp"
 #include "snapshot/format/lz4_frame.hpp"
 #include "snapshot/format/state_limits.hpp"
+#include "snapshot/program/executable.hpp"
 
 namespace perdure::detail {
 

@@ -9,7 +9,7 @@
 #include <span>
 #include <string_view>
 
-#include "schema/bytes.hpp"
+#include "schema/base/bytes.hpp"
 
 namespace perdure::detail {
 

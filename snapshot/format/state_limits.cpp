@@ -3,8 +3,8 @@
 #include <coroutine/v1/coroutine.pb.h>
 #include <perdure/v1/snapshot.pb.h>
 
-#include "schema/available_memory.hpp"
-#include "schema/text.hpp"
+#include "schema/base/available_memory.hpp"
+#include "schema/base/text.hpp"
 #include "snapshot/format/lz4_frame.hpp"
 #include "snapshot/format/saved_state.hpp"
 

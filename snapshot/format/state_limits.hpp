@@ -5,7 +5,7 @@
 
 #include <cstddef>
 
-#include "schema/bytes.hpp"
+#include "schema/base/bytes.hpp"
 
 namespace perdure::detail {
 

@@ -8,10 +8,10 @@
 #include <bit>
 #include <unordered_map>
 
-#include "schema/text.hpp"
-#include "snapshot/executable.hpp"
+#include "schema/base/text.hpp"
 #include "snapshot/format/version.hpp"
 #include "snapshot/format/wire.hpp"
+#include "snapshot/program/executable.hpp"
 
 namespace perdure::detail {
 

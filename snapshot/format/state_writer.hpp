@@ -2,8 +2,8 @@
 
 #include <perdure/snapshot.hpp>
 
-#include "schema/bytes.hpp"
-#include "snapshot/plan.hpp"
+#include "schema/base/bytes.hpp"
+#include "snapshot/capture/plan.hpp"
 
 namespace perdure::detail {
 

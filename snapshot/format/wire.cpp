@@ -4,7 +4,7 @@
 #include <array>
 #include <bit>
 
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail {
 

@@ -9,7 +9,7 @@
 #include <string>
 #include <utility>
 
-#include "schema/bytes.hpp"
+#include "schema/base/bytes.hpp"
 
 namespace perdure::detail {
 

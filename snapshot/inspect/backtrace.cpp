@@ -4,11 +4,11 @@
 #include <filesystem>
 #include <span>
 
-#include "schema/text.hpp"
-#include "snapshot/debug/call_plan.hpp"
+#include "schema/base/text.hpp"
 #include "snapshot/inspect/cpp_path.hpp"
 #include "snapshot/inspect/cpp_values.hpp"
 #include "snapshot/inspect/names.hpp"
+#include "snapshot/program/debug/call_plan.hpp"
 
 namespace perdure::detail::inspect {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "schema/bytes.hpp"
+#include "schema/base/bytes.hpp"
 #include "snapshot/inspect/shown.hpp"
-#include "snapshot/values/value.hpp"
+#include "snapshot/model/values/value.hpp"
 
 namespace perdure::detail::inspect {
 

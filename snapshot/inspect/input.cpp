@@ -2,8 +2,8 @@
 
 #include <fcntl.h>
 
-#include "schema/file.hpp"
-#include "schema/text.hpp"
+#include "schema/base/file.hpp"
+#include "schema/base/text.hpp"
 #include "snapshot/format/lz4_frame.hpp"
 #include "snapshot/format/saved_state.hpp"
 #include "snapshot/format/signing.hpp"

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "schema/printable.hpp"
-#include "snapshot/debug/names.hpp"
+#include "schema/base/printable.hpp"
+#include "snapshot/program/debug/names.hpp"
 
 namespace perdure::detail::inspect {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail::inspect {
 namespace {

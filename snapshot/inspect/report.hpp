@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "snapshot/description.hpp"
 #include "snapshot/inspect/backtrace.hpp"
 #include "snapshot/inspect/summary.hpp"
+#include "snapshot/model/description.hpp"
 
 namespace perdure::detail::inspect {
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "schema/printable.hpp"
+#include "schema/base/printable.hpp"
 
 namespace perdure::detail::inspect {
 namespace {

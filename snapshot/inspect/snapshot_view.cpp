@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail::inspect {
 

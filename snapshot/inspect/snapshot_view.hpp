@@ -5,10 +5,10 @@
 #include <optional>
 #include <vector>
 
+#include "snapshot/capture/types/tables.hpp"
 #include "snapshot/format/saved_state.hpp"
 #include "snapshot/inspect/summary.hpp"
-#include "snapshot/types/tables.hpp"
-#include "snapshot/values/value.hpp"
+#include "snapshot/model/values/value.hpp"
 
 namespace perdure::detail::inspect {
 

@@ -8,7 +8,7 @@
 #include <map>
 #include <thread>
 
-#include "snapshot/sanitizers.hpp"
+#include "snapshot/model/sanitizers.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/process.hpp"
 

@@ -20,7 +20,7 @@
 #include "snapshot/format/state_limits.hpp"
 #include "snapshot/inspect/input.hpp"
 #include "snapshot/inspect/snapshot_view.hpp"
-#include "snapshot/sanitizers.hpp"
+#include "snapshot/model/sanitizers.hpp"
 #include "tests/fuzz/targets/attempt.hpp"
 #include "tests/fuzz/targets/targets.hpp"
 #include "tests/support/catch.hpp"

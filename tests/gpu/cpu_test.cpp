@@ -11,7 +11,7 @@
 #include "gpu/host.hpp"
 #include "gpu/sample.hpp"
 #include "gpu/totals.hpp"
-#include "schema/available_memory.hpp"
+#include "schema/base/available_memory.hpp"
 #include "tests/gpu/cases.hpp"
 #include "tests/support/catch.hpp"
 

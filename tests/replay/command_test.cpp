@@ -9,7 +9,7 @@
 #include <iterator>
 
 #include "runtime/trace/events.hpp"
-#include "snapshot/sanitizers.hpp"
+#include "snapshot/model/sanitizers.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/process.hpp"

@@ -1,4 +1,4 @@
-#include "snapshot/block_index.hpp"
+#include "snapshot/model/block_index.hpp"
 
 #include <random>
 

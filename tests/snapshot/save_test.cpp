@@ -6,7 +6,7 @@
 #include <functional>
 #include <thread>
 
-#include "schema/bytes.hpp"
+#include "schema/base/bytes.hpp"
 #include "tests/snapshot/words.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/process.hpp"

@@ -10,7 +10,7 @@
 #include <sstream>
 #include <thread>
 
-#include "schema/file.hpp"
+#include "schema/base/file.hpp"
 #include "tests/store/store_file.hpp"
 
 namespace perdure::test {

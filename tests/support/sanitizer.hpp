@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "snapshot/sanitizers.hpp"
+#include "snapshot/model/sanitizers.hpp"
 
 namespace perdure::test {
 

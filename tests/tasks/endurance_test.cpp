@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <map>
 
-#include "snapshot/sanitizers.hpp"
+#include "snapshot/model/sanitizers.hpp"
 #include "tests/tasks/workers.hpp"
 
 namespace perdure::test {

@@ -4,7 +4,7 @@
 #include <random>
 #include <set>
 
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 #include "tests/tasks/workers.hpp"
 
 namespace perdure::test {

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/files.hpp"
 #include "tests/trace/reading.hpp"

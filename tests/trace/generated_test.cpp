@@ -8,7 +8,7 @@
 #include <cmath>
 #include <random>
 
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 #include "schema/trace_types.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/files.hpp"

@@ -8,7 +8,7 @@
 #include <sstream>
 
 #include "runtime/trace/events.hpp"
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 #include "schema/trace_packet.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/files.hpp"

@@ -5,7 +5,7 @@
 #include <sstream>
 #include <stdexcept>
 
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 #include "tests/support/process.hpp"
 
 namespace perdure::test {

@@ -12,7 +12,7 @@
 #include <thread>
 
 #include "runtime/trace/events.hpp"
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/no_file_space.hpp"
 #include "tests/support/process.hpp"

@@ -7,7 +7,7 @@
 #include <numeric>
 #include <random>
 
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 #include "schema/trace_packet.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/files.hpp"

@@ -3,8 +3,8 @@
 #include <cstring>
 #include <stdexcept>
 
-#include "schema/text.hpp"
-#include "snapshot/types/elements.hpp"
+#include "schema/base/text.hpp"
+#include "snapshot/capture/types/elements.hpp"
 #include "tests/support/process.hpp"
 
 namespace perdure::test {

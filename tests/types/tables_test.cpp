@@ -7,8 +7,8 @@
 
 #include "coroutine/v1/coroutine.pb.h"
 #include "perdure/v1/snapshot.pb.h"
-#include "snapshot/debug/names.hpp"
-#include "snapshot/types/typing.hpp"
+#include "snapshot/capture/types/typing.hpp"
+#include "snapshot/program/debug/names.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/files.hpp"
 #include "tests/types/saved_scene.hpp"

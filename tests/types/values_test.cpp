@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/sanitizer.hpp"

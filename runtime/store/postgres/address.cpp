@@ -12,7 +12,7 @@
 #include <utility>
 
 #include "runtime/store/postgres/statement.hpp"
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail::pg {
 

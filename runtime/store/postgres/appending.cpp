@@ -5,7 +5,7 @@
 #include <array>
 #include <map>
 
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail::pg {
 

@@ -11,7 +11,7 @@
 #include "runtime/store/postgres/link.hpp"
 #include "runtime/store/rules.hpp"
 #include "runtime/store/stored_messages.hpp"
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail::pg {
 

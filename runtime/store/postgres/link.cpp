@@ -10,8 +10,8 @@
 
 #include "runtime/store/postgres/pooler.hpp"
 #include "runtime/store/postgres/schema.hpp"
-#include "schema/printable.hpp"
-#include "schema/text.hpp"
+#include "schema/base/printable.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail::pg {
 

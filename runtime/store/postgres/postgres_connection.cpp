@@ -10,7 +10,7 @@
 #include "runtime/store/postgres/membership.hpp"
 #include "runtime/store/postgres/reading.hpp"
 #include "runtime/store/rules.hpp"
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail::pg {
 

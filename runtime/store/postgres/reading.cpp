@@ -1,6 +1,6 @@
 #include "runtime/store/postgres/reading.hpp"
 
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 // Numbers are written into a query's text. Users' text is always a parameter.
 

@@ -6,8 +6,8 @@
 
 #include "runtime/store/postgres/statement.hpp"
 #include "runtime/store/rules.hpp"
-#include "schema/printable.hpp"
-#include "schema/text.hpp"
+#include "schema/base/printable.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail::pg {
 

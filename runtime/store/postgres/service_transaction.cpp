@@ -8,7 +8,7 @@
 #include "runtime/store/postgres/encoding.hpp"
 #include "runtime/store/postgres/reading.hpp"
 #include "runtime/store/postgres/schema.hpp"
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail::pg {
 

@@ -3,7 +3,7 @@
 #include <string_view>
 
 #include "runtime/store/postgres/address.hpp"
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail::pg {
 

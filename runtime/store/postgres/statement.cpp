@@ -10,8 +10,8 @@
 
 #include "runtime/store/postgres/patient_socket.hpp"
 #include "runtime/store/postgres/standby_watch.hpp"
-#include "schema/printable.hpp"
-#include "schema/text.hpp"
+#include "schema/base/printable.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail::pg {
 

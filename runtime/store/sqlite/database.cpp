@@ -1,8 +1,8 @@
 #include "runtime/store/sqlite/database.hpp"
 
 #include "runtime/store/sqlite/locks.hpp"
-#include "schema/assert.hpp"
-#include "schema/text.hpp"
+#include "schema/base/assert.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail::sqlite_store {
 

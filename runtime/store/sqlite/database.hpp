@@ -18,7 +18,7 @@
 #include "runtime/store/sqlite/locked_file.hpp"
 #include "runtime/store/sqlite/rows.hpp"
 #include "runtime/store/sqlite/vfs.hpp"
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail::sqlite_store {
 

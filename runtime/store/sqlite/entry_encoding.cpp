@@ -1,6 +1,6 @@
 #include "runtime/store/sqlite/entry_encoding.hpp"
 
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 #include "snapshot/format/wire.hpp"
 
 namespace perdure::detail::sqlite_store {

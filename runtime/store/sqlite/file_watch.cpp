@@ -6,8 +6,8 @@
 #include <string_view>
 
 #include "runtime/store/sqlite/locks.hpp"
-#include "schema/printable.hpp"
-#include "schema/text.hpp"
+#include "schema/base/printable.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail::sqlite_store {
 

@@ -4,7 +4,7 @@
 
 #include "runtime/store/sqlite/database.hpp"
 #include "runtime/store/sqlite/entry_encoding.hpp"
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail::sqlite_store {
 

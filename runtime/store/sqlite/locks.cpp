@@ -7,7 +7,7 @@
 #include <fstream>
 #include <thread>
 
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail::sqlite_store {
 

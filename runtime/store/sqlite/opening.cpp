@@ -12,8 +12,8 @@
 #include "runtime/store/sqlite/database.hpp"
 #include "runtime/store/sqlite/locks.hpp"
 #include "runtime/store/sqlite/tables.hpp"
-#include "schema/printable.hpp"
-#include "schema/text.hpp"
+#include "schema/base/printable.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail::sqlite_store {
 

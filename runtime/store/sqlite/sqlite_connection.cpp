@@ -10,7 +10,7 @@
 #include "runtime/store/sqlite/pruning.hpp"
 #include "runtime/store/sqlite/queues.hpp"
 #include "runtime/store/sqlite/reading.hpp"
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail::sqlite_store {
 

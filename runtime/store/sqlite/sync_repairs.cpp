@@ -7,7 +7,7 @@
 #include <algorithm>
 
 #include "runtime/store/sqlite/database.hpp"
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail::sqlite_store {
 

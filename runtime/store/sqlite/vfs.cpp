@@ -6,7 +6,7 @@
 
 #include "runtime/store/sqlite/locks.hpp"
 #include "runtime/store/sqlite/page_scrubbing.hpp"
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 
 namespace perdure::detail::sqlite_store {
 

@@ -6,9 +6,9 @@
 #include <array>
 #include <climits>
 
-#include "snapshot/address.hpp"
 #include "snapshot/format/state_limits.hpp"
 #include "snapshot/inspect/names.hpp"
+#include "snapshot/model/address.hpp"
 
 namespace perdure::detail::inspect {
 namespace {

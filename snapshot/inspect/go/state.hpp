@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "schema/text.hpp"
+#include "schema/base/text.hpp"
 #include "snapshot/format/wire.hpp"
 #include "snapshot/inspect/summary.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <charconv>
 
-#include "schema/assert.hpp"
+#include "schema/base/assert.hpp"
 #include "tests/fuzz/targets/attempt.hpp"
 #include "tests/fuzz/targets/targets.hpp"
 

@@ -4,8 +4,8 @@
 
 #include "runtime/store/json_members.hpp"
 #include "runtime/store/payload.hpp"
-#include "schema/assert.hpp"
-#include "schema/text.hpp"
+#include "schema/base/assert.hpp"
+#include "schema/base/text.hpp"
 #include "tests/fuzz/targets/attempt.hpp"
 #include "tests/fuzz/targets/targets.hpp"
 #include "tests/support/files.hpp"

@@ -2,8 +2,8 @@
 #include <string>
 
 #include "cli/inspect_output.hpp"
-#include "schema/assert.hpp"
-#include "schema/printable.hpp"
+#include "schema/base/assert.hpp"
+#include "schema/base/printable.hpp"
 #include "snapshot/format/lz4_frame.hpp"
 #include "snapshot/format/signing.hpp"
 #include "snapshot/inspect/go/values.hpp"

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "replay/trace/metadata.hpp"
-#include "schema/assert.hpp"
+#include "schema/base/assert.hpp"
 #include "tests/fuzz/targets/attempt.hpp"
 #include "tests/fuzz/targets/targets.hpp"
 #include "tests/support/files.hpp"

@@ -1,0 +1,3 @@
+target_sources(perdure_snapshot PRIVATE own_blocks.cpp plan.cpp reachability.cpp)
+add_subdirectory(safety)
+add_subdirectory(types)

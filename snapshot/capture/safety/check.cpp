@@ -1,0 +1,349 @@
+#include "snapshot/capture/safety/check.hpp"
+
+#include <algorithm>
+
+#include "snapshot/capture/safety/wording.hpp"
+#include "snapshot/capture/types/lost_variables.hpp"
+#include "snapshot/program/code/liveness.hpp"
+#include "snapshot/program/code/thread_use.hpp"
+#include "snapshot/program/debug/debug_info.hpp"
+
+namespace perdure::detail {
+namespace {
+
+bool is_in_executable(const Frame& frame) {
+  return own_module().memory.contains(frame.registers.pc);
+}
+
+/// `gmtime` and `localtime` leave the C library's name for the zone in every `std::tm`, and little
+/// code ever reads it.
+bool is_time_zone_name(const Sighting& where) { return where.origin().path.ends_with("tm_zone"); }
+
+bool is_internal_thread_variable(std::string_view name) {
+  return name.starts_with("perdure::detail::") || name.starts_with("std::") ||
+         name.starts_with("guard variable") || name.starts_with("__");
+}
+
+bool has_live_pointer(const Frame& frame, Range target) {
+  for (std::size_t n = 0; n < saved_register_count; ++n) {
+    if (target.contains(frame.registers.saved[n]) &&
+        (live_registers(frame.registers.pc).value_or(0) >> n & 1) != 0) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/// Whether an array of `type` may have a pointer at an address that is no multiple of 8.
+bool has_unaligned_pointer(const Type& type) {
+  if (!type.is_traced) return false;
+  if (type.form == Form::array) return has_unaligned_pointer(*type.element);
+  return type.size % sizeof(Address) != 0 ||
+         std::ranges::any_of(type.fields, [](const Field& field) {
+           return field.type->is_traced &&
+                  (field.offset % sizeof(Address) != 0 || has_unaligned_pointer(*field.type));
+         });
+}
+
+/// The largest run of adjacent extents. It is often the whole heap.
+Range largest_run(std::span<const Range> extents) {
+  Range largest;
+  Range run;
+  for (const Range extent : extents) {
+    run = {extent.begin == run.end ? run.begin : extent.begin, extent.end};
+    if (run.size() > largest.size()) largest = run;
+  }
+  return largest;
+}
+
+/// The candidates, but for most pointers into the coroutine's own heap.
+struct OutsideCandidates {
+  Findings::Candidates all;
+  Range own;
+
+  [[nodiscard]] bool contains(std::uint64_t value) const {
+    return int{all.contains(value)} > int{own.contains(value)};
+  }
+};
+
+}  // namespace
+
+SafetyCheck::SafetyCheck(const Image& image, const BlockIndex& index, std::span<const Frame> frames,
+                         bool refuses)
+    : image_(image),
+      index_(index),
+      frames_(frames),
+      findings_(image, refuses),
+      most_of_heap_(largest_run(image.extents)),
+      reach_(image.blocks.size()) {
+  if (refuses) check_library_frames();
+}
+
+// Only pointers into the heap are asked about, since following them decides what is reached.
+bool SafetyCheck::is_finished_with(const Local& local, std::size_t frame) {
+  constexpr std::uint64_t largest_view_bytes = 16;
+  if (local.place != Local::Place::memory || local.type->size > largest_view_bytes ||
+      local.may_be_uninitialized) {
+    return false;
+  }
+  bool has_dead = false;
+  bool has_live = false;
+  for_each_word(local.memory(), all_addresses, [&](Address slot, std::uint64_t value) {
+    const bool is_finished = index_.find(value) && is_dead(frames_[frame], local, slot);
+    has_dead |= is_finished;
+    has_live |= !is_finished &&
+                (plausible_addresses.contains(value) || findings_.candidates().contains(value));
+  });
+  return has_dead && !has_live;
+}
+
+void SafetyCheck::outside_pointer(Address target, Pointer kind, const Sighting& where) {
+  // A variable without an address is in the registers and slots, which are checked as such.
+  if (where.address == 0 || (image_.stack.contains(where.address) && is_replaced(target)) ||
+      !findings_.matters_as_pointer(target)) {
+    return;
+  }
+  const WordUse use = use_of(where);
+  const auto subject = [&] { return subject_of(where.origin()); };
+  if (use == WordUse::leftover) return;
+  if (findings_.refuses() && is_time_zone_name(where))
+    return findings_.add_unlikely(target, subject);
+  if (kind == Pointer::element && may_be_unset(where)) {
+    return findings_.add(target, WordUse::possible, subject);
+  }
+  if (use == WordUse::certain && where.is_direct && where.local != nullptr &&
+      is_dead_unless_lent(frames_[where.frame], *where.local, where.address)) {
+    const Frame* cleared = is_one_word(*where.local) ? &frames_[where.frame] : nullptr;
+    return doubts_.push_back({where.local->memory(), target, subject(), cleared});
+  }
+  findings_.add(target, use, subject);
+}
+
+void SafetyCheck::opaque_bytes(Range bytes, Opaque kind, const Sighting& where) {
+  if (!where.is_certain || (where.address == 0 && kind != Opaque::untyped_block)) return;
+  if (kind == Opaque::untyped_block) {
+    if (is_expired_control_block(bytes)) return;
+    unexplained_.insert(bytes.begin);
+  }
+  unfollowed_.push_back(bytes);
+  // A variable that is partly optimized out does not tell how much of its storage is in use.
+  const bool is_all_live =
+      kind == Opaque::untyped_block && (where.local == nullptr || where.local->missing.empty());
+  findings_.add_words(bytes, is_all_live ? WordUse::certain : WordUse::possible,
+                      [&] { return subject_of(where.origin()); });
+}
+
+void SafetyCheck::resource(std::uint64_t /*handle*/, Resource kind, const Sighting& where) {
+  if (!findings_.refuses() || !where.is_certain) return;
+  if (kind == Resource::file && use_of(where) != WordUse::certain) return;
+  refuse_resource(subject_of(where.origin()), kind);
+}
+
+void SafetyCheck::root_typed(const Type* type) {
+  const auto subject = [] { return "a capture or argument of the coroutine's body"; };
+  if (type == nullptr) return findings_.add_words(image_.root, WordUse::possible, subject);
+  check_integers(image_.root, type, subject);
+}
+
+void SafetyCheck::block_typed(BlockId id, const Type* type, bool is_owned) {
+  reach_[id] = is_owned ? Reach::owned : Reach::borrowed;
+  const Block& block = image_.blocks[id];
+  const auto subject = [&] { return subject_of(block, image_, frames_); };
+  check_integers(block.range(), type, subject);
+  if (type == nullptr || type->size == 1) {
+    findings_.add_unaligned_words(block.range(), subject);
+  } else if (unexplained_.contains(block.address) && has_unaligned_pointer(*type)) {
+    findings_.add_packed_words(block.range(), subject);
+  }
+}
+
+bool SafetyCheck::is_replaced(std::uint64_t value) const {
+  return value == image_.errno_address || is_imported(value);
+}
+
+bool SafetyCheck::may_be_unset(const Sighting& element) const {
+  if (!element.is_direct || element.local == nullptr) return true;
+  return !slot_use(frames_[element.frame], element.address).value_or(SlotUse{}).is_written;
+}
+
+// Debug info keeps a variable for its whole scope, long after its last use. The code knows better.
+WordUse SafetyCheck::use_of(const Sighting& where) const {
+  if (!where.is_direct || where.local == nullptr) {
+    return where.is_certain ? WordUse::certain : WordUse::possible;
+  }
+  const Frame& frame = frames_[where.frame];
+  if (!where.is_certain) return use_if_initialized(frame, *where.local, where.address);
+  const bool is_live =
+      where.address == 0
+          ? (live_registers(frame.registers.pc).value_or(0) & where.local->registers) != 0
+          : !is_dead(frame, *where.local, where.address);
+  return is_live ? WordUse::certain : WordUse::leftover;
+}
+
+ResumeConditions SafetyCheck::finish(const Typing& typing, const std::vector<bool>& is_saved) {
+  check_doubts();
+  if (findings_.refuses()) {
+    check_holdings(typing);
+    check_lost_variables(typing);
+  }
+  const StackWords words{frames_, typing};
+  for (std::size_t index = 0; index < frames_.size(); ++index) {
+    check_registers(typing, index);
+    check_frame_words(typing, words, index);
+    findings_.add_code(frames_[index].registers);
+  }
+  if (findings_.refuses()) check_shared_blocks(typing);
+  check_untyped_blocks(typing, is_saved);
+  return findings_.take();
+}
+
+void SafetyCheck::check_library_frames() const {
+  const auto library = std::ranges::find_if_not(frames_, is_in_executable);
+  if (library == frames_.end()) return;
+  const auto caller = std::find_if(library, frames_.end(), is_in_executable);
+  refuse_library_frame(library->registers.pc, caller == frames_.end() ? 0 : caller->registers.pc);
+}
+
+void SafetyCheck::check_doubts() {
+  for (const Doubt& doubt : doubts_) {
+    const auto borrowed = lent_.lower_bound(doubt.variable.begin);
+    const bool is_lent =
+        (borrowed != lent_.end() && doubt.variable.contains(*borrowed)) ||
+        std::ranges::any_of(frames_, [&](const Frame& frame) {
+          return &frame != doubt.cleared && has_live_pointer(frame, doubt.variable);
+        });
+    findings_.add(doubt.target, is_lent ? WordUse::certain : WordUse::possible,
+                  [&] { return doubt.subject; });
+  }
+}
+
+void SafetyCheck::check_holdings(const Typing& typing) const {
+  if (image_.holdings.empty()) return;
+  const Holding& holding = image_.holdings.front();
+  const Address site = users_call(holding.site, frames_);
+  if (holding.kind == Holding::Kind::lock) {
+    const auto variable = variable_with_lock(typing, holding.handle);
+    refuse_resource(subject_of(variable, "a call", site), Resource::lock);
+  }
+  if (holding.kind == Holding::Kind::coroutine) {
+    refuse_nested_coroutine(
+        subject_of(variable_with_address(typing, holding.handle), "a call", site));
+  }
+  const int descriptor = static_cast<int>(holding.handle);
+  auto variable = variable_with_descriptor(typing, descriptor);
+  if (!variable) variable = lost_file(typing);
+  refuse_descriptor(subject_of(variable, "a call", site), descriptor);
+}
+
+void SafetyCheck::check_lost_variables(const Typing& typing) const {
+  if (const auto guard = lost_lock_guard(typing))
+    refuse_resource(subject_of(*guard), Resource::lock);
+
+  // An optimizer turns a reference to a thread_local into a new access at each use.
+  for (std::size_t index = 0; index < frames_.size(); ++index) {
+    const Address call = frames_[index].registers.pc;
+    for (const Symbol* variable : thread_variables_used_after(call)) {
+      const std::string name = readable_name(*variable);
+      if (is_internal_thread_variable(name)) continue;
+      const Type* type =
+          debug::type_of_thread_variable(variable->memory.begin - thread_variables().begin, call);
+      const auto pointer =
+          lost_pointer_into(typing.description.frames[index], type, variable->memory.size());
+      if (pointer) refuse_thread_variable(subject_of(*pointer), name);
+    }
+  }
+}
+
+void SafetyCheck::check_shared_blocks(const Typing& typing) const {
+  const auto shared = find_shared_block(image_, index_, reach_);
+  if (!shared) return;
+  const Block& block = image_.blocks[shared->id];
+  std::optional<Origin> variable;
+  for_each_word(image_.stack, block.range(), [&](Address, std::uint64_t value) {
+    if (!variable) variable = variable_with_address(typing, value);
+  });
+  refuse_shared_block(variable ? "what " + subject_of(*variable) + " points to"
+                               : subject_of(block, image_, frames_),
+                      shared->global);
+}
+
+void SafetyCheck::check_registers(const Typing& typing, std::size_t index) {
+  const Registers& registers = frames_[index].registers;
+  const std::uint8_t live = live_registers(registers.pc).value_or(0);
+  for (std::size_t n = 0; n < saved_register_count; ++n) {
+    const std::uint64_t value = registers.saved[n];
+    if ((live >> n & 1) == 0 || is_replaced(value)) continue;
+    if (const auto block = unreached_block(value)) reach_untyped(*block, WordUse::certain);
+    if (!findings_.is_foreign(value)) continue;
+    findings_.add(value, WordUse::certain, [&] {
+      auto variable = variable_in_register(typing, index, static_cast<SavedRegister>(n));
+      if (!variable) variable = variable_with_address(typing, value);
+      return subject_of(variable, "a temporary", registers.pc);
+    });
+  }
+}
+
+void SafetyCheck::check_frame_words(const Typing& typing, const StackWords& words,
+                                    std::size_t index) {
+  const Frame& frame = frames_[index];
+  for_each_word(frame.memory, all_addresses, [&](Address slot, std::uint64_t value) {
+    // Where unwinding stopped short, any address of code may be a frame's.
+    if (frame.cfa == 0 && own_module().memory.contains(value)) findings_.add_code({value, 0, {}});
+    const auto block = unreached_block(value);
+    if (!block && (is_replaced(value) || !findings_.matters_as_word(value))) return;
+
+    const WordUse use = words.use_of(index, slot);
+    if (block) {
+      if (use != WordUse::leftover) reach_untyped(*block, use);
+      return;
+    }
+    findings_.add(value, use, [&] {
+      auto variable = variable_with_address(typing, slot);
+      if (!variable) variable = variable_with_address(typing, value);
+      return subject_of(variable, "a temporary", frame.registers.pc);
+    });
+  });
+}
+
+// The typed walk has reported the live pointers, so any other address is hidden or left over.
+void SafetyCheck::check_integers(Range bytes, const Type* type, const Findings::Subject& subject) {
+  const OutsideCandidates candidates{findings_.candidates(), most_of_heap_};
+  for_each_word(bytes, candidates, [&](Address at, std::uint64_t value) {
+    if (!plausible_addresses.contains(value) || !findings_.matters_as_word(value)) return;
+    const bool is_integer = type != nullptr && may_hide_pointer(*type, at - bytes.begin);
+    findings_.add(value, is_integer ? WordUse::possible : WordUse::leftover, subject);
+  });
+}
+
+void SafetyCheck::check_untyped_blocks(const Typing& typing, const std::vector<bool>& is_saved) {
+  while (typing.has_debug_info && !unfollowed_.empty()) {
+    const Range bytes = unfollowed_.back();
+    unfollowed_.pop_back();
+    for_each_word(bytes, image_.coroutine_area, [&](Address, std::uint64_t value) {
+      if (const auto block = unreached_block(value)) reach_untyped(*block, WordUse::possible);
+    });
+  }
+  for (BlockId id = 0; id < image_.blocks.size(); ++id) {
+    if (!is_saved[id] || reach_[id] == Reach::borrowed || reach_[id] == Reach::owned) continue;
+    const Block& block = image_.blocks[id];
+    const bool is_left_over = typing.has_debug_info && (reach_[id] == Reach::none ||
+                                                        is_expired_control_block(block.range()));
+    const auto subject = [&] { return subject_of(block, image_, frames_); };
+    findings_.add_words(block.range(), is_left_over ? WordUse::leftover : WordUse::possible,
+                        subject);
+    if (!is_left_over) findings_.add_unaligned_words(block.range(), subject);
+  }
+}
+
+std::optional<BlockId> SafetyCheck::unreached_block(std::uint64_t value) const {
+  const auto id = index_.find(value);
+  return id && reach_[*id] == Reach::none ? id : std::nullopt;
+}
+
+void SafetyCheck::reach_untyped(BlockId id, WordUse use) {
+  reach_[id] = use == WordUse::certain ? Reach::temporary : Reach::untyped;
+  const Range bytes = image_.blocks[id].range();
+  if (!is_expired_control_block(bytes)) unfollowed_.push_back(bytes);
+}
+
+}  // namespace perdure::detail

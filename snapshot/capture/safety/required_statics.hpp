@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <unordered_set>
+#include <vector>
+
+#include "snapshot/capture/safety/conditions.hpp"
+#include "snapshot/program/code/lazy_use.hpp"
+
+namespace perdure::detail {
+
+/// Collects the variables that this process initialized on first use, and that a coroutine may go
+/// on using.
+class RequiredStatics {
+ public:
+  explicit RequiredStatics(const Image& image) : uses_(LazyUses::given(*image.initializations)) {}
+
+  /// Whether `address` leads to such a variable that has not been collected yet: it points to
+  /// one, or to code that uses one.
+  [[nodiscard]] bool lacks(Address address) {
+    return executable_.contains(address) && lacks_variable(address);
+  }
+  /// Collects what it leads to. `user` holds the pointer.
+  void add_pointer(Address address, const std::string& user);
+  /// Collects those that a frame's code reaches.
+  void add_code(const Registers& registers);
+
+  std::vector<RequiredStatic> take();
+
+ private:
+  [[nodiscard]] bool lacks_variable(Address address);
+
+  /// With room for a pointer past its last variable.
+  Range executable_{own_module().memory.begin, own_module().memory.end + 1};
+  /// Addresses of code and constants that lead to nothing more.
+  std::unordered_set<Address> settled_;
+  std::shared_ptr<LazyUses> uses_;
+  std::map<const LazyObject*, std::string> users_;
+};
+
+/// Throws `Errc::resume_refused` if this process has not initialized one of them.
+void require_initialized(std::span<const RequiredStatic> statics);
+
+}  // namespace perdure::detail

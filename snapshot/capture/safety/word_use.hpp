@@ -1,0 +1,57 @@
+#pragma once
+
+#include <span>
+#include <unordered_set>
+
+#include "snapshot/capture/types/typing.hpp"
+#include "snapshot/program/code/liveness.hpp"
+
+// Whether a coroutine will use a saved word that the typed walk does not report as a pointer.
+
+namespace perdure::detail {
+
+enum class WordUse : std::uint8_t {
+  /// Nothing suggests a use: padding, spare capacity, or what an earlier call left behind.
+  leftover,
+  /// An integer, part of a temporary, or anything that a stripped program can reach.
+  possible,
+  /// A value that the function has put aside for after its pending call.
+  certain,
+};
+
+/// Judges the words of one stack.
+class StackWords {
+ public:
+  StackWords(std::span<const Frame> frames, const Typing& typing);
+
+  /// For a word in the memory of the frame at `index`.
+  [[nodiscard]] WordUse use_of(std::size_t index, Address slot) const;
+
+ private:
+  [[nodiscard]] const Local* local_at(std::size_t index, Address address) const;
+  [[nodiscard]] const Type* type_given_by_callee(std::size_t index, Address object) const;
+  [[nodiscard]] bool is_in_temporary(std::size_t index, Address slot, const SlotUse& use) const;
+
+  std::span<const Frame> frames_;
+  const Typing& typing_;
+  /// What live registers point to in the frames of their functions' callers.
+  std::unordered_set<Address> lent_;
+};
+
+/// For a pointer in a variable whose initializer, as far as debug info tells, may still be running.
+WordUse use_if_initialized(const Frame& frame, const Local& local, Address slot);
+
+/// Whether a function keeps `local` to itself, and will not read its word at `slot` again.
+bool is_dead(const Frame& frame, const Local& local, Address slot);
+
+inline bool is_one_word(const Local& local) { return local.type->size == sizeof(Address); }
+
+/// Whether a function has taken the address of `local`, and will itself neither use that address
+/// nor read the variable again. Other code may have kept the address, and so may the function's own
+/// registers unless the variable is one word.
+bool is_dead_unless_lent(const Frame& frame, const Local& local, Address slot);
+
+/// Whether an array of `type` has an integer that could hide a pointer at `offset`.
+bool may_hide_pointer(const Type& type, std::uint64_t offset);
+
+}  // namespace perdure::detail

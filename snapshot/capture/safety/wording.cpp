@@ -1,0 +1,158 @@
+#include "snapshot/capture/safety/wording.hpp"
+
+#include <dlfcn.h>
+
+#include <filesystem>
+
+#include "schema/base/text.hpp"
+#include "snapshot/program/code/module.hpp"
+#include "snapshot/program/code/symbols.hpp"
+#include "snapshot/program/debug/call_plan.hpp"
+
+namespace perdure::detail {
+namespace {
+
+using Kind = ForeignMemory::Kind;
+
+constexpr std::string_view file_remedy =
+    "use perdure::InputFile or perdure::AppendFile, hold it in a perdure::External, or close it "
+    "before the yield";
+
+std::string_view file_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+std::string name_of(const SourcePlace& place) {
+  if (place.line == 0) return std::string{place.function};
+  return concat(place.function, " (", file_name(place.file), ":", place.line, ")");
+}
+
+std::string_view remedy_for(Kind kind) {
+  switch (kind) {
+    case Kind::thread_stack:
+      return "capture it by value, or pass it to the coroutine as an argument, which copies it";
+    case Kind::thread_storage:
+      return "copy the value, and use the thread_local only in a function that does not yield and "
+             "is not inlined";
+    case Kind::shared_library:
+      return "copy what it points to, look it up again after the yield, or link the library "
+             "statically";
+    case Kind::other_coroutine:
+      return "copy the value, or finish and destroy the other coroutine before the yield";
+    default:
+      return "copy the value, hold it in a perdure::External, or use it only inside "
+             "perdure::outside";
+  }
+}
+
+[[noreturn]] void refuse(const std::string& finding, std::string_view remedy) {
+  fail(Errc::snapshot_refused, "cannot snapshot: ", finding, "; ", remedy);
+}
+
+}  // namespace
+
+std::string name_of_call(Address return_address) {
+  const SourcePlace place = place_of_call(return_address);
+  if (!place.function.empty()) return name_of(place);
+  if (const Symbol* symbol = symbol_at(return_address - 1)) return readable_name(*symbol);
+  return concat("the function at ", Hex{return_address});
+}
+
+std::string subject_of(const Origin& origin) {
+  return concat("`", origin.path, "` in ", name_of(origin.place));
+}
+
+std::string subject_of(const std::optional<Origin>& origin, std::string_view what,
+                       Address return_address) {
+  return origin ? subject_of(*origin) : concat(what, " in ", name_of_call(return_address));
+}
+
+std::string subject_of(const Block& block, const Image& image, std::span<const Frame> frames) {
+  const Address site = image.origin_of(block).site;
+  const Address call = users_call(site, frames);
+  return concat("the block of ", block.size, call == site ? " bytes from " : " bytes used by ",
+                name_of_call(call));
+}
+
+Address users_call(Address return_address, std::span<const Frame> frames) {
+  if (!debug::is_library_function(place_of_call(return_address).function)) return return_address;
+  for (const Frame& frame : frames) {
+    const SourcePlace place = place_of_call(frame.registers.pc);
+    if (place.line != 0 && !debug::is_library_function(place.function)) return frame.registers.pc;
+  }
+  return return_address;
+}
+
+std::string name_of(const ForeignMemory& memory) {
+  switch (memory.kind) {
+    case Kind::heap:
+      return "the process heap";
+    case Kind::mapped_file:
+      return concat("a mapping of ", memory.path);
+    case Kind::thread_stack:
+      return "a thread's stack";
+    case Kind::thread_storage:
+      return "thread-local storage";
+    case Kind::shared_library:
+      return concat("the shared library ", file_name(memory.path));
+    case Kind::other_coroutine:
+      return "another coroutine's memory";
+    case Kind::earlier_process:
+      return "the memory of an earlier process";
+  }
+  return {};
+}
+
+void refuse_pointer(const std::string& subject, const ForeignMemory& target) {
+  refuse(concat(subject, " points into ", name_of(target)), remedy_for(target.kind));
+}
+
+void refuse_thread_variable(const std::string& subject, std::string_view variable) {
+  refuse(concat(subject, " is optimized out, and may point into thread-local storage, at `",
+                variable, "`"),
+         remedy_for(Kind::thread_storage));
+}
+
+void refuse_resource(const std::string& subject, HazardObserver::Resource kind) {
+  using Resource = HazardObserver::Resource;
+  if (kind == Resource::lock) refuse(subject + " holds a lock", "release it before the yield");
+  if (kind == Resource::file) refuse(subject + " holds an open file", file_remedy);
+  refuse(subject + " holds a thread", "join or detach it before the yield");
+}
+
+void refuse_descriptor(const std::string& subject, int descriptor) {
+  std::error_code ignored;
+  const std::string target =
+      std::filesystem::read_symlink(concat("/proc/self/fd/", descriptor), ignored);
+  if (target.starts_with('/'))
+    refuse(concat(subject, " holds the open file ", target), file_remedy);
+  refuse(concat(subject, target.starts_with("socket:") ? " holds a socket" : " holds an open file",
+                " (descriptor ", descriptor, ")"),
+         "hold it in a perdure::External, or close it before the yield");
+}
+
+void refuse_nested_coroutine(const std::string& subject) {
+  refuse(subject + " holds another coroutine, which has not finished",
+         "run that to its end or stop it before the yield");
+}
+
+void refuse_library_frame(Address pc, Address caller) {
+  Dl_info library{};
+  const bool is_known = ::dladdr(pointer_to(pc), &library) != 0;
+  refuse(concat(caller == 0 ? "the coroutine" : name_of_call(caller), " yields through a frame of ",
+                is_known ? name_of({Kind::shared_library, library.dli_fname}) : "generated code"),
+         "yield before or after that call and not in its callback, or link the library statically");
+}
+
+void refuse_shared_block(const std::string& subject, Address global) {
+  if (!own_module().memory.contains(global)) {
+    refuse(subject + " belongs to a thread_local, which is not saved",
+           "copy the value, and change the thread_local inside perdure::outside");
+  }
+  const Symbol* symbol = symbol_at(global);
+  refuse(concat(subject, " belongs to the global ",
+                symbol == nullptr ? concat("at ", Hex{global})
+                                  : concat("`", readable_name(*symbol), "`"),
+                ", which is not saved"),
+         "copy the value, and change the global inside perdure::outside");
+}
+
+}  // namespace perdure::detail

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "snapshot/capture/safety/process_memory.hpp"
+#include "snapshot/capture/types/typing.hpp"
+
+// The words of refusals. A subject is what holds the problem: "`log` in import_rows
+// (import.cpp:41)".
+
+namespace perdure::detail {
+
+/// Such as "import_rows (import.cpp:41)", or as much of that as the executable tells.
+std::string name_of_call(Address return_address);
+
+std::string subject_of(const Origin& origin);
+/// The variable if there is one, or else `what` in the function of that call.
+std::string subject_of(const std::optional<Origin>& origin, std::string_view what,
+                       Address return_address);
+/// By the call that allocated it if that is the user's, and otherwise by the coroutine's function.
+std::string subject_of(const Block& block, const Image& image, std::span<const Frame> frames);
+
+/// `return_address`, unless that is in perdure or the standard library. Then the pending call of
+/// the innermost function of the user, if there is one.
+Address users_call(Address return_address, std::span<const Frame> frames);
+
+/// Such as "the process heap".
+std::string name_of(const ForeignMemory& memory);
+
+// These throw `Errc::snapshot_refused`, with a remedy.
+
+[[noreturn]] void refuse_pointer(const std::string& subject, const ForeignMemory& target);
+/// `subject` is optimized out, and may point to `variable`.
+[[noreturn]] void refuse_thread_variable(const std::string& subject, std::string_view variable);
+[[noreturn]] void refuse_resource(const std::string& subject, HazardObserver::Resource kind);
+[[noreturn]] void refuse_descriptor(const std::string& subject, int descriptor);
+[[noreturn]] void refuse_nested_coroutine(const std::string& subject);
+/// `caller` is the return address of the call into the library, or 0 if that is not known.
+[[noreturn]] void refuse_library_frame(Address pc, Address caller);
+[[noreturn]] void refuse_shared_block(const std::string& subject, Address global);
+
+}  // namespace perdure::detail

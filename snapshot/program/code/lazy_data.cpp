@@ -1,0 +1,312 @@
+#include "snapshot/program/code/lazy_data.hpp"
+
+#include <cxxabi.h>
+#include <sys/single_threaded.h>
+#include <unwind.h>
+
+#include <algorithm>
+#include <new>
+#include <set>
+#include <utility>
+
+#include "schema/base/text.hpp"
+#include "snapshot/program/code/symbols.hpp"
+
+namespace perdure::detail {
+namespace {
+
+/// How far the search for what a `call_once` sets up goes. The library's wrappers are about six
+/// calls deep when they are not inlined.
+constexpr int initializer_depth = 9;
+constexpr std::size_t initializer_functions = 128;
+/// What a variable's size is taken to be in a stripped executable, unless a flag comes sooner.
+constexpr std::uint64_t unnamed_object_bytes = 48;
+
+/// The symbols that belong to function-local statics, by the part of the mangled name that a
+/// static shares with its guard.
+class LocalStatics {
+ public:
+  LocalStatics() {
+    for (const Symbol& symbol : symbols()) {
+      if (!is_among_variables(symbol.memory.begin)) continue;
+      const std::string_view name = symbol.name.substr(0, symbol.name.find('.'));
+      if (name.starts_with("_ZGVZ")) guards_.emplace(name.substr(4), &symbol);
+      if (name.starts_with("_ZZ")) data_.emplace(name.substr(2), &symbol);
+      // A temporary that a static reference extends has a number and an underscore appended.
+      if (name.starts_with("_ZGRZ")) data_.emplace(without_sequence(name.substr(4)), &symbol);
+    }
+  }
+
+  /// Optimization may have split the static, or removed it.
+  [[nodiscard]] std::vector<Range> guarded_by(const Symbol& guard) const {
+    std::vector<Range> parts;
+    if (!guard.name.starts_with("_ZGVZ")) return parts;
+    const std::string_view stem = guard.name.substr(4, guard.name.find('.') - 4);
+    for (auto [part, end] = data_.equal_range(stem); part != end; ++part) {
+      if (nearest_guard(stem, *part->second) == &guard) parts.push_back(part->second->memory);
+    }
+    return parts;
+  }
+
+ private:
+  static std::string_view without_sequence(std::string_view name) {
+    return name.substr(0, name.find_last_not_of("0123456789", name.size() - 2) + 1);
+  }
+
+  /// Functions that are private to different files can have the same name.
+  [[nodiscard]] const Symbol* nearest_guard(std::string_view stem, const Symbol& data) const {
+    const auto [begin, end] = guards_.equal_range(stem);
+    return std::ranges::min_element(begin, end, {},
+                                    [&](const auto& entry) {
+                                      const Address guard = entry.second->memory.begin;
+                                      return std::max(guard, data.memory.begin) -
+                                             std::min(guard, data.memory.begin);
+                                    })
+        ->second;
+  }
+
+  std::multimap<std::string_view, const Symbol*> guards_;
+  std::multimap<std::string_view, const Symbol*> data_;
+};
+
+/// Notes the bytes of a variable that `instruction` changes, or an empty range where it takes an
+/// address or adds to one.
+void note_mention(const Instruction& instruction, std::vector<Range>& mentions) {
+  const auto& operand = instruction.operand;
+  // Every shared pointer tests the C library's flag, of which the executable has the only copy.
+  if (operand && operand->displacement == address_of(&__libc_single_threaded)) return;
+  if (operand && (operand->is_written || operand->size == 0) &&
+      own_module().variables.contains(operand->displacement)) {
+    const bool is_fixed = operand->base == Register::none && operand->index == Register::none;
+    mentions.push_back(
+        {operand->displacement, operand->displacement + (is_fixed ? operand->size : 0)});
+  }
+}
+
+/// What the code between a guard's acquisition and its release refers to.
+std::vector<Range> mentions_under_guard(MachineCode& code, Address return_address) {
+  const FlowGraph graph = code.flow_from(return_address - 1);
+  std::vector<std::vector<FlowGraph::NodeId>> predecessors(graph.nodes.size());
+  std::vector<FlowGraph::NodeId> pending;
+  graph.walk([&](FlowGraph::NodeId id) {
+    const Address callee = graph.nodes[id].instruction->target;
+    if (callee == address_of(&abi::__cxa_guard_release)) {
+      pending.push_back(id);
+      return false;
+    }
+    if (callee == address_of(&abi::__cxa_guard_acquire)) return false;
+    for (const auto next : graph.nodes[id].successors) predecessors[next].push_back(id);
+    return true;
+  });
+
+  std::vector<Range> mentions;
+  RegisterSet read = 0;
+  while (!pending.empty()) {
+    const FlowGraph::NodeId id = pending.back();
+    pending.pop_back();
+    note_mention(*graph.nodes[id].instruction, mentions);
+    read |= graph.nodes[id].instruction->reads;
+    pending.insert(pending.end(), predecessors[id].begin(), predecessors[id].end());
+    predecessors[id].clear();
+  }
+
+  // The address may have been put in a register earlier, such as before a loop.
+  if (graph.nodes.empty()) return mentions;
+  const auto& instructions = code.function_at(return_address - 1)->instructions;
+  for (const Register saved : saved_registers) {
+    const auto load = std::find_if(instructions.rbegin(), instructions.rend(), [&](const auto& in) {
+      return in.address < return_address && (in.writes & read & only(saved)) != 0 && in.operand;
+    });
+    if (load != instructions.rend()) note_mention(*load, mentions);
+  }
+  return mentions;
+}
+
+/// What `entry` and the functions that it calls refer to.
+std::vector<Range> mentions_in_calls(MachineCode& code, Address entry) {
+  std::vector<Range> mentions;
+  std::set<Address> seen{entry};
+  std::vector<Address> level{entry};
+  for (int depth = 0; depth < initializer_depth; ++depth) {
+    for (const Address function : std::exchange(level, {})) {
+      for (const FlowGraph::Node& node : code.flow_from(function).nodes) {
+        note_mention(*node.instruction, mentions);
+        const Address callee = node.instruction->target;
+        if (node.calls() && !is_language_support(callee) && seen.size() < initializer_functions &&
+            seen.insert(callee).second) {
+          level.push_back(callee);
+        }
+      }
+    }
+  }
+  return mentions;
+}
+
+/// The guard that `initializer` tests for all the `thread_local`s of its file, or 0.
+Address thread_guard_in(MachineCode& code, Address initializer) {
+  for (const FlowGraph::Node& node : code.flow_from(initializer).nodes) {
+    const auto& operand = node.instruction->operand;
+    if (!operand) continue;
+    // Unoptimized code adds the offset to the thread pointer in a second step.
+    for (const Address address : {operand->displacement, operand->displacement + any_thread}) {
+      const Symbol* symbol = symbol_at(address);
+      if (symbol != nullptr && symbol->name.starts_with("__tls_guard")) return address;
+    }
+  }
+  return 0;
+}
+
+const std::vector<Range>& mentions_of(MachineCode& code, const Initialization& initialization) {
+  static auto& cache = *new std::map<Address, std::vector<Range>>;
+  const auto [entry, is_new] = cache.try_emplace(initialization.code);
+  if (is_new) {
+    entry->second = initialization.kind == Initialization::Kind::guard
+                        ? mentions_under_guard(code, initialization.code)
+                        : mentions_in_calls(code, initialization.code);
+    std::ranges::sort(entry->second, {}, &Range::begin);
+  }
+  return entry->second;
+}
+
+}  // namespace
+
+bool is_language_support(Address function) {
+  using Size = std::size_t;
+  using Alignment = std::align_val_t;
+  const std::array functions{address_of<void*(Size)>(&::operator new),
+                             address_of<void*(Size)>(&::operator new[]),
+                             address_of<void*(Size, Alignment)>(&::operator new),
+                             address_of<void(void*) noexcept>(&::operator delete),
+                             address_of<void(void*) noexcept>(&::operator delete[]),
+                             address_of<void(void*, Alignment) noexcept>(&::operator delete),
+                             address_of<void(void*, Size) noexcept>(&::operator delete),
+                             address_of<void(void*, Size) noexcept>(&::operator delete[]),
+                             address_of(&abi::__cxa_allocate_exception),
+                             address_of(&abi::__cxa_free_exception),
+                             address_of(&abi::__cxa_throw),
+                             address_of(&abi::__cxa_guard_acquire),
+                             address_of(&abi::__cxa_guard_release),
+                             address_of(&abi::__cxa_guard_abort),
+                             address_of(&_Unwind_Resume)};
+  return std::ranges::find(functions, function) != functions.end();
+}
+
+bool is_among_variables(Address address) {
+  const auto reaches = [&](Range range) { return address - range.begin <= range.size(); };
+  return reaches(own_module().variables) || reaches(thread_variables());
+}
+
+LazyData::LazyData(MachineCode& code, std::span<const Initialization> completed) {
+  static const LocalStatics& statics = *new LocalStatics;
+  for (const Initialization& initialization : completed) {
+    flags_.emplace(initialization.flag, initialization.kind);
+  }
+
+  // A thread's guards are set without a call, so only their symbols tell of them.
+  for (const Symbol& symbol : symbols()) {
+    if (!thread_variables().contains(symbol.memory) || !symbol.name.starts_with("_ZGVZ")) continue;
+    const Initialization initialization{Initialization::Kind::guard, symbol.memory.begin};
+    flags_.emplace(initialization.flag, initialization.kind);
+    for (const Range part : statics.guarded_by(symbol)) add({part, initialization, false});
+  }
+  add_file_thread_locals(code);
+
+  // Names are exact, so they claim their variables first. Then guards do, whose code is short.
+  std::vector<Initialization> unnamed;
+  for (const Initialization& initialization : completed) {
+    const Symbol* symbol = symbol_at(initialization.flag);
+    if (initialization.kind == Initialization::Kind::once || symbol == nullptr) {
+      unnamed.push_back(initialization);
+      continue;
+    }
+    for (const Range part : statics.guarded_by(*symbol)) add({part, initialization, false});
+  }
+  std::ranges::stable_sort(unnamed, {}, &Initialization::kind);
+  for (const Initialization& initialization : unnamed) {
+    add_inferred(initialization, mentions_of(code, initialization));
+  }
+}
+
+// The initializer has an alias for each variable that other files can name.
+void LazyData::add_file_thread_locals(MachineCode& code) {
+  std::map<std::string, Range> variables;
+  for (const Symbol& symbol : symbols()) {
+    if (!symbol.is_global || !thread_variables().contains(symbol.memory)) continue;
+    const std::string_view name = symbol.name;
+    variables.emplace(
+        name.starts_with("_Z") ? concat("_ZTH", name.substr(2)) : concat("_ZTH", name.size(), name),
+        symbol.memory);
+  }
+  for (const Symbol& alias : symbols()) {
+    if (!alias.name.starts_with("_ZTH")) continue;
+    const auto variable = variables.find(std::string{alias.name});
+    if (variable == variables.end()) continue;
+    const Address guard = thread_guard_in(code, alias.memory.begin);
+    if (guard == 0) continue;
+    flags_.emplace(guard, Initialization::Kind::guard);
+    guards_by_initializer_.emplace(alias.memory.begin, guard);
+    add({variable->second, {Initialization::Kind::guard, guard}, false});
+  }
+}
+
+void LazyData::add_inferred(const Initialization& initialization,
+                            const std::vector<Range>& mentions) {
+  // Code that takes no address changes only what it writes, so no neighbour need be suspected.
+  const bool is_exact = std::ranges::all_of(
+      mentions, [&](Range mention) { return mention.size() != 0 || is_flag(mention.begin); });
+  for (const Range mention : mentions) {
+    const Address address = mention.begin;
+    if (is_flag(address)) continue;
+    Range memory{address, std::min(address + unnamed_object_bytes, own_module().variables.end)};
+    if (const Symbol* symbol = symbol_at(address)) {
+      // Clang links a sanitizer into the executable, whose pointers to the real libc are no one's
+      // data.
+      if (symbol->name.starts_with("_ZN14__interception")) continue;
+      memory = symbol->memory;
+    } else if (is_exact) {
+      memory = mention;
+    } else {
+      const auto flag = flags_.upper_bound(address);
+      if (flag != flags_.end()) memory.end = std::min(memory.end, flag->first);
+    }
+    add({memory, initialization, true});
+  }
+}
+
+/// Keeps the part of `object` that no earlier one has.
+void LazyData::add(const LazyObject& object) {
+  LazyObject part = object;
+  auto next = objects_.upper_bound(part.memory.begin);
+  for (; next != objects_.end() && next->second.memory.contains(part.memory.begin); ++next) {
+    part.memory.begin = next->first;
+  }
+  if (next != objects_.end())
+    part.memory.end = std::min(part.memory.end, next->second.memory.begin);
+  if (part.memory.begin < part.memory.end) objects_.emplace(part.memory.end, part);
+}
+
+const LazyObject* LazyData::object_at(Address address) const {
+  const auto found = objects_.upper_bound(address);
+  const bool hit = found != objects_.end() && found->second.memory.contains(address);
+  return hit ? &found->second : nullptr;
+}
+
+const LazyObject* LazyData::target_of(Address pointer) const {
+  if (const LazyObject* object = object_at(pointer)) return object;
+  const auto ending = objects_.find(pointer);
+  if (ending == objects_.end() || symbol_at(pointer - 1) == nullptr) return nullptr;
+  const Symbol* next = symbol_at(pointer);
+  return next == nullptr || next->name.starts_with("_ZGV") ? &ending->second : nullptr;
+}
+
+Address LazyData::guard_of_initializer(Address function) const {
+  const auto found = guards_by_initializer_.find(function);
+  return found == guards_by_initializer_.end() ? 0 : found->second;
+}
+
+bool LazyData::is_once(Address flag) const {
+  const auto found = flags_.find(flag);
+  return found != flags_.end() && found->second == Initialization::Kind::once;
+}
+
+}  // namespace perdure::detail

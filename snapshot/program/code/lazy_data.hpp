@@ -1,0 +1,51 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "snapshot/program/code/flow.hpp"
+
+namespace perdure::detail {
+
+/// A variable that is ready only after an initializer has run.
+struct LazyObject {
+  Range memory;
+  Initialization initialization;
+  /// The initializer's code refers to it, which does not prove that it changes it.
+  bool is_inferred = false;
+};
+
+/// Whether `function` is one of the allocation, exception or guard functions that any code calls.
+/// They look after their own state.
+bool is_language_support(Address function);
+
+/// Whether `address` is in the executable's writable or thread-local data, or just past it.
+bool is_among_variables(Address address);
+
+/// The variables that this process has initialized on first use, and the `thread_local`s whose
+/// symbols tie them to a guard.
+class LazyData {
+ public:
+  LazyData(MachineCode& code, std::span<const Initialization> completed);
+
+  /// Null if `address` is in none.
+  [[nodiscard]] const LazyObject* object_at(Address address) const;
+  /// The same for a pointer, which may be one past the end, unless another variable starts there.
+  [[nodiscard]] const LazyObject* target_of(Address pointer) const;
+  [[nodiscard]] bool is_flag(Address address) const { return flags_.contains(address); }
+  [[nodiscard]] bool is_once(Address flag) const;
+  /// The guard of a file's `thread_local`s if `function` is what initializes them, or else 0.
+  [[nodiscard]] Address guard_of_initializer(Address function) const;
+
+ private:
+  void add(const LazyObject& object);
+  void add_file_thread_locals(MachineCode& code);
+  void add_inferred(const Initialization& initialization, const std::vector<Range>& mentions);
+
+  std::map<Address, Initialization::Kind> flags_;
+  std::map<Address, Address> guards_by_initializer_;
+  /// By the address where each ends. No two overlap.
+  std::map<Address, LazyObject> objects_;
+};
+
+}  // namespace perdure::detail

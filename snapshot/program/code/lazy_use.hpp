@@ -1,0 +1,58 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+#include <span>
+#include <vector>
+
+#include "snapshot/program/code/lazy_data.hpp"
+
+namespace perdure::detail {
+
+/// Finds the lazily initialized variables that code reaches without first passing their guard or
+/// `call_once`, which would initialize them in any process. Thread-safe.
+class LazyUses {
+ public:
+  using Objects = std::set<const LazyObject*>;
+
+  /// Shared, with all that it has worked out, for as long as no more initializers complete.
+  static std::shared_ptr<LazyUses> given(std::span<const Initialization> completed);
+
+  [[nodiscard]] const LazyData& data() const { return data_; }
+
+  /// Those that a frame may reach before it returns: by its code, by an address in one of its
+  /// registers, or in the functions that it calls or takes the address of, a few calls deep.
+  const Objects& after_call(const Registers& registers);
+
+  /// The local statics that a call through `pointer` may reach, if it points to a function or to a
+  /// constant table of them, such as a class's virtual functions.
+  Objects behind(Address pointer);
+
+ private:
+  class Analysis;
+
+  struct Summary {
+    Objects unguarded;
+    /// The flags that every path to a return passes, and the once flags that any does.
+    std::set<Address> passed;
+  };
+  /// A function, and how many levels of calls are searched below it.
+  using Search = std::pair<Address, int>;
+
+  LazyUses(MachineCode& code, std::span<const Initialization> completed) : data_(code, completed) {}
+
+  const Summary& summary_of(MachineCode& code, Address function, int depth);
+  Objects behind(MachineCode& code, Address pointer, int depth);
+
+  LazyData data_;
+  std::map<Search, Summary> functions_;
+  /// The keys of `functions_`, in the order that their searches ended.
+  std::vector<Search> finished_;
+  /// The searches under way, and whether a recursive call has met each.
+  std::map<Search, bool> running_;
+  /// By the return address, and the registers that point to variables.
+  std::map<std::pair<Address, decltype(Registers::saved)>, Objects> frames_;
+};
+
+}  // namespace perdure::detail

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+
+#include "snapshot/program/code/flow.hpp"
+
+namespace perdure::detail {
+
+/// An instruction's operand that lies in its function's frame.
+struct StackOperand {
+  /// Each is the same at the instruction as at the pending call.
+  enum class Anchor : std::uint8_t { cfa, frame_pointer, sp };
+
+  Anchor anchor = Anchor::cfa;
+  Operand operand;
+
+  [[nodiscard]] Address address_in(const Frame& frame) const {
+    const Address frame_pointer = frame.registers.saved[static_cast<int>(SavedRegister::rbp)];
+    const std::array anchors{frame.cfa, frame_pointer, frame.registers.sp};
+    return anchors[static_cast<std::size_t>(anchor)] + operand.displacement;
+  }
+
+  [[nodiscard]] bool takes_address() const {
+    return operand.size == 0 || operand.index != Register::none;
+  }
+
+  [[nodiscard]] bool computes(const Frame& frame, Address address) const {
+    return takes_address() && address_in(frame) == address;
+  }
+
+  [[nodiscard]] bool covers(const Frame& frame, Address slot) const {
+    const Address begin = address_in(frame);
+    return !takes_address() &&
+           Range{begin, begin + operand.size}.contains(Range{slot, slot + sizeof(Address)});
+  }
+};
+
+std::optional<StackOperand> stack_operand(const MachineCode& code, const Instruction& instruction);
+
+}  // namespace perdure::detail
