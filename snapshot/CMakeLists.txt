@@ -1,5 +1,5 @@
 perdure_library(snapshot snapshot.cpp)
-foreach(part model program format capture inspect)
+foreach(part model arch format program capture inspect)
   add_subdirectory(${part})
 endforeach()
 target_link_libraries(perdure_snapshot

@@ -5,13 +5,13 @@
 #include "schema/base/file.hpp"
 #include "schema/base/text.hpp"
 #include "schema/base/write_behind.hpp"
-#include "snapshot/capture/capture.hpp"
+#include "snapshot/capture.hpp"
 #include "snapshot/capture/plan.hpp"
+#include "snapshot/capture/state_writer.hpp"
 #include "snapshot/format/lz4_frame.hpp"
 #include "snapshot/format/saved_state.hpp"
 #include "snapshot/format/signing.hpp"
 #include "snapshot/format/state_limits.hpp"
-#include "snapshot/format/state_writer.hpp"
 
 namespace perdure::detail {
 

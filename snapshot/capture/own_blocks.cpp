@@ -3,15 +3,14 @@
 #include "snapshot/capture/plan.hpp"
 #include "snapshot/capture/reachability.hpp"
 #include "snapshot/model/block_index.hpp"
-#include "snapshot/program/executable.hpp"
 
 namespace perdure::detail {
 
-std::vector<Reach> find_reach(const Image& image) {
+std::vector<Reach> find_reach(Program& program, const Image& image) {
   if (image.blocks.empty()) return {};
-  if (this_executable().not_pinned_because.empty()) {
+  if (program.not_pinned_because().empty()) {
     try {
-      Plan plan = plan_snapshot(image, {.checks = false});
+      Plan plan = plan_snapshot(program, image, {.checks = false});
       if (plan.typing.has_debug_info) return std::move(plan.reach);
     } catch (const Error&) {
       // Then only its words can tell.
@@ -24,7 +23,8 @@ std::vector<Reach> find_reach(const Image& image) {
   return reach;
 }
 
-std::vector<bool> find_own_blocks(const Image& image, std::span<const Reach> reach) {
+std::vector<bool> find_own_blocks(Program& program, const Image& image,
+                                  std::span<const Reach> reach) {
   if (image.blocks.empty()) return {};
   const BlockIndex index{image.extents, image.blocks};
 
@@ -41,7 +41,7 @@ std::vector<bool> find_own_blocks(const Image& image, std::span<const Reach> rea
   }
   const bool owns_all = std::ranges::all_of(reach, [](Reach how) { return how == Reach::owned; });
   if (owns_all) return own;
-  for (const Range globals : searched_globals()) {
+  for (const Range globals : searched_globals(program)) {
     for_each_word(globals, image.coroutine_area, [&](Address, std::uint64_t value) {
       if (const auto id = index.find(value)) give_up(*id);
     });

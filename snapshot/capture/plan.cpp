@@ -3,16 +3,16 @@
 #include "snapshot/capture/reachability.hpp"
 #include "snapshot/capture/safety/check.hpp"
 #include "snapshot/model/block_index.hpp"
-#include "snapshot/program/code/unwind.hpp"
 
 namespace perdure::detail {
 
-Plan plan_snapshot(const Image& image, const SnapshotOptions& options) {
+Plan plan_snapshot(Program& program, const Image& image, const SnapshotOptions& options) {
   const BlockIndex index{image.extents, image.blocks};
   Plan plan;
-  plan.frames = unwind(image);
-  SafetyCheck check{image, index, plan.frames, options.checks};
-  plan.typing = type_image(image, index, plan.frames, check);
+  plan.build_id = program.build_id();
+  plan.frames = program.unwind(image);
+  SafetyCheck check{program, image, index, plan.frames, options.checks};
+  plan.typing = type_image(program, image, index, plan.frames, check);
   plan.saved = options.keep_unreachable
                    ? std::vector<bool>(image.blocks.size(), true)
                    : find_reachable(image, index, plan.typing.reached_for_certain);

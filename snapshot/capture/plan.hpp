@@ -13,6 +13,7 @@ namespace perdure::detail {
 
 /// What a snapshot of one image will hold.
 struct Plan {
+  std::string build_id;
   std::vector<Frame> frames;
   /// For each of the image's blocks, whether it is saved.
   std::vector<bool> saved;
@@ -25,6 +26,6 @@ struct Plan {
 
 /// Studies an image without changing it. Throws `Errc::snapshot_refused` if it would resume
 /// wrongly.
-Plan plan_snapshot(const Image& image, const SnapshotOptions& options);
+Plan plan_snapshot(Program& program, const Image& image, const SnapshotOptions& options);
 
 }  // namespace perdure::detail

@@ -1,9 +1,9 @@
 #include "snapshot/capture/reachability.hpp"
 
-#include <emmintrin.h>
-
 #include <bit>
 #include <bitset>
+
+#include "snapshot/arch/memory.hpp"
 
 namespace perdure::detail {
 
@@ -56,11 +56,8 @@ class Marker {
     const auto lowest = static_cast<char>(image_.extents.front().begin >> 40);
     const auto highest = static_cast<char>(image_.extents.back().end >> 40);
     Address at = range.begin;
-    for (; at + sizeof(__m128i) <= starts_end; at += sizeof(__m128i)) {
-      const __m128i top = _mm_loadu_si128(pointer_to<const __m128i>(at + address_bytes - 1));
-      const __m128i outside = _mm_or_si128(_mm_cmplt_epi8(top, _mm_set1_epi8(lowest)),
-                                           _mm_cmpgt_epi8(top, _mm_set1_epi8(highest)));
-      auto inside = static_cast<std::uint16_t>(~_mm_movemask_epi8(outside));
+    for (; at + 16 <= starts_end; at += 16) {
+      std::uint16_t inside = bytes_between(at + address_bytes - 1, lowest, highest);
       for (; inside != 0; inside &= inside - 1) consider(at + std::countr_zero(inside));
     }
     for (; at < starts_end; ++at) consider(at);

@@ -10,7 +10,9 @@ namespace perdure::detail {
 
 namespace {
 
-constexpr Range user_addresses{page_bytes, Address{1} << 47};
+/// A snapshot's mappings begin and end on multiples of this, whatever processor reads it.
+constexpr std::uint64_t mapping_unit_bytes = 4096;
+constexpr Range user_addresses{mapping_unit_bytes, Address{1} << 47};
 /// The key of `State.build`, which every writer puts first.
 constexpr std::byte first_field_key{0x0a};
 
@@ -32,8 +34,8 @@ bool parse(google::protobuf::MessageLite& message, std::string_view encoded) try
 Range load(const v1::AddressRange& range) { return {range.begin(), range.end()}; }
 
 bool is_mapping(Range range) {
-  return user_addresses.contains(range) && range.size() != 0 && range.begin % page_bytes == 0 &&
-         range.end % page_bytes == 0;
+  return user_addresses.contains(range) && range.size() != 0 &&
+         range.begin % mapping_unit_bytes == 0 && range.end % mapping_unit_bytes == 0;
 }
 
 Description load_description(const v1::Snapshot& header) {

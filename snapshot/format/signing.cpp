@@ -1,6 +1,5 @@
 #include "snapshot/format/signing.hpp"
 
-#include <elf.h>
 #include <openssl/core_names.h>
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
@@ -13,7 +12,6 @@
 #include "schema/base/text.hpp"
 #include "snapshot/format/lz4_frame.hpp"
 #include "snapshot/format/state_limits.hpp"
-#include "snapshot/program/executable.hpp"
 
 namespace perdure::detail {
 
@@ -137,24 +135,6 @@ SignatureTail read_tail(Bytes file) {
        " bytes do not end with a signature)");
 }
 
-/// A digest of each segment that cannot be written. The label sets them apart from any checksum of
-/// the executable that is published, as its build id is.
-std::string executable_secret() {
-  const Executable& program = this_executable();
-  // Stripping rewrites the headers.
-  const auto& header = *pointer_to<const Elf64_Ehdr>(program.range.begin);
-  const Address content = program.range.begin + sizeof header + header.e_phnum * sizeof(Elf64_Phdr);
-  std::string secret;
-  for (const Executable::Segment& segment : program.segments) {
-    if (segment.writable) continue;
-    Hmac hmac{"perdure executable key", {}};
-    const auto [begin, end] = segment.range;
-    hmac.add(bytes_in({std::clamp(content, begin, end), end}));
-    secret += text_of(hmac.finish());
-  }
-  return secret;
-}
-
 }  // namespace
 
 struct KeyRing {
@@ -190,10 +170,16 @@ struct KeyRing {
   std::vector<Key> keys;
 };
 
-const SnapshotKeys& executable_key() {
-  // Never destroyed, so that a static's destructor can take a snapshot.
-  static const SnapshotKeys& key = *new SnapshotKeys{executable_secret()};
-  return key;
+// The label sets the digests apart from any checksum of the executable that is published, as its
+// build id is.
+SnapshotKeys key_of_executable(std::span<const Bytes> segments) {
+  std::string secret;
+  for (const Bytes segment : segments) {
+    Hmac hmac{"perdure executable key", {}};
+    hmac.add(segment);
+    secret += text_of(hmac.finish());
+  }
+  return SnapshotKeys{secret};
 }
 
 void write_signed(const SnapshotKeys& keys, Binding binding,

@@ -19,10 +19,8 @@ constexpr std::size_t signature_bytes = 64;
 /// What a signature covers besides the file, so that the file passes in one place only.
 using Binding = std::span<const std::string_view>;
 
-/// A key that only someone who can read this executable has. It is derived from the code and
-/// constants as they are loaded, so stripping, replacing or deleting the file does not change it.
-/// The first call reads them all.
-const SnapshotKeys& executable_key();
+/// A key that only someone who can read all of an executable's `segments` has.
+SnapshotKeys key_of_executable(std::span<const Bytes> segments);
 
 /// Gives `out` all that `produce` gives its sink, signed if there are keys.
 void write_signed(const SnapshotKeys& keys, Binding binding,

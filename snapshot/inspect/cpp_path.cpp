@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "snapshot/capture/types/elements.hpp"
 #include "snapshot/inspect/cpp_values.hpp"
+#include "snapshot/model/values/elements.hpp"
 
 namespace perdure::detail::inspect {
 namespace {

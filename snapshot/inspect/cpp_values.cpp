@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "snapshot/capture/types/elements.hpp"
 #include "snapshot/inspect/cpp_scalars.hpp"
 #include "snapshot/inspect/names.hpp"
+#include "snapshot/model/values/elements.hpp"
 
 namespace perdure::detail::inspect {
 namespace {

@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
-#include "snapshot/capture/types/tables.hpp"
 #include "snapshot/format/saved_state.hpp"
+#include "snapshot/format/type_tables.hpp"
 #include "snapshot/inspect/summary.hpp"
 #include "snapshot/model/values/value.hpp"
 

@@ -10,8 +10,6 @@ namespace perdure::detail {
 /// A location in a process, which need not be this one.
 using Address = std::uint64_t;
 
-constexpr std::uint64_t page_bytes = 4096;
-
 /// `alignment` is a power of two.
 constexpr std::uint64_t align_down(std::uint64_t value, std::uint64_t alignment) {
   return value & ~(alignment - 1);

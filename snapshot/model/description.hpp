@@ -2,6 +2,7 @@
 
 #include <perdure/owner.hpp>
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -47,6 +48,13 @@ struct Description {
   /// The address of `errno` on the coroutine's thread. A resume replaces it on the stack.
   Address errno_address = 0;
   std::vector<SavedExternal> externals;
+
+  /// Whether `address` is in the stack's mapping, or in an extent or just past it, in use or not.
+  [[nodiscard]] bool owns(Address address) const {
+    if (stack_mapping.contains(address)) return true;
+    const auto extent = std::ranges::lower_bound(extents, address, {}, &Range::end);
+    return extent != extents.end() && extent->begin <= address;
+  }
 };
 
 }  // namespace perdure::detail

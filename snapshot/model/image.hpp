@@ -28,16 +28,17 @@ struct BlockOrigin {
   std::uint64_t alignment = 0;
 };
 
-/// The registers that a call preserves on x86-64, as indexes into `Registers::saved`.
-enum class SavedRegister : std::uint8_t { rbx, rbp, r12, r13, r14, r15 };
-constexpr std::size_t saved_register_count = 6;
+/// The most registers that a call preserves on any processor in snapshot/arch, which names them.
+constexpr std::size_t max_saved_registers = 6;
+/// Bit n stands for `Registers::saved[n]`.
+using SavedRegisterSet = std::uint16_t;
 
 /// The processor as a frame will find it when its pending call returns.
 struct Registers {
   /// The return address.
   Address pc = 0;
   Address sp = 0;
-  std::array<std::uint64_t, saved_register_count> saved{};
+  std::array<std::uint64_t, max_saved_registers> saved{};
 };
 
 /// One function activation on a suspended stack. Functions inlined into it share it.

@@ -1,4 +1,5 @@
 #include "snapshot/model/block_index.hpp"
+#include "snapshot/arch/memory.hpp"
 
 #include <random>
 

@@ -4,7 +4,7 @@
 #include <stdexcept>
 
 #include "schema/base/text.hpp"
-#include "snapshot/capture/types/elements.hpp"
+#include "snapshot/model/values/elements.hpp"
 #include "tests/support/process.hpp"
 
 namespace perdure::test {

@@ -159,14 +159,14 @@ TEST_CASE("a second snapshot at the same place reads no debug info", "[types]") 
   Coroutine<int> coroutine{count_up, "first"};
   coroutine.next();
   CHECK(SavedScene{coroutine.snapshot()}.show("seen") == "[{first=0, second=\"first\"}]");
-  const std::uint64_t reads = detail::debug_info_reads();
+  const std::uint64_t reads = detail::this_program().debug_info().read_count();
   CHECK(reads > 0);
 
   Coroutine<int> other{count_up, "other"};
   other.next();
   other.next();
   CHECK(SavedScene{other.snapshot()}.show("i") == "1");
-  CHECK(detail::debug_info_reads() == reads);
+  CHECK(detail::this_program().debug_info().read_count() == reads);
 }
 
 TEST_CASE("threads take their first snapshots at the same time", "[types]") {

@@ -5,15 +5,9 @@
 #include "snapshot/capture/safety/wording.hpp"
 #include "snapshot/capture/types/lost_variables.hpp"
 #include "snapshot/program/code/liveness.hpp"
-#include "snapshot/program/code/thread_use.hpp"
-#include "snapshot/program/debug/debug_info.hpp"
 
 namespace perdure::detail {
 namespace {
-
-bool is_in_executable(const Frame& frame) {
-  return own_module().memory.contains(frame.registers.pc);
-}
 
 /// `gmtime` and `localtime` leave the C library's name for the zone in every `std::tm`, and little
 /// code ever reads it.
@@ -24,10 +18,9 @@ bool is_internal_thread_variable(std::string_view name) {
          name.starts_with("guard variable") || name.starts_with("__");
 }
 
-bool has_live_pointer(const Frame& frame, Range target) {
+bool has_live_pointer(Liveness& liveness, const Frame& frame, Range target) {
   for (std::size_t n = 0; n < saved_register_count; ++n) {
-    if (target.contains(frame.registers.saved[n]) &&
-        (live_registers(frame.registers.pc).value_or(0) >> n & 1) != 0) {
+    if (target.contains(frame.registers.saved[n]) && liveness.is_live(frame.registers, n)) {
       return true;
     }
   }
@@ -68,12 +61,14 @@ struct OutsideCandidates {
 
 }  // namespace
 
-SafetyCheck::SafetyCheck(const Image& image, const BlockIndex& index, std::span<const Frame> frames,
-                         bool refuses)
-    : image_(image),
+SafetyCheck::SafetyCheck(Program& program, const Image& image, const BlockIndex& index,
+                         std::span<const Frame> frames, bool refuses)
+    : program_(program),
+      liveness_(program.liveness()),
+      image_(image),
       index_(index),
       frames_(frames),
-      findings_(image, refuses),
+      findings_(program, image, refuses),
       most_of_heap_(largest_run(image.extents)),
       reach_(image.blocks.size()) {
   if (refuses) check_library_frames();
@@ -89,7 +84,7 @@ bool SafetyCheck::is_finished_with(const Local& local, std::size_t frame) {
   bool has_dead = false;
   bool has_live = false;
   for_each_word(local.memory(), all_addresses, [&](Address slot, std::uint64_t value) {
-    const bool is_finished = index_.find(value) && is_dead(frames_[frame], local, slot);
+    const bool is_finished = index_.find(value) && is_dead(liveness_, frames_[frame], local, slot);
     has_dead |= is_finished;
     has_live |= !is_finished &&
                 (plausible_addresses.contains(value) || findings_.candidates().contains(value));
@@ -112,7 +107,7 @@ void SafetyCheck::outside_pointer(Address target, Pointer kind, const Sighting& 
     return findings_.add(target, WordUse::possible, subject);
   }
   if (use == WordUse::certain && where.is_direct && where.local != nullptr &&
-      is_dead_unless_lent(frames_[where.frame], *where.local, where.address)) {
+      is_dead_unless_lent(liveness_, frames_[where.frame], *where.local, where.address)) {
     const Frame* cleared = is_one_word(*where.local) ? &frames_[where.frame] : nullptr;
     return doubts_.push_back({where.local->memory(), target, subject(), cleared});
   }
@@ -122,7 +117,7 @@ void SafetyCheck::outside_pointer(Address target, Pointer kind, const Sighting& 
 void SafetyCheck::opaque_bytes(Range bytes, Opaque kind, const Sighting& where) {
   if (!where.is_certain || (where.address == 0 && kind != Opaque::untyped_block)) return;
   if (kind == Opaque::untyped_block) {
-    if (is_expired_control_block(bytes)) return;
+    if (is_expired_control_block(program_, bytes)) return;
     unexplained_.insert(bytes.begin);
   }
   unfollowed_.push_back(bytes);
@@ -148,7 +143,7 @@ void SafetyCheck::root_typed(const Type* type) {
 void SafetyCheck::block_typed(BlockId id, const Type* type, bool is_owned) {
   reach_[id] = is_owned ? Reach::owned : Reach::borrowed;
   const Block& block = image_.blocks[id];
-  const auto subject = [&] { return subject_of(block, image_, frames_); };
+  const auto subject = [&] { return subject_of(program_, block, image_, frames_); };
   check_integers(block.range(), type, subject);
   if (type == nullptr || type->size == 1) {
     findings_.add_unaligned_words(block.range(), subject);
@@ -158,12 +153,14 @@ void SafetyCheck::block_typed(BlockId id, const Type* type, bool is_owned) {
 }
 
 bool SafetyCheck::is_replaced(std::uint64_t value) const {
-  return value == image_.errno_address || is_imported(value);
+  return value == image_.errno_address || program_.imports().contains(value);
 }
 
 bool SafetyCheck::may_be_unset(const Sighting& element) const {
   if (!element.is_direct || element.local == nullptr) return true;
-  return !slot_use(frames_[element.frame], element.address).value_or(SlotUse{}).is_written;
+  return !liveness_.slot_use(frames_[element.frame], element.address)
+              .value_or(SlotUse{})
+              .is_written;
 }
 
 // Debug info keeps a variable for its whole scope, long after its last use. The code knows better.
@@ -172,11 +169,11 @@ WordUse SafetyCheck::use_of(const Sighting& where) const {
     return where.is_certain ? WordUse::certain : WordUse::possible;
   }
   const Frame& frame = frames_[where.frame];
-  if (!where.is_certain) return use_if_initialized(frame, *where.local, where.address);
+  if (!where.is_certain) return use_if_initialized(liveness_, frame, *where.local, where.address);
   const bool is_live =
       where.address == 0
-          ? (live_registers(frame.registers.pc).value_or(0) & where.local->registers) != 0
-          : !is_dead(frame, *where.local, where.address);
+          ? (liveness_.live_registers(frame.registers.pc) & where.local->registers) != 0
+          : !is_dead(liveness_, frame, *where.local, where.address);
   return is_live ? WordUse::certain : WordUse::leftover;
 }
 
@@ -186,7 +183,7 @@ ResumeConditions SafetyCheck::finish(const Typing& typing, const std::vector<boo
     check_holdings(typing);
     check_lost_variables(typing);
   }
-  const StackWords words{frames_, typing};
+  const StackWords words{program_, frames_, typing};
   for (std::size_t index = 0; index < frames_.size(); ++index) {
     check_registers(typing, index);
     check_frame_words(typing, words, index);
@@ -198,10 +195,14 @@ ResumeConditions SafetyCheck::finish(const Typing& typing, const std::vector<boo
 }
 
 void SafetyCheck::check_library_frames() const {
+  const auto is_in_executable = [&](const Frame& frame) {
+    return program_.executable().memory.contains(frame.registers.pc);
+  };
   const auto library = std::ranges::find_if_not(frames_, is_in_executable);
   if (library == frames_.end()) return;
   const auto caller = std::find_if(library, frames_.end(), is_in_executable);
-  refuse_library_frame(library->registers.pc, caller == frames_.end() ? 0 : caller->registers.pc);
+  refuse_library_frame(program_, library->registers.pc,
+                       caller == frames_.end() ? 0 : caller->registers.pc);
 }
 
 void SafetyCheck::check_doubts() {
@@ -210,7 +211,7 @@ void SafetyCheck::check_doubts() {
     const bool is_lent =
         (borrowed != lent_.end() && doubt.variable.contains(*borrowed)) ||
         std::ranges::any_of(frames_, [&](const Frame& frame) {
-          return &frame != doubt.cleared && has_live_pointer(frame, doubt.variable);
+          return &frame != doubt.cleared && has_live_pointer(liveness_, frame, doubt.variable);
         });
     findings_.add(doubt.target, is_lent ? WordUse::certain : WordUse::possible,
                   [&] { return doubt.subject; });
@@ -220,19 +221,19 @@ void SafetyCheck::check_doubts() {
 void SafetyCheck::check_holdings(const Typing& typing) const {
   if (image_.holdings.empty()) return;
   const Holding& holding = image_.holdings.front();
-  const Address site = users_call(holding.site, frames_);
+  const Address site = users_call(program_, holding.site, frames_);
   if (holding.kind == Holding::Kind::lock) {
     const auto variable = variable_with_lock(typing, holding.handle);
-    refuse_resource(subject_of(variable, "a call", site), Resource::lock);
+    refuse_resource(subject_of(program_, variable, "a call", site), Resource::lock);
   }
   if (holding.kind == Holding::Kind::coroutine) {
     refuse_nested_coroutine(
-        subject_of(variable_with_address(typing, holding.handle), "a call", site));
+        subject_of(program_, variable_with_address(typing, holding.handle), "a call", site));
   }
   const int descriptor = static_cast<int>(holding.handle);
   auto variable = variable_with_descriptor(typing, descriptor);
   if (!variable) variable = lost_file(typing);
-  refuse_descriptor(subject_of(variable, "a call", site), descriptor);
+  refuse_descriptor(subject_of(program_, variable, "a call", site), descriptor);
 }
 
 void SafetyCheck::check_lost_variables(const Typing& typing) const {
@@ -242,11 +243,11 @@ void SafetyCheck::check_lost_variables(const Typing& typing) const {
   // An optimizer turns a reference to a thread_local into a new access at each use.
   for (std::size_t index = 0; index < frames_.size(); ++index) {
     const Address call = frames_[index].registers.pc;
-    for (const Symbol* variable : thread_variables_used_after(call)) {
+    for (const Symbol* variable : liveness_.thread_variables_used_after(call)) {
       const std::string name = readable_name(*variable);
       if (is_internal_thread_variable(name)) continue;
-      const Type* type =
-          debug::type_of_thread_variable(variable->memory.begin - thread_variables().begin, call);
+      const Address offset = variable->memory.begin - program_.executable().thread_variables.begin;
+      const Type* type = program_.debug_info().type_of_thread_variable(offset, call);
       const auto pointer =
           lost_pointer_into(typing.description.frames[index], type, variable->memory.size());
       if (pointer) refuse_thread_variable(subject_of(*pointer), name);
@@ -255,30 +256,31 @@ void SafetyCheck::check_lost_variables(const Typing& typing) const {
 }
 
 void SafetyCheck::check_shared_blocks(const Typing& typing) const {
-  const auto shared = find_shared_block(image_, index_, reach_);
+  const auto shared = find_shared_block(program_, image_, index_, reach_);
   if (!shared) return;
   const Block& block = image_.blocks[shared->id];
   std::optional<Origin> variable;
   for_each_word(image_.stack, block.range(), [&](Address, std::uint64_t value) {
     if (!variable) variable = variable_with_address(typing, value);
   });
-  refuse_shared_block(variable ? "what " + subject_of(*variable) + " points to"
-                               : subject_of(block, image_, frames_),
+  refuse_shared_block(program_,
+                      variable ? "what " + subject_of(*variable) + " points to"
+                               : subject_of(program_, block, image_, frames_),
                       shared->global);
 }
 
 void SafetyCheck::check_registers(const Typing& typing, std::size_t index) {
   const Registers& registers = frames_[index].registers;
-  const std::uint8_t live = live_registers(registers.pc).value_or(0);
+  const SavedRegisterSet live = liveness_.live_registers(registers.pc);
   for (std::size_t n = 0; n < saved_register_count; ++n) {
     const std::uint64_t value = registers.saved[n];
     if ((live >> n & 1) == 0 || is_replaced(value)) continue;
     if (const auto block = unreached_block(value)) reach_untyped(*block, WordUse::certain);
     if (!findings_.is_foreign(value)) continue;
     findings_.add(value, WordUse::certain, [&] {
-      auto variable = variable_in_register(typing, index, static_cast<SavedRegister>(n));
+      auto variable = variable_in_register(typing, index, n);
       if (!variable) variable = variable_with_address(typing, value);
-      return subject_of(variable, "a temporary", registers.pc);
+      return subject_of(program_, variable, "a temporary", registers.pc);
     });
   }
 }
@@ -288,7 +290,8 @@ void SafetyCheck::check_frame_words(const Typing& typing, const StackWords& word
   const Frame& frame = frames_[index];
   for_each_word(frame.memory, all_addresses, [&](Address slot, std::uint64_t value) {
     // Where unwinding stopped short, any address of code may be a frame's.
-    if (frame.cfa == 0 && own_module().memory.contains(value)) findings_.add_code({value, 0, {}});
+    if (frame.cfa == 0 && program_.executable().memory.contains(value))
+      findings_.add_code({value, 0, {}});
     const auto block = unreached_block(value);
     if (!block && (is_replaced(value) || !findings_.matters_as_word(value))) return;
 
@@ -300,7 +303,7 @@ void SafetyCheck::check_frame_words(const Typing& typing, const StackWords& word
     findings_.add(value, use, [&] {
       auto variable = variable_with_address(typing, slot);
       if (!variable) variable = variable_with_address(typing, value);
-      return subject_of(variable, "a temporary", frame.registers.pc);
+      return subject_of(program_, variable, "a temporary", frame.registers.pc);
     });
   });
 }
@@ -326,9 +329,10 @@ void SafetyCheck::check_untyped_blocks(const Typing& typing, const std::vector<b
   for (BlockId id = 0; id < image_.blocks.size(); ++id) {
     if (!is_saved[id] || reach_[id] == Reach::borrowed || reach_[id] == Reach::owned) continue;
     const Block& block = image_.blocks[id];
-    const bool is_left_over = typing.has_debug_info && (reach_[id] == Reach::none ||
-                                                        is_expired_control_block(block.range()));
-    const auto subject = [&] { return subject_of(block, image_, frames_); };
+    const bool is_left_over =
+        typing.has_debug_info &&
+        (reach_[id] == Reach::none || is_expired_control_block(program_, block.range()));
+    const auto subject = [&] { return subject_of(program_, block, image_, frames_); };
     findings_.add_words(block.range(), is_left_over ? WordUse::leftover : WordUse::possible,
                         subject);
     if (!is_left_over) findings_.add_unaligned_words(block.range(), subject);
@@ -343,7 +347,7 @@ std::optional<BlockId> SafetyCheck::unreached_block(std::uint64_t value) const {
 void SafetyCheck::reach_untyped(BlockId id, WordUse use) {
   reach_[id] = use == WordUse::certain ? Reach::temporary : Reach::untyped;
   const Range bytes = image_.blocks[id].range();
-  if (!is_expired_control_block(bytes)) unfollowed_.push_back(bytes);
+  if (!is_expired_control_block(program_, bytes)) unfollowed_.push_back(bytes);
 }
 
 }  // namespace perdure::detail

@@ -17,8 +17,8 @@ namespace perdure::detail {
 /// wrongly, unless `refuses` is false. None changes the coroutine.
 class SafetyCheck final : public HazardObserver {
  public:
-  SafetyCheck(const Image& image, const BlockIndex& index, std::span<const Frame> frames,
-              bool refuses);
+  SafetyCheck(Program& program, const Image& image, const BlockIndex& index,
+              std::span<const Frame> frames, bool refuses);
 
   bool is_finished_with(const Local& local, std::size_t frame) override;
   void variable_lent(Address target) override { lent_.insert(target); }
@@ -62,6 +62,8 @@ class SafetyCheck final : public HazardObserver {
   [[nodiscard]] std::optional<BlockId> unreached_block(std::uint64_t value) const;
   void reach_untyped(BlockId id, WordUse use);
 
+  Program& program_;
+  Liveness& liveness_;
   const Image& image_;
   const BlockIndex& index_;
   std::span<const Frame> frames_;

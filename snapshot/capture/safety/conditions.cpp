@@ -46,7 +46,7 @@ std::string serialize(const ResumeConditions& conditions) {
   return message.SerializeAsString();
 }
 
-ResumeConditions conditions_of(const SavedState& saved) {
+ResumeConditions conditions_of(const Imports& imports, const SavedState& saved) {
   const v1::Safety& message = saved.safety();
   ResumeConditions conditions{message.writer(), {}, {}, {}};
   for (const v1::RequiredStatic& entry : message.statics()) {
@@ -69,7 +69,7 @@ ResumeConditions conditions_of(const SavedState& saved) {
   for (const v1::ImportedWord& entry : message.imports()) {
     conditions.imports.push_back({entry.address(), entry.slot()});
   }
-  validate_imported_words(conditions.imports, saved.description().stack);
+  imports.validate(conditions.imports, saved.description().stack);
   return conditions;
 }
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "snapshot/capture/safety/imports.hpp"
 #include "snapshot/model/image.hpp"
+#include "snapshot/program/elf/imports.hpp"
 
 // `perdure.v1.Safety` as plain values. Its schema describes the fields.
 
@@ -49,6 +49,6 @@ struct ResumeConditions {
 std::uint64_t this_process();
 
 std::string serialize(const ResumeConditions& conditions);
-ResumeConditions conditions_of(const SavedState& saved);
+ResumeConditions conditions_of(const Imports& imports, const SavedState& saved);
 
 }  // namespace perdure::detail

@@ -83,7 +83,7 @@ std::string Findings::cause_of(Address value, const Subject& subject) {
 
 ResumeConditions Findings::take() {
   ResumeConditions conditions{
-      this_process(), statics_.take(), {}, find_imported_words(image_.stack)};
+      this_process(), statics_.take(), {}, program_.imports().find_words(image_.stack)};
   for (auto& [page, trap] : traps_) {
     trap.address = page;
     trap.is_inherited = is_trapped(page);

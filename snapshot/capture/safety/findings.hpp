@@ -44,8 +44,12 @@ class Findings {
   };
 
   /// Without `refuses`, what would be refused becomes a trap.
-  Findings(const Image& image, bool refuses)
-      : image_(image), memory_(image), statics_(image), refuses_(refuses) {}
+  Findings(Program& program, const Image& image, bool refuses)
+      : program_(program),
+        image_(image),
+        memory_(program, image),
+        statics_(program, image),
+        refuses_(refuses) {}
 
   [[nodiscard]] bool refuses() const { return refuses_; }
   [[nodiscard]] Candidates candidates() const { return candidates_; }
@@ -79,8 +83,9 @@ class Findings {
   void add_trap(Address value, WordUse use, const Subject& subject);
   std::string cause_of(Address value, const Subject& subject);
 
+  Program& program_;
   const Image& image_;
-  Candidates candidates_{own_module().memory, image_.coroutine_area};
+  Candidates candidates_{program_.executable().memory, image_.coroutine_area};
   ProcessMemory memory_;
   RequiredStatics statics_;
   std::map<Address, TrapPage> traps_;

@@ -1,17 +1,13 @@
 #include "snapshot/capture/safety/process_memory.hpp"
 
-#include <link.h>
-#include <pthread.h>
 #include <sys/mman.h>
 
 #include <algorithm>
 #include <fstream>
-#include <span>
 
 #include "schema/base/text.hpp"
 #include "snapshot/capture/safety/traps.hpp"
 #include "snapshot/model/sanitizers.hpp"
-#include "snapshot/program/code/module.hpp"
 
 namespace perdure::detail {
 namespace {
@@ -24,22 +20,10 @@ constexpr std::uint64_t least_shadow_bytes = std::uint64_t{1} << 38;
 
 constinit std::atomic<bool> has_listed_mappings = false;
 
-bool is_thread_storage(Address address) {
-  // The thread pointer leads to the C library's block, and the modules' blocks lie below it.
-  if (Range{::pthread_self(), ::pthread_self() + page_bytes / 2}.contains(address)) return true;
-  const auto visit = [](dl_phdr_info* info, std::size_t, void* wanted) -> int {
-    const Address block = address_of(info->dlpi_tls_data);
-    return std::ranges::any_of(std::span{info->dlpi_phdr, info->dlpi_phnum}, [&](const auto& part) {
-      return part.p_type == PT_TLS && block != 0 &&
-             Range{block, block + part.p_memsz}.contains(address_of(wanted));
-    });
-  };
-  return ::dl_iterate_phdr(visit, pointer_to<void>(address)) != 0;
-}
-
 }  // namespace
 
-ProcessMemory::ProcessMemory(const Image& image) : image_(image), executable_(own_module().memory) {
+ProcessMemory::ProcessMemory(const LoadedModules& modules, const Image& image)
+    : modules_(modules), image_(image) {
   if (!has_listed_mappings) read_mappings();
 }
 
@@ -55,10 +39,7 @@ bool ProcessMemory::is_foreign_word(std::uint64_t word) {
 }
 
 bool ProcessMemory::is_own(Address address) const {
-  if (executable_.contains(address) || image_.stack_mapping.contains(address)) return true;
-  const auto extent = std::ranges::partition_point(
-      image_.extents, [&](Range candidate) { return candidate.end < address; });
-  return extent != image_.extents.end() && extent->begin <= address;
+  return modules_.executable().memory.contains(address) || image_.owns(address);
 }
 
 bool ProcessMemory::is_mapped(Address address) {
@@ -107,8 +88,9 @@ ForeignMemory ProcessMemory::describe(Address address) {
   address %= all_addresses.end;
   if (image_.coroutine_area.contains(address)) return {Kind::other_coroutine, {}};
   if (is_trapped(address)) return {Kind::earlier_process, {}};
-  if (is_thread_storage(address)) return {Kind::thread_storage, {}};
-  if (const auto library = module_at(address)) return {Kind::shared_library, library->path};
+  if (modules_.is_thread_storage(address)) return {Kind::thread_storage, {}};
+  if (const auto library = modules_.module_at(address))
+    return {Kind::shared_library, library->path};
 
   const Mapping* mapping = mapping_at(address);
   if (mapping == nullptr) return {Kind::heap, {}};

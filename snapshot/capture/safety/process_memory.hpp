@@ -6,6 +6,7 @@
 
 #include "snapshot/capture/safety/zones.hpp"
 #include "snapshot/model/image.hpp"
+#include "snapshot/program/elf/module.hpp"
 
 namespace perdure::detail {
 
@@ -29,7 +30,7 @@ struct ForeignMemory {
 /// What the addresses of this process are to one coroutine, for the length of one snapshot.
 class ProcessMemory {
  public:
-  explicit ProcessMemory(const Image& image);
+  ProcessMemory(const LoadedModules& modules, const Image& image);
 
   /// Whether `pointer` leads to foreign memory. It may be one past the end, or have a tag.
   bool is_foreign_pointer(Address pointer);
@@ -50,8 +51,8 @@ class ProcessMemory {
   void read_mappings();
   const Mapping* mapping_at(Address address);
 
+  const LoadedModules& modules_;
   const Image& image_;
-  Range executable_;
   /// The pages that the kernel has been asked about, one by one.
   std::unordered_map<Address, bool> probed_;
   /// Empty until needed: a process with many coroutines has a long list.

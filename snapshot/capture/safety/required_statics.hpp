@@ -9,6 +9,7 @@
 
 #include "snapshot/capture/safety/conditions.hpp"
 #include "snapshot/program/code/lazy_use.hpp"
+#include "snapshot/program/program.hpp"
 
 namespace perdure::detail {
 
@@ -16,7 +17,8 @@ namespace perdure::detail {
 /// on using.
 class RequiredStatics {
  public:
-  explicit RequiredStatics(const Image& image) : uses_(LazyUses::given(*image.initializations)) {}
+  RequiredStatics(Program& program, const Image& image)
+      : program_(program), uses_(program.lazy_uses(*image.initializations)) {}
 
   /// Whether `address` leads to such a variable that has not been collected yet: it points to
   /// one, or to code that uses one.
@@ -33,8 +35,9 @@ class RequiredStatics {
  private:
   [[nodiscard]] bool lacks_variable(Address address);
 
+  Program& program_;
   /// With room for a pointer past its last variable.
-  Range executable_{own_module().memory.begin, own_module().memory.end + 1};
+  Range executable_{program_.executable().memory.begin, program_.executable().memory.end + 1};
   /// Addresses of code and constants that lead to nothing more.
   std::unordered_set<Address> settled_;
   std::shared_ptr<LazyUses> uses_;
@@ -42,6 +45,6 @@ class RequiredStatics {
 };
 
 /// Throws `Errc::resume_refused` if this process has not initialized one of them.
-void require_initialized(std::span<const RequiredStatic> statics);
+void require_initialized(const Module& executable, std::span<const RequiredStatic> statics);
 
 }  // namespace perdure::detail

@@ -7,6 +7,8 @@
 
 namespace perdure::detail {
 
+class Program;
+
 /// How the coroutine's live variables lead to a block.
 enum class Reach : std::uint8_t {
   none,
@@ -23,11 +25,12 @@ struct SharedBlock {
 };
 
 /// The executable's variables but for the largest, and its `thread_local`s on this thread.
-std::vector<Range> searched_globals();
+std::vector<Range> searched_globals(Program& program);
 
 /// Finds a block that a global or `thread_local` seems to own, and that the coroutine refers into.
 /// A resume would bring the block back without its owner. `reach` has an entry for each block.
-std::optional<SharedBlock> find_shared_block(const Image& image, const BlockIndex& index,
+std::optional<SharedBlock> find_shared_block(Program& program, const Image& image,
+                                             const BlockIndex& index,
                                              const std::vector<Reach>& reach);
 
 }  // namespace perdure::detail

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "snapshot/program/code/symbols.hpp"
-
 namespace perdure::detail {
 namespace {
 
@@ -17,30 +15,22 @@ bool takes_address_of(const Local& local, const SlotUse& use, Address slot) {
   return use.object_distance && slot - *use.object_distance >= local.address;
 }
 
-/// Whether the word is a spilled address of a static's guard, which serves for nothing else.
-bool is_spilled_guard(const Frame& frame, const SlotUse& use, Address slot) {
-  const Symbol* symbol = use.object_distance ? nullptr : symbol_at(load_word(slot));
-  return symbol != nullptr && symbol->name.starts_with("_ZGV") &&
-         is_only_used_as_guard(frame, slot);
-}
-
-WordUse use_in_local(const Frame& frame, const Local& local, Address slot) {
+WordUse use_in_local(Liveness& liveness, const Frame& frame, const Local& local, Address slot) {
   const bool is_used = !local.may_be_uninitialized &&
                        may_hide_pointer(*local.type, slot - local.address) &&
-                       !is_dead(frame, local, slot);
+                       !is_dead(liveness, frame, local, slot);
   return is_used ? WordUse::possible : WordUse::leftover;
 }
 
 }  // namespace
 
-StackWords::StackWords(std::span<const Frame> frames, const Typing& typing)
-    : frames_(frames), typing_(typing) {
+StackWords::StackWords(Program& program, std::span<const Frame> frames, const Typing& typing)
+    : symbols_(program.symbols()), liveness_(program.liveness()), frames_(frames), typing_(typing) {
   for (const Frame& frame : frames) {
     const Range callers{frame.memory.end, frames.back().memory.end};
     for (std::size_t n = 0; n < saved_register_count; ++n) {
       const Address value = frame.registers.saved[n];
-      if (callers.contains(value) &&
-          (live_registers(frame.registers.pc).value_or(0) >> n & 1) != 0) {
+      if (callers.contains(value) && liveness_.is_live(frame.registers, n)) {
         lent_.insert(value);
       }
     }
@@ -84,32 +74,41 @@ bool StackWords::is_in_temporary(std::size_t index, Address slot, const SlotUse&
   if (type != nullptr && slot - object < type->size) return may_hide_pointer(*type, slot - object);
   if (use.is_written && lent_.contains(object)) return true;
   return (use.is_written || use.object_is_used_earlier) &&
-         is_object_used_later(frames_[index], object, slot);
+         liveness_.is_object_used_later(frames_[index], object, slot);
+}
+
+// Whether the word is a spilled address of a static's guard, which serves for nothing else.
+bool StackWords::is_spilled_guard(const Frame& frame, const SlotUse& use, Address slot) const {
+  const Symbol* symbol = use.object_distance ? nullptr : symbols_.at(load_word(slot));
+  return symbol != nullptr && symbol->name.starts_with("_ZGV") &&
+         liveness_.is_only_used_as_guard(frame, slot);
 }
 
 WordUse StackWords::use_of(std::size_t index, Address slot) const {
   const Frame& frame = frames_[index];
-  if (const Local* local = local_at(index, slot)) return use_in_local(frame, *local, slot);
+  if (const Local* local = local_at(index, slot))
+    return use_in_local(liveness_, frame, *local, slot);
   // The switch keeps the innermost frame's registers there, and they are judged as registers.
   if (slot < frame.registers.sp) return WordUse::leftover;
   // Arguments that are passed in memory lie in the caller's frame.
   if (index > 0) {
     const Frame& callee = frames_[index - 1];
     if (const Local* local = local_at(index - 1, slot)) {
-      return use_in_local(callee, *local, slot);
+      return use_in_local(liveness_, callee, *local, slot);
     }
-    if (slot_use(callee, slot).value_or(SlotUse{}).is_read_later) return WordUse::possible;
+    if (liveness_.slot_use(callee, slot).value_or(SlotUse{}).is_read_later)
+      return WordUse::possible;
   }
 
   if (frame.cfa == 0) {
     return frame.memory.size() > largest_trampoline_bytes ? WordUse::possible : WordUse::leftover;
   }
-  const auto use = slot_use(frame, slot);
+  const auto use = liveness_.slot_use(frame, slot);
   if (!use) return WordUse::possible;
   if (is_spilled_guard(frame, *use, slot)) return WordUse::leftover;
   if (use->is_read_as_it_is && use->is_written) return WordUse::certain;
   if (use->is_read_later &&
-      is_object_used_later(frame, slot - use->object_distance.value_or(0), slot)) {
+      liveness_.is_object_used_later(frame, slot - use->object_distance.value_or(0), slot)) {
     return WordUse::possible;
   }
   const bool is_reachable = typing_.has_debug_info ? is_in_temporary(index, slot, *use)
@@ -117,11 +116,12 @@ WordUse StackWords::use_of(std::size_t index, Address slot) const {
   return is_reachable ? WordUse::possible : WordUse::leftover;
 }
 
-WordUse use_if_initialized(const Frame& frame, const Local& local, Address slot) {
-  const SlotUse use = slot_use(frame, slot).value_or(SlotUse{});
+WordUse use_if_initialized(Liveness& liveness, const Frame& frame, const Local& local,
+                           Address slot) {
+  const SlotUse use = liveness.slot_use(frame, slot).value_or(SlotUse{});
   const bool is_passed_on =
       takes_address_of(local, use, slot) &&
-      is_object_used_later(frame, slot - use.object_distance.value_or(0), slot);
+      liveness.is_object_used_later(frame, slot - use.object_distance.value_or(0), slot);
   if ((use.is_read_as_it_is && use.is_written) || (is_passed_on && use.is_written_earlier)) {
     return WordUse::certain;
   }
@@ -129,18 +129,18 @@ WordUse use_if_initialized(const Frame& frame, const Local& local, Address slot)
   return use.is_read_later || (is_passed_on && may_be_set) ? WordUse::possible : WordUse::leftover;
 }
 
-bool is_dead(const Frame& frame, const Local& local, Address slot) {
-  const auto use = slot_use(frame, slot);
+bool is_dead(Liveness& liveness, const Frame& frame, const Local& local, Address slot) {
+  const auto use = liveness.slot_use(frame, slot);
   // Without a write by name, the function may reach its slots in a way that is not understood.
   if (!use || !use->is_written || use->is_read_later) return false;
   return !takes_address_of(local, *use, slot);
 }
 
-bool is_dead_unless_lent(const Frame& frame, const Local& local, Address slot) {
-  const SlotUse use = slot_use(frame, slot).value_or(SlotUse{});
+bool is_dead_unless_lent(Liveness& liveness, const Frame& frame, const Local& local, Address slot) {
+  const SlotUse use = liveness.slot_use(frame, slot).value_or(SlotUse{});
   if (!takes_address_of(local, use, slot)) return false;
-  if (is_one_word(local)) return !is_object_used_later(frame, slot, slot);
-  return !use.is_read_later && !is_variable_used_later(frame, local.memory(), slot);
+  if (is_one_word(local)) return !liveness.is_object_used_later(frame, slot, slot);
+  return !use.is_read_later && !liveness.is_variable_used_later(frame, local.memory(), slot);
 }
 
 bool may_hide_pointer(const Type& type, std::uint64_t offset) {

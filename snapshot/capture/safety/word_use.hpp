@@ -22,7 +22,7 @@ enum class WordUse : std::uint8_t {
 /// Judges the words of one stack.
 class StackWords {
  public:
-  StackWords(std::span<const Frame> frames, const Typing& typing);
+  StackWords(Program& program, std::span<const Frame> frames, const Typing& typing);
 
   /// For a word in the memory of the frame at `index`.
   [[nodiscard]] WordUse use_of(std::size_t index, Address slot) const;
@@ -31,7 +31,10 @@ class StackWords {
   [[nodiscard]] const Local* local_at(std::size_t index, Address address) const;
   [[nodiscard]] const Type* type_given_by_callee(std::size_t index, Address object) const;
   [[nodiscard]] bool is_in_temporary(std::size_t index, Address slot, const SlotUse& use) const;
+  [[nodiscard]] bool is_spilled_guard(const Frame& frame, const SlotUse& use, Address slot) const;
 
+  const Symbols& symbols_;
+  Liveness& liveness_;
   std::span<const Frame> frames_;
   const Typing& typing_;
   /// What live registers point to in the frames of their functions' callers.
@@ -39,17 +42,18 @@ class StackWords {
 };
 
 /// For a pointer in a variable whose initializer, as far as debug info tells, may still be running.
-WordUse use_if_initialized(const Frame& frame, const Local& local, Address slot);
+WordUse use_if_initialized(Liveness& liveness, const Frame& frame, const Local& local,
+                           Address slot);
 
 /// Whether a function keeps `local` to itself, and will not read its word at `slot` again.
-bool is_dead(const Frame& frame, const Local& local, Address slot);
+bool is_dead(Liveness& liveness, const Frame& frame, const Local& local, Address slot);
 
 inline bool is_one_word(const Local& local) { return local.type->size == sizeof(Address); }
 
 /// Whether a function has taken the address of `local`, and will itself neither use that address
 /// nor read the variable again. Other code may have kept the address, and so may the function's own
 /// registers unless the variable is one word.
-bool is_dead_unless_lent(const Frame& frame, const Local& local, Address slot);
+bool is_dead_unless_lent(Liveness& liveness, const Frame& frame, const Local& local, Address slot);
 
 /// Whether an array of `type` has an integer that could hide a pointer at `offset`.
 bool may_hide_pointer(const Type& type, std::uint64_t offset);

@@ -5,9 +5,7 @@
 #include <filesystem>
 
 #include "schema/base/text.hpp"
-#include "snapshot/program/code/module.hpp"
-#include "snapshot/program/code/symbols.hpp"
-#include "snapshot/program/debug/call_plan.hpp"
+#include "snapshot/program/elf/symbols.hpp"
 
 namespace perdure::detail {
 namespace {
@@ -49,10 +47,11 @@ std::string_view remedy_for(Kind kind) {
 
 }  // namespace
 
-std::string name_of_call(Address return_address) {
-  const SourcePlace place = place_of_call(return_address);
+std::string name_of_call(Program& program, Address return_address) {
+  const SourcePlace place = program.debug_info().place_of_call(return_address);
   if (!place.function.empty()) return name_of(place);
-  if (const Symbol* symbol = symbol_at(return_address - 1)) return readable_name(*symbol);
+  if (const Symbol* symbol = program.symbols().at(return_address - 1))
+    return readable_name(*symbol);
   return concat("the function at ", Hex{return_address});
 }
 
@@ -60,22 +59,24 @@ std::string subject_of(const Origin& origin) {
   return concat("`", origin.path, "` in ", name_of(origin.place));
 }
 
-std::string subject_of(const std::optional<Origin>& origin, std::string_view what,
+std::string subject_of(Program& program, const std::optional<Origin>& origin, std::string_view what,
                        Address return_address) {
-  return origin ? subject_of(*origin) : concat(what, " in ", name_of_call(return_address));
+  return origin ? subject_of(*origin) : concat(what, " in ", name_of_call(program, return_address));
 }
 
-std::string subject_of(const Block& block, const Image& image, std::span<const Frame> frames) {
+std::string subject_of(Program& program, const Block& block, const Image& image,
+                       std::span<const Frame> frames) {
   const Address site = image.origin_of(block).site;
-  const Address call = users_call(site, frames);
+  const Address call = users_call(program, site, frames);
   return concat("the block of ", block.size, call == site ? " bytes from " : " bytes used by ",
-                name_of_call(call));
+                name_of_call(program, call));
 }
 
-Address users_call(Address return_address, std::span<const Frame> frames) {
-  if (!debug::is_library_function(place_of_call(return_address).function)) return return_address;
+Address users_call(Program& program, Address return_address, std::span<const Frame> frames) {
+  if (!debug::is_library_function(program.debug_info().place_of_call(return_address).function))
+    return return_address;
   for (const Frame& frame : frames) {
-    const SourcePlace place = place_of_call(frame.registers.pc);
+    const SourcePlace place = program.debug_info().place_of_call(frame.registers.pc);
     if (place.line != 0 && !debug::is_library_function(place.function)) return frame.registers.pc;
   }
   return return_address;
@@ -134,20 +135,21 @@ void refuse_nested_coroutine(const std::string& subject) {
          "run that to its end or stop it before the yield");
 }
 
-void refuse_library_frame(Address pc, Address caller) {
+void refuse_library_frame(Program& program, Address pc, Address caller) {
   Dl_info library{};
   const bool is_known = ::dladdr(pointer_to(pc), &library) != 0;
-  refuse(concat(caller == 0 ? "the coroutine" : name_of_call(caller), " yields through a frame of ",
+  refuse(concat(caller == 0 ? "the coroutine" : name_of_call(program, caller),
+                " yields through a frame of ",
                 is_known ? name_of({Kind::shared_library, library.dli_fname}) : "generated code"),
          "yield before or after that call and not in its callback, or link the library statically");
 }
 
-void refuse_shared_block(const std::string& subject, Address global) {
-  if (!own_module().memory.contains(global)) {
+void refuse_shared_block(Program& program, const std::string& subject, Address global) {
+  if (!program.executable().memory.contains(global)) {
     refuse(subject + " belongs to a thread_local, which is not saved",
            "copy the value, and change the thread_local inside perdure::outside");
   }
-  const Symbol* symbol = symbol_at(global);
+  const Symbol* symbol = program.symbols().at(global);
   refuse(concat(subject, " belongs to the global ",
                 symbol == nullptr ? concat("at ", Hex{global})
                                   : concat("`", readable_name(*symbol), "`"),

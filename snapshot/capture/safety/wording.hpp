@@ -13,18 +13,19 @@
 namespace perdure::detail {
 
 /// Such as "import_rows (import.cpp:41)", or as much of that as the executable tells.
-std::string name_of_call(Address return_address);
+std::string name_of_call(Program& program, Address return_address);
 
 std::string subject_of(const Origin& origin);
 /// The variable if there is one, or else `what` in the function of that call.
-std::string subject_of(const std::optional<Origin>& origin, std::string_view what,
+std::string subject_of(Program& program, const std::optional<Origin>& origin, std::string_view what,
                        Address return_address);
 /// By the call that allocated it if that is the user's, and otherwise by the coroutine's function.
-std::string subject_of(const Block& block, const Image& image, std::span<const Frame> frames);
+std::string subject_of(Program& program, const Block& block, const Image& image,
+                       std::span<const Frame> frames);
 
 /// `return_address`, unless that is in perdure or the standard library. Then the pending call of
 /// the innermost function of the user, if there is one.
-Address users_call(Address return_address, std::span<const Frame> frames);
+Address users_call(Program& program, Address return_address, std::span<const Frame> frames);
 
 /// Such as "the process heap".
 std::string name_of(const ForeignMemory& memory);
@@ -38,7 +39,7 @@ std::string name_of(const ForeignMemory& memory);
 [[noreturn]] void refuse_descriptor(const std::string& subject, int descriptor);
 [[noreturn]] void refuse_nested_coroutine(const std::string& subject);
 /// `caller` is the return address of the call into the library, or 0 if that is not known.
-[[noreturn]] void refuse_library_frame(Address pc, Address caller);
-[[noreturn]] void refuse_shared_block(const std::string& subject, Address global);
+[[noreturn]] void refuse_library_frame(Program& program, Address pc, Address caller);
+[[noreturn]] void refuse_shared_block(Program& program, const std::string& subject, Address global);
 
 }  // namespace perdure::detail

@@ -4,11 +4,9 @@
 #include <array>
 #include <atomic>
 
-#include "snapshot/model/address.hpp"
+#include "snapshot/arch/memory.hpp"
 
 namespace perdure::detail {
-
-constexpr Range all_addresses{page_bytes, Address{1} << 47};
 
 /// The values that are taken for addresses when no type says so. Smaller ones are too often counts
 /// and times, or ASan's shadow, which is in the same place in every process.

@@ -1,3 +1,3 @@
 target_sources(perdure_snapshot PRIVATE
-  block_claims.cpp elements.cpp follow.cpp live_memory.cpp lost_variables.cpp made_types.cpp path.cpp
-  scan.cpp table_writer.cpp tables.cpp typing.cpp variable_search.cpp walk.cpp)
+  block_claims.cpp follow.cpp live_memory.cpp lost_variables.cpp made_types.cpp path.cpp scan.cpp
+  table_writer.cpp typing.cpp variable_search.cpp walk.cpp)

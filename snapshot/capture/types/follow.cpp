@@ -1,6 +1,5 @@
-#include "snapshot/capture/types/elements.hpp"
 #include "snapshot/capture/types/walk.hpp"
-#include "snapshot/program/debug/debug_info.hpp"
+#include "snapshot/model/values/elements.hpp"
 
 namespace perdure::detail {
 
@@ -49,7 +48,7 @@ void TypedWalk::follow_pointer(const Step& step) {
   const Address target = step.value().anchored(0);
   const Type* element = step.type->element;
   if (element != nullptr && element->size == 0 && memory_.block_at(target)) {
-    element = debug::definition_of(*element);
+    element = memory_.debug_info().definition_of(*element);
   }
   if (element == nullptr || element->size == 0) return claims_.add_unscanned(target, nullptr, step);
   if (form != Form::reference && follow_new_array(step, *element)) return;

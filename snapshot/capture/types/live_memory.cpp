@@ -2,9 +2,6 @@
 
 #include <algorithm>
 
-#include "snapshot/program/debug/constants.hpp"
-#include "snapshot/program/debug/debug_info.hpp"
-
 namespace perdure::detail {
 namespace {
 
@@ -19,7 +16,7 @@ const std::byte* LiveMemory::find(Address address, std::uint64_t size) {
   if (const auto id = block_at(address)) {
     return image_.blocks[*id].range().contains(wanted) ? pointer_to(address) : nullptr;
   }
-  const std::string_view constants = debug::constants_from(address, max_constant_bytes);
+  const std::string_view constants = executable_.constants_from(address, max_constant_bytes);
   if (constants.empty() || constants.size() < size) return nullptr;
   note_constant(constants.substr(0, size));
   return pointer_to(address);
@@ -29,7 +26,7 @@ const Type* LiveMemory::class_of(Address vtable) {
   if (const auto known = notes_.classes.find(vtable); known != notes_.classes.end()) {
     return known->second;
   }
-  const Type* type = debug::class_of(vtable);
+  const Type* type = debug_info_.class_of(vtable);
   if (type != nullptr) notes_.classes.emplace(vtable, type);
   return type;
 }
@@ -38,20 +35,13 @@ const Code* LiveMemory::code_at(Address address) {
   if (const auto known = notes_.code.find(address); known != notes_.code.end()) {
     return &known->second;
   }
-  const Code* code = debug::code_at(address);
+  const Code* code = debug_info_.code_at(address);
   if (code != nullptr) notes_.code.emplace(address, *code);
   return code;
 }
 
-bool LiveMemory::is_own(Address address) const {
-  if (image_.stack_mapping.contains(address)) return true;
-  const auto extent =
-      std::ranges::partition_point(image_.extents, [&](Range each) { return each.end < address; });
-  return extent != image_.extents.end() && extent->begin <= address;
-}
-
 void LiveMemory::note_literal(Address address) {
-  note_constant(debug::constant_string(address, max_constant_bytes));
+  note_constant(executable_.constant_string(address, max_constant_bytes));
 }
 
 void LiveMemory::note_constant(std::string_view bytes) {

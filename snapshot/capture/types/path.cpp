@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "schema/base/text.hpp"
-#include "snapshot/capture/types/elements.hpp"
+#include "snapshot/model/values/elements.hpp"
 
 namespace perdure::detail {
 namespace {

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "snapshot/arch/memory.hpp"
 #include "snapshot/capture/types/walk.hpp"
 
 namespace perdure::detail {

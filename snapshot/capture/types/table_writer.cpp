@@ -8,7 +8,7 @@
 #include "perdure/v1/types.pb.h"
 #include "schema/base/printable.hpp"
 #include "snapshot/capture/types/made_types.hpp"
-#include "snapshot/capture/types/tables.hpp"
+#include "snapshot/format/type_tables.hpp"
 
 namespace perdure::detail {
 namespace {

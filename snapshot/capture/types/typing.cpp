@@ -9,8 +9,6 @@
 #include "snapshot/capture/types/table_writer.hpp"
 #include "snapshot/capture/types/walk.hpp"
 #include "snapshot/program/code/liveness.hpp"
-#include "snapshot/program/code/symbols.hpp"
-#include "snapshot/program/debug/debug_info.hpp"
 
 namespace perdure::detail {
 namespace {
@@ -25,11 +23,11 @@ void warn_once_of_missing_debug_info() {
 }
 
 // Only a finished object is destroyed by an exception, but an aggregate may be built in parts.
-bool is_known_to_be_constructed(const Local& local, const Frame& frame) {
+bool is_known_to_be_constructed(Liveness& liveness, const Local& local, const Frame& frame) {
   const Type& type = *local.type;
   return local.place == Local::Place::memory && type.form != Form::structure &&
          type.form != Form::array && type.form != Form::closure &&
-         is_used_by_cleanup(frame, local.memory());
+         liveness.is_used_by_cleanup(frame, local.memory());
 }
 
 // Clang may place a change that has no code, such as a `pop_back`, just after the call that follows
@@ -56,7 +54,8 @@ void forget_what_changes(Local& local, const debug::Location& next, const Frame&
   local.missing.insert(std::ranges::lower_bound(local.missing, offset, {}, &Range::begin), word);
 }
 
-Local read_local(const debug::VariablePlan& plan, const Frame& frame, Memory& memory) {
+Local read_local(Program& program, const debug::VariablePlan& plan, const Frame& frame,
+                 Memory& memory) {
   Local local;
   local.name = plan.name;
   local.type = plan.type;
@@ -68,15 +67,15 @@ Local read_local(const debug::VariablePlan& plan, const Frame& frame, Memory& me
     local.place = Local::Place::optimized_out;
     local.address = 0;
   }
-  if (local.may_be_uninitialized && is_known_to_be_constructed(local, frame)) {
+  if (local.may_be_uninitialized && is_known_to_be_constructed(program.liveness(), local, frame)) {
     local.may_be_uninitialized = false;
   }
   return local;
 }
 
-Activations read_frame(const Frame& frame, Memory& memory) {
+Activations read_frame(Program& program, const Frame& frame, Memory& memory) {
   Activations activations;
-  for (const debug::ActivationPlan& plan : debug::call_plan(frame.registers.pc)) {
+  for (const debug::ActivationPlan& plan : program.debug_info().call_plan(frame.registers.pc)) {
     Activation& activation = activations.emplace_back();
     activation.place = plan.place();
     activation.signature = plan.signature;
@@ -84,7 +83,7 @@ Activations read_frame(const Frame& frame, Memory& memory) {
     activation.dropped = plan.dropped;
     activation.locals.reserve(plan.variables.size());
     for (const debug::VariablePlan& variable : plan.variables) {
-      activation.locals.push_back(read_local(variable, frame, memory));
+      activation.locals.push_back(read_local(program, variable, frame, memory));
     }
   }
   return activations;
@@ -120,14 +119,14 @@ class RegionTyper {
 
 }  // namespace
 
-Typing type_image(const Image& image, const BlockIndex& index, std::span<const Frame> frames,
-                  HazardObserver& observer) {
+Typing type_image(Program& program, const Image& image, const BlockIndex& index,
+                  std::span<const Frame> frames, HazardObserver& observer) {
   Typing typing;
-  typing.has_debug_info = debug::has_debug_info();
+  typing.has_debug_info = program.debug_info().is_present();
   if (!typing.has_debug_info) warn_once_of_missing_debug_info();
-  LiveMemory memory{image, index, typing.description};
+  LiveMemory memory{program, image, index, typing.description};
   std::vector<Activations>& activations = typing.description.frames;
-  for (const Frame& frame : frames) activations.push_back(read_frame(frame, memory));
+  for (const Frame& frame : frames) activations.push_back(read_frame(program, frame, memory));
   const auto root = polymorphic_at(memory, image.root.begin);
 
   MadeTypes made;
@@ -155,24 +154,14 @@ Typing type_image(const Image& image, const BlockIndex& index, std::span<const F
   return typing;
 }
 
-SourcePlace place_of_call(Address return_address) {
-  const debug::CallPlan& plan = debug::call_plan(return_address);
-  if (plan.empty()) return {};
-  const auto users =
-      std::ranges::find_if_not(plan, debug::is_library_function, &debug::ActivationPlan::function);
-  return (users != plan.end() ? *users : plan.back()).place();
-}
-
-bool is_expired_control_block(Range block) {
+bool is_expired_control_block(Program& program, Range block) {
   if (block.size() < sizeof(Address)) return false;
-  const Symbol* vtable = symbol_at(load_word(block.begin));
+  const Symbol* vtable = program.symbols().at(load_word(block.begin));
   if (vtable == nullptr || !vtable->name.starts_with("_ZTVSt23_Sp_counted_ptr_inplace"))
     return false;
-  const Type* type = debug::class_of(load_word(block.begin));
+  const Type* type = program.debug_info().class_of(load_word(block.begin));
   return type != nullptr && type->form == Form::control_block && type->size == block.size() &&
          static_cast<std::uint32_t>(load_word(block.begin + type->anchor)) == 0;
 }
-
-std::uint64_t debug_info_reads() { return debug::read_count(); }
 
 }  // namespace perdure::detail

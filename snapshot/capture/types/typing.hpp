@@ -9,6 +9,7 @@
 #include "snapshot/model/block_index.hpp"
 #include "snapshot/model/image.hpp"
 #include "snapshot/model/values/description.hpp"
+#include "snapshot/program/program.hpp"
 
 namespace perdure::detail {
 
@@ -118,8 +119,8 @@ struct Typing {
 
 /// Types a suspended coroutine of this process from the executable's debug info, and tells
 /// `observer` what its live values hold. Any thread may call it, on the process heap.
-Typing type_image(const Image& image, const BlockIndex& index, std::span<const Frame> frames,
-                  HazardObserver& observer);
+Typing type_image(Program& program, const Image& image, const BlockIndex& index,
+                  std::span<const Frame> frames, HazardObserver& observer);
 
 // These search the locals of a coroutine that is still suspended as it was when it was typed.
 
@@ -129,17 +130,11 @@ std::optional<Origin> variable_with_descriptor(const Typing& typing, int descrip
 std::optional<Origin> variable_with_address(const Typing& typing, Address address);
 /// The guard that holds the mutex at `address`, even if it is optimized out, or else as above.
 std::optional<Origin> variable_with_lock(const Typing& typing, Address address);
+/// The variable that draws on `Registers::saved[saved]`.
 std::optional<Origin> variable_in_register(const Typing& typing, std::size_t frame,
-                                           SavedRegister saved);
-
-/// The call that returns to `return_address` in this executable. Of the functions inlined there,
-/// it names the innermost that is neither perdure's nor the standard library's, if there is one.
-SourcePlace place_of_call(Address return_address);
+                                           std::size_t saved);
 
 /// Whether an allocation of this process is one of `make_shared`'s, whose object is destroyed.
-bool is_expired_control_block(Range block);
-
-/// How many questions this process has had to answer from debug info, and not from its caches.
-std::uint64_t debug_info_reads();
+bool is_expired_control_block(Program& program, Range block);
 
 }  // namespace perdure::detail

@@ -138,10 +138,9 @@ std::optional<Origin> variable_with_lock(const Typing& typing, Address address) 
 }
 
 std::optional<Origin> variable_in_register(const Typing& typing, std::size_t frame,
-                                           SavedRegister saved) {
+                                           std::size_t saved) {
   const auto uses = [&](const Local& local, std::vector<std::string>& paths) {
-    if ((local.registers >> static_cast<unsigned>(saved) & 1U) != 0)
-      paths.emplace_back(name_in_source(local.name));
+    if ((local.registers >> saved & 1U) != 0) paths.emplace_back(name_in_source(local.name));
   };
   return first_found({&typing.description.frames.at(frame), 1}, {uses});
 }

@@ -109,7 +109,7 @@ void TypedWalk::run_queues() {
 
 bool TypedWalk::is_outside(Address target, HazardObserver::Pointer kind, Address at,
                            const Step& from) {
-  if (target == 0 || memory_.is_own(target)) return false;
+  if (target == 0 || memory_.image().owns(target)) return false;
   observer_.outside_pointer(target, kind, Report{*this, at, from});
   return true;
 }

@@ -1,1 +1,1 @@
-target_sources(perdure_snapshot PRIVATE type.cpp value.cpp)
+target_sources(perdure_snapshot PRIVATE elements.cpp type.cpp value.cpp)

@@ -35,8 +35,8 @@ struct Local {
   bool is_parameter = false;
   /// The pending call may be part of its initializer, so the value may be garbage.
   bool may_be_uninitialized = false;
-  /// For a computed value, bit n is set if it draws on `Registers::saved[n]`. Not saved in files.
-  std::uint8_t registers = 0;
+  /// Those that a computed value draws on. Not saved in files.
+  SavedRegisterSet registers = 0;
 
   /// For one whose place is memory.
   [[nodiscard]] Range memory() const { return {address, address + type->size}; }

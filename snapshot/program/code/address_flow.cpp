@@ -6,8 +6,6 @@
 #include <bit>
 #include <utility>
 
-#include "snapshot/program/code/symbols.hpp"
-
 namespace perdure::detail {
 namespace {
 
@@ -34,7 +32,7 @@ bool is_guard_function(Address function) {
 /// Whether `instruction`, which reads memory, only copies a word to a register.
 bool is_plain_load(const Instruction& instruction) {
   return instruction.operand->size == sizeof(Address) && !instruction.operand->is_written &&
-         std::has_single_bit(instruction.writes) && instruction.writes != only(Register::rsp) &&
+         std::has_single_bit(instruction.writes) && instruction.writes != only(stack_register) &&
          (instruction.reads & instruction.writes) == 0;
 }
 
@@ -140,16 +138,16 @@ AddressFlow::Step AddressFlow::use_holder(const Instruction& instruction, Effect
 
 AddressFlow::Step AddressFlow::call(const Instruction& instruction, State& state) const {
   const auto holds = [&](Register which) { return state.holds(which); };
-  if (std::ranges::none_of(argument_registers, holds) || ignores_arguments(instruction)) {
+  if (std::ranges::none_of(argument_registers, holds) || code_.ignores_arguments(instruction)) {
     return Step::goes_on;
   }
   if (!slot_) return is_guard_function(instruction.target) ? Step::goes_on : Step::uses;
-  if (!holds(Register::rdi)) {
-    const bool sets_word = holds(Register::rsi) && address_ == slot_ &&
-                           sets_end_argument(import_called_by(instruction));
+  if (!holds(argument_registers[0])) {
+    const bool sets_word = holds(argument_registers[1]) && address_ == slot_ &&
+                           sets_end_argument(code_.import_called_by(instruction));
     return sets_word ? Step::ends : Step::uses;
   }
-  if (!is_standard_constructor(instruction.target)) return Step::uses;
+  if (!code_.symbols().is_standard_constructor(instruction.target)) return Step::uses;
   state = {{}, true};
   return address_ == slot_ ? Step::ends : Step::goes_on;
 }

@@ -22,9 +22,10 @@ class AddressFlow {
 
   /// `operands` has an entry for each node. The function computes no address in its frame below
   /// `private_end`, so only its own instructions reach those words.
-  AddressFlow(const FlowGraph& graph, std::span<const std::optional<StackOperand>> operands,
-              const Frame& frame, Address private_end)
-      : graph_(graph), operands_(operands), frame_(frame), private_end_(private_end) {}
+  AddressFlow(const MachineCode& code, const FlowGraph& graph,
+              std::span<const std::optional<StackOperand>> operands, const Frame& frame,
+              Address private_end)
+      : code_(code), graph_(graph), operands_(operands), frame_(frame), private_end_(private_end) {}
 
   /// Whether the function may read the word at `slot` as it is now, or pass on the address of the
   /// `object` in its frame that the word is part of.
@@ -62,6 +63,7 @@ class AddressFlow {
   Step call(const Instruction& instruction, State& state) const;
   [[nodiscard]] bool destroys_word(Range written) const;
 
+  const MachineCode& code_;
   const FlowGraph& graph_;
   std::span<const std::optional<StackOperand>> operands_;
   const Frame& frame_;

@@ -6,7 +6,6 @@
 #include <string_view>
 
 #include "snapshot/model/sanitizers.hpp"
-#include "snapshot/program/code/symbols.hpp"
 
 namespace perdure::detail {
 namespace {
@@ -18,17 +17,16 @@ bool is_absolute(const Operand& operand) {
 }
 
 /// The name of the shared library's function that `transfer` reaches through a table entry.
-std::string_view import_behind(const Instruction& transfer) {
+std::string_view import_behind(const Symbols& symbols, const Instruction& transfer) {
   if (!transfer.operand || !is_absolute(*transfer.operand)) return {};
-  return import_at(transfer.operand->displacement);
+  return symbols.import_at(transfer.operand->displacement);
 }
 
 /// The same for an entry of the procedure linkage table.
-std::string_view import_behind_stub(Address entry) {
-  constexpr std::uint64_t stub_bytes = 16;
-  if (!own_module().memory.contains(entry)) return {};
+std::string_view import_behind_stub(const MachineCode& code, Address entry) {
+  if (!code.executable().memory.contains(entry)) return {};
   for (const Instruction& instruction : decode({entry, entry + stub_bytes})) {
-    if (instruction.flow == Flow::jump) return import_behind(instruction);
+    if (instruction.flow == Flow::jump) return import_behind(code.symbols(), instruction);
     if (instruction.flow != Flow::next) break;
   }
   return {};
@@ -43,37 +41,27 @@ bool import_may_return(std::string_view name) {
 }
 
 /// The table of jump targets that `instruction` may refer to, or 0.
-Address table_in(const Instruction& instruction) {
+Address table_in(const Instruction& instruction, Range constants) {
   const auto& operand = instruction.operand;
   if (!operand || operand->base != Register::none) return 0;
   if (operand->size != 0 && operand->index == Register::none) return 0;
-  const Module& module = own_module();
-  const Range constants{module.memory.begin, module.variables.begin};
   const bool fits = constants.contains(operand->displacement) && operand->displacement % 4 == 0;
   return fits ? operand->displacement : 0;
 }
 
-/// Position-independent code has offsets from the table, and other code has addresses.
-Address table_entry(Address table, std::size_t index, bool is_relative) {
-  if (!is_relative) return load_word(table + index * sizeof(Address));
-  std::int32_t offset = 0;
-  std::memcpy(&offset, pointer_to(table + index * sizeof offset), sizeof offset);
-  return table + static_cast<Address>(std::int64_t{offset});
-}
-
 }  // namespace
 
-std::string_view import_called_by(const Instruction& call) {
-  if (call.target == 0) return import_behind(call);
+std::string_view MachineCode::import_called_by(const Instruction& call) const {
+  if (call.target == 0) return import_behind(symbols_, call);
   // A function of the executable may change its arguments before it jumps on.
-  return symbol_at(call.target) == nullptr ? import_behind_stub(call.target) : "";
+  return symbols_.at(call.target) == nullptr ? import_behind_stub(*this, call.target) : "";
 }
 
-bool ignores_arguments(const Instruction& call) {
+bool MachineCode::ignores_arguments(const Instruction& call) const {
   return import_called_by(call) == "__stack_chk_fail";
 }
 
-bool loads_byte_for_tsan(const Instruction& call) {
+bool MachineCode::loads_byte_for_tsan(const Instruction& call) const {
   return __tsan_acquire != nullptr && import_called_by(call) == "__tsan_atomic8_load";
 }
 
@@ -83,17 +71,10 @@ const Instruction* Function::at(Address address) const {
   return found != instructions.end() && found->address <= address ? &*found : nullptr;
 }
 
-MachineCode::Lock::Lock()
-    : code_([]() -> MachineCode& {
-        static MachineCode& instance = *new MachineCode;
-        return instance;
-      }()),
-      guard_(code_.mutex_) {}
-
 const Function* MachineCode::function_at(Address pc) {
   const auto known = functions_.upper_bound(pc);
   if (known != functions_.end() && known->second.table.code.contains(pc)) return &known->second;
-  if (!own_module().memory.contains(pc)) return nullptr;
+  if (!executable_.memory.contains(pc)) return nullptr;
   auto table = exception_table_at(pc);
   if (!table) return nullptr;
   const Range code = table->code;
@@ -164,10 +145,10 @@ std::vector<Address> MachineCode::switch_targets(const Instruction& jump,
                                                  const Function& function) {
   std::vector<Address> targets;
   const auto read_table = [&](const Instruction& mention) {
-    const Address table = table_in(mention);
+    const Address table = table_in(mention, executable_.code_and_constants());
     // A table's length is not recorded, so it ends with the first entry that cannot be a case.
     for (std::size_t index = 0; table != 0; ++index) {
-      const Address target = table_entry(table, index, mention.operand->size == 0);
+      const Address target = jump_table_entry(table, index, mention.operand->size == 0);
       const Function* owner = function_at(target);
       const Instruction* first = owner == nullptr ? nullptr : owner->at(target);
       if (first == nullptr || first->address != target) break;
@@ -190,7 +171,7 @@ std::vector<Address> MachineCode::switch_targets(const Instruction& jump,
 }
 
 bool MachineCode::may_return(const Instruction& call) {
-  if (call.target == 0) return import_may_return(import_behind(call));
+  if (call.target == 0) return import_may_return(import_behind(symbols_, call));
   const auto known = may_return_.find(call.target);
   if (known != may_return_.end()) return known->second;
   return may_return_[call.target] = function_may_return(call.target);
@@ -199,8 +180,8 @@ bool MachineCode::may_return(const Instruction& call) {
 // What follows a call that never returns is unrelated code, which would make dead values look live.
 bool MachineCode::function_may_return(Address entry) {
   if (entry == address_of(&_Unwind_Resume)) return false;
-  if (!own_module().memory.contains(entry)) return true;
-  if (const auto import = import_behind_stub(entry); !import.empty())
+  if (!executable_.memory.contains(entry)) return true;
+  if (const auto import = import_behind_stub(*this, entry); !import.empty())
     return import_may_return(import);
   const Function* function = function_at(entry);
   return function == nullptr ||

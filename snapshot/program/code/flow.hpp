@@ -7,9 +7,10 @@
 #include <unordered_map>
 #include <vector>
 
+#include "snapshot/arch/instruction.hpp"
 #include "snapshot/program/code/exception_table.hpp"
 #include "snapshot/program/code/frame_rule.hpp"
-#include "snapshot/program/code/instruction.hpp"
+#include "snapshot/program/elf/symbols.hpp"
 
 namespace perdure::detail {
 
@@ -58,29 +59,16 @@ struct FlowGraph {
   }
 };
 
-/// The name of the shared library's function that `call` reaches, or nothing.
-std::string_view import_called_by(const Instruction& call);
-
-/// Whether the compiler added `call`, and whatever is in the argument registers is left over.
-bool ignores_arguments(const Instruction& call);
-
-/// Whether it stands for an atomic load, which is how code under TSan tests a static's guard.
-bool loads_byte_for_tsan(const Instruction& call);
-
 /// The executable's machine code, decoded a function at a time as it is needed.
 class MachineCode {
  public:
-  /// The process's one instance, for as long as this lives. What it hands out lasts for ever.
-  class Lock {
-   public:
-    Lock();
-    MachineCode& operator*() const { return code_; }
-    MachineCode* operator->() const { return &code_; }
+  MachineCode(const Module& executable, const Symbols& symbols)
+      : executable_(executable), symbols_(symbols), rules_(executable) {}
 
-   private:
-    MachineCode& code_;
-    std::lock_guard<std::mutex> guard_;
-  };
+  /// Guards what is decoded, and the caches of the analyses that build on it.
+  [[nodiscard]] std::lock_guard<std::mutex> lock() { return std::lock_guard{mutex_}; }
+  [[nodiscard]] const Module& executable() const { return executable_; }
+  [[nodiscard]] const Symbols& symbols() const { return symbols_; }
 
   /// Null outside the executable, and without unwind information.
   const Function* function_at(Address pc);
@@ -88,9 +76,14 @@ class MachineCode {
   FlowGraph flow_from(Address pc);
   [[nodiscard]] std::optional<FrameRule> rule_at(Address pc) const { return rules_.at(pc); }
 
- private:
-  MachineCode() = default;
+  /// The name of the shared library's function that `call` reaches, or nothing.
+  [[nodiscard]] std::string_view import_called_by(const Instruction& call) const;
+  /// Whether the compiler added `call`, and whatever is in the argument registers is left over.
+  [[nodiscard]] bool ignores_arguments(const Instruction& call) const;
+  /// Whether it stands for an atomic load, which is how code under TSan tests a static's guard.
+  [[nodiscard]] bool loads_byte_for_tsan(const Instruction& call) const;
 
+ private:
   /// Sets `node.exits`, and returns the addresses that may run next.
   std::vector<Address> successors(FlowGraph::Node& node, const Function& function);
   std::vector<Address> switch_targets(const Instruction& jump, const Function& function);
@@ -99,8 +92,10 @@ class MachineCode {
   bool may_return(const Instruction& call);
   bool function_may_return(Address entry);
 
+  const Module& executable_;
+  const Symbols& symbols_;
   std::mutex mutex_;
-  FrameRules rules_{own_module()};
+  FrameRules rules_;
   /// By the address where each ends.
   std::map<Address, Function> functions_;
   std::unordered_map<Address, bool> may_return_;

@@ -3,7 +3,6 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
-#include <algorithm>
 #include <cstdlib>
 #include <span>
 
@@ -12,18 +11,12 @@ namespace {
 
 using Formula = FrameRule::Formula;
 
-// The x86-64 ABI's DWARF register numbers.
-constexpr std::array<Dwarf_Word, saved_register_count> saved_numbers{3, 6, 12, 13, 14, 15};
-constexpr Dwarf_Word sp_number = 7;
-constexpr Dwarf_Word return_address_number = 16;
-
 std::optional<Formula> from_register(Dwarf_Word number, Dwarf_Word offset) {
   Formula formula{.base = Formula::Base::sp, .offset = static_cast<std::int64_t>(offset)};
-  if (number == sp_number) return formula;
-  const auto* saved = std::find(saved_numbers.begin(), saved_numbers.end(), number);
-  if (saved == saved_numbers.end()) return std::nullopt;
+  if (number == dwarf_stack_pointer) return formula;
   formula.base = Formula::Base::saved_register;
-  formula.saved_register = static_cast<SavedRegister>(saved - saved_numbers.begin());
+  formula.saved_register = position_in(dwarf_saved, number);
+  if (formula.saved_register == saved_register_count) return std::nullopt;
   return formula;
 }
 
@@ -65,7 +58,7 @@ std::optional<Formula> spill_of(Dwarf_Frame* frame, Dwarf_Word number) {
 
 }  // namespace
 
-FrameRules::FrameRules(const Module& module) : bias_(module.bias), file_(open_elf(module)) {
+FrameRules::FrameRules(const Module& module) : bias_(module.bias), file_(open_elf(module.path)) {
   if (Dwarf_CFI* table = dwarf_getcfi_elf(file_.get())) table_.reset(table, dwarf_cfi_end);
 }
 
@@ -78,14 +71,21 @@ std::optional<FrameRule> FrameRules::at(Address pc) const {
   std::size_t count = 0;
   if (dwarf_frame_cfa(frame, &ops, &count) != 0) return std::nullopt;
   const auto cfa = formula_of({ops, count});
-  const auto return_address = spill_of(frame, return_address_number);
+  const auto return_address = spill_of(frame, dwarf_return_address);
   if (!cfa || !return_address) return std::nullopt;
 
   FrameRule rule{*cfa, *return_address, {}};
   for (std::size_t i = 0; i < saved_register_count; ++i) {
-    rule.saved[i] = spill_of(frame, saved_numbers[i]);
+    rule.saved[i] = spill_of(frame, dwarf_saved[i]);
   }
   return rule;
+}
+
+const std::optional<FrameRule>& FrameRules::at_return(Address pc) {
+  const std::lock_guard lock{mutex_};
+  const auto known = returns_.find(pc);
+  // A call that never returns may be the last instruction of its function.
+  return known != returns_.end() ? known->second : returns_[pc] = at(pc - 1);
 }
 
 }  // namespace perdure::detail

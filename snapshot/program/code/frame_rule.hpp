@@ -3,10 +3,12 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <optional>
+#include <unordered_map>
 
-#include "snapshot/model/image.hpp"
-#include "snapshot/program/code/module.hpp"
+#include "snapshot/arch/instruction.hpp"
+#include "snapshot/program/elf/module.hpp"
 
 struct Dwarf_CFI_s;
 
@@ -19,13 +21,12 @@ struct FrameRule {
     enum class Base : std::uint8_t { cfa, sp, saved_register };
 
     Base base = Base::cfa;
-    SavedRegister saved_register = SavedRegister::rbx;
     bool load = false;
+    std::size_t saved_register = 0;
     std::int64_t offset = 0;
 
     [[nodiscard]] Address sum(const Registers& registers, Address frame_cfa) const {
-      const std::array bases{frame_cfa, registers.sp,
-                             registers.saved[static_cast<std::size_t>(saved_register)]};
+      const std::array bases{frame_cfa, registers.sp, registers.saved[saved_register]};
       return bases[static_cast<std::size_t>(base)] + static_cast<std::uint64_t>(offset);
     }
   };
@@ -35,25 +36,29 @@ struct FrameRule {
   /// Empty for a register that still has the caller's value.
   std::array<std::optional<Formula>, saved_register_count> saved;
 
-  /// Whether the stack holds only the return address, as at a function's entry or a tail call.
+  /// Whether the stack holds only what the call put there, as at a function's entry or a tail call.
   [[nodiscard]] bool is_frameless() const {
-    return cfa.base == Formula::Base::sp && !cfa.load && cfa.offset == sizeof(Address);
+    return cfa.base == Formula::Base::sp && !cfa.load && cfa.offset == call_frame_bytes;
   }
 };
 
-/// A module's `.eh_frame`, which stripping leaves in place. Not thread-safe.
+/// A module's `.eh_frame`, which stripping leaves in place.
 class FrameRules {
  public:
   explicit FrameRules(const Module& module);
 
   /// The rule in force just before the instruction at `pc` runs. Empty without unwind information,
-  /// and in a thread's outermost function.
+  /// and in a thread's outermost function. Not thread-safe.
   [[nodiscard]] std::optional<FrameRule> at(Address pc) const;
+  /// The rule during the call that returns to `pc`. Thread-safe, and lasts as long as this does.
+  const std::optional<FrameRule>& at_return(Address pc);
 
  private:
   Address bias_;
   ElfFile file_;
   std::shared_ptr<Dwarf_CFI_s> table_;
+  std::mutex mutex_;
+  std::unordered_map<Address, std::optional<FrameRule>> returns_;
 };
 
 }  // namespace perdure::detail

@@ -10,7 +10,6 @@
 #include <utility>
 
 #include "schema/base/text.hpp"
-#include "snapshot/program/code/symbols.hpp"
 
 namespace perdure::detail {
 namespace {
@@ -22,61 +21,19 @@ constexpr std::size_t initializer_functions = 128;
 /// What a variable's size is taken to be in a stripped executable, unless a flag comes sooner.
 constexpr std::uint64_t unnamed_object_bytes = 48;
 
-/// The symbols that belong to function-local statics, by the part of the mangled name that a
-/// static shares with its guard.
-class LocalStatics {
- public:
-  LocalStatics() {
-    for (const Symbol& symbol : symbols()) {
-      if (!is_among_variables(symbol.memory.begin)) continue;
-      const std::string_view name = symbol.name.substr(0, symbol.name.find('.'));
-      if (name.starts_with("_ZGVZ")) guards_.emplace(name.substr(4), &symbol);
-      if (name.starts_with("_ZZ")) data_.emplace(name.substr(2), &symbol);
-      // A temporary that a static reference extends has a number and an underscore appended.
-      if (name.starts_with("_ZGRZ")) data_.emplace(without_sequence(name.substr(4)), &symbol);
-    }
-  }
-
-  /// Optimization may have split the static, or removed it.
-  [[nodiscard]] std::vector<Range> guarded_by(const Symbol& guard) const {
-    std::vector<Range> parts;
-    if (!guard.name.starts_with("_ZGVZ")) return parts;
-    const std::string_view stem = guard.name.substr(4, guard.name.find('.') - 4);
-    for (auto [part, end] = data_.equal_range(stem); part != end; ++part) {
-      if (nearest_guard(stem, *part->second) == &guard) parts.push_back(part->second->memory);
-    }
-    return parts;
-  }
-
- private:
-  static std::string_view without_sequence(std::string_view name) {
-    return name.substr(0, name.find_last_not_of("0123456789", name.size() - 2) + 1);
-  }
-
-  /// Functions that are private to different files can have the same name.
-  [[nodiscard]] const Symbol* nearest_guard(std::string_view stem, const Symbol& data) const {
-    const auto [begin, end] = guards_.equal_range(stem);
-    return std::ranges::min_element(begin, end, {},
-                                    [&](const auto& entry) {
-                                      const Address guard = entry.second->memory.begin;
-                                      return std::max(guard, data.memory.begin) -
-                                             std::min(guard, data.memory.begin);
-                                    })
-        ->second;
-  }
-
-  std::multimap<std::string_view, const Symbol*> guards_;
-  std::multimap<std::string_view, const Symbol*> data_;
-};
+std::string_view without_sequence(std::string_view name) {
+  return name.substr(0, name.find_last_not_of("0123456789", name.size() - 2) + 1);
+}
 
 /// Notes the bytes of a variable that `instruction` changes, or an empty range where it takes an
 /// address or adds to one.
-void note_mention(const Instruction& instruction, std::vector<Range>& mentions) {
+void note_mention(const MachineCode& code, const Instruction& instruction,
+                  std::vector<Range>& mentions) {
   const auto& operand = instruction.operand;
   // Every shared pointer tests the C library's flag, of which the executable has the only copy.
   if (operand && operand->displacement == address_of(&__libc_single_threaded)) return;
   if (operand && (operand->is_written || operand->size == 0) &&
-      own_module().variables.contains(operand->displacement)) {
+      code.executable().variables.contains(operand->displacement)) {
     const bool is_fixed = operand->base == Register::none && operand->index == Register::none;
     mentions.push_back(
         {operand->displacement, operand->displacement + (is_fixed ? operand->size : 0)});
@@ -104,7 +61,7 @@ std::vector<Range> mentions_under_guard(MachineCode& code, Address return_addres
   while (!pending.empty()) {
     const FlowGraph::NodeId id = pending.back();
     pending.pop_back();
-    note_mention(*graph.nodes[id].instruction, mentions);
+    note_mention(code, *graph.nodes[id].instruction, mentions);
     read |= graph.nodes[id].instruction->reads;
     pending.insert(pending.end(), predecessors[id].begin(), predecessors[id].end());
     predecessors[id].clear();
@@ -117,7 +74,7 @@ std::vector<Range> mentions_under_guard(MachineCode& code, Address return_addres
     const auto load = std::find_if(instructions.rbegin(), instructions.rend(), [&](const auto& in) {
       return in.address < return_address && (in.writes & read & only(saved)) != 0 && in.operand;
     });
-    if (load != instructions.rend()) note_mention(*load, mentions);
+    if (load != instructions.rend()) note_mention(code, *load, mentions);
   }
   return mentions;
 }
@@ -130,7 +87,7 @@ std::vector<Range> mentions_in_calls(MachineCode& code, Address entry) {
   for (int depth = 0; depth < initializer_depth; ++depth) {
     for (const Address function : std::exchange(level, {})) {
       for (const FlowGraph::Node& node : code.flow_from(function).nodes) {
-        note_mention(*node.instruction, mentions);
+        note_mention(code, *node.instruction, mentions);
         const Address callee = node.instruction->target;
         if (node.calls() && !is_language_support(callee) && seen.size() < initializer_functions &&
             seen.insert(callee).second) {
@@ -149,23 +106,11 @@ Address thread_guard_in(MachineCode& code, Address initializer) {
     if (!operand) continue;
     // Unoptimized code adds the offset to the thread pointer in a second step.
     for (const Address address : {operand->displacement, operand->displacement + any_thread}) {
-      const Symbol* symbol = symbol_at(address);
+      const Symbol* symbol = code.symbols().at(address);
       if (symbol != nullptr && symbol->name.starts_with("__tls_guard")) return address;
     }
   }
   return 0;
-}
-
-const std::vector<Range>& mentions_of(MachineCode& code, const Initialization& initialization) {
-  static auto& cache = *new std::map<Address, std::vector<Range>>;
-  const auto [entry, is_new] = cache.try_emplace(initialization.code);
-  if (is_new) {
-    entry->second = initialization.kind == Initialization::Kind::guard
-                        ? mentions_under_guard(code, initialization.code)
-                        : mentions_in_calls(code, initialization.code);
-    std::ranges::sort(entry->second, {}, &Range::begin);
-  }
-  return entry->second;
 }
 
 }  // namespace
@@ -191,53 +136,92 @@ bool is_language_support(Address function) {
   return std::ranges::find(functions, function) != functions.end();
 }
 
-bool is_among_variables(Address address) {
-  const auto reaches = [&](Range range) { return address - range.begin <= range.size(); };
-  return reaches(own_module().variables) || reaches(thread_variables());
+Initializers::Initializers(MachineCode& code) : code_(code) {
+  for (const Symbol& symbol : code.symbols().all()) {
+    if (!code.executable().is_among_variables(symbol.memory.begin)) continue;
+    const std::string_view name = symbol.name.substr(0, symbol.name.find('.'));
+    if (name.starts_with("_ZGVZ")) guards_.emplace(name.substr(4), &symbol);
+    if (name.starts_with("_ZZ")) data_.emplace(name.substr(2), &symbol);
+    // A temporary that a static reference extends has a number and an underscore appended.
+    if (name.starts_with("_ZGRZ")) data_.emplace(without_sequence(name.substr(4)), &symbol);
+  }
 }
 
-LazyData::LazyData(MachineCode& code, std::span<const Initialization> completed) {
-  static const LocalStatics& statics = *new LocalStatics;
+std::vector<Range> Initializers::guarded_by(const Symbol& guard) const {
+  std::vector<Range> parts;
+  if (!guard.name.starts_with("_ZGVZ")) return parts;
+  const std::string_view stem = guard.name.substr(4, guard.name.find('.') - 4);
+  for (auto [part, end] = data_.equal_range(stem); part != end; ++part) {
+    if (nearest_guard(stem, *part->second) == &guard) parts.push_back(part->second->memory);
+  }
+  return parts;
+}
+
+// Functions that are private to different files can have the same name.
+const Symbol* Initializers::nearest_guard(std::string_view stem, const Symbol& data) const {
+  const auto distance = [&](const auto& entry) {
+    const Address guard = entry.second->memory.begin;
+    return std::max(guard, data.memory.begin) - std::min(guard, data.memory.begin);
+  };
+  const auto [begin, end] = guards_.equal_range(stem);
+  return std::ranges::min_element(begin, end, {}, distance)->second;
+}
+
+const std::vector<Range>& Initializers::mentions_of(const Initialization& initialization) {
+  const auto [entry, is_new] = mentions_.try_emplace(initialization.code);
+  if (is_new) {
+    entry->second = initialization.kind == Initialization::Kind::guard
+                        ? mentions_under_guard(code_, initialization.code)
+                        : mentions_in_calls(code_, initialization.code);
+    std::ranges::sort(entry->second, {}, &Range::begin);
+  }
+  return entry->second;
+}
+
+LazyData::LazyData(MachineCode& code, Initializers& initializers,
+                   std::span<const Initialization> completed)
+    : executable_(code.executable()), symbols_(code.symbols()) {
   for (const Initialization& initialization : completed) {
     flags_.emplace(initialization.flag, initialization.kind);
   }
 
   // A thread's guards are set without a call, so only their symbols tell of them.
-  for (const Symbol& symbol : symbols()) {
-    if (!thread_variables().contains(symbol.memory) || !symbol.name.starts_with("_ZGVZ")) continue;
+  for (const Symbol& symbol : symbols_.all()) {
+    if (!executable_.thread_variables.contains(symbol.memory) || !symbol.name.starts_with("_ZGVZ"))
+      continue;
     const Initialization initialization{Initialization::Kind::guard, symbol.memory.begin};
     flags_.emplace(initialization.flag, initialization.kind);
-    for (const Range part : statics.guarded_by(symbol)) add({part, initialization, false});
+    for (const Range part : initializers.guarded_by(symbol)) add({part, initialization, false});
   }
   add_file_thread_locals(code);
 
   // Names are exact, so they claim their variables first. Then guards do, whose code is short.
   std::vector<Initialization> unnamed;
   for (const Initialization& initialization : completed) {
-    const Symbol* symbol = symbol_at(initialization.flag);
+    const Symbol* symbol = symbols_.at(initialization.flag);
     if (initialization.kind == Initialization::Kind::once || symbol == nullptr) {
       unnamed.push_back(initialization);
       continue;
     }
-    for (const Range part : statics.guarded_by(*symbol)) add({part, initialization, false});
+    for (const Range part : initializers.guarded_by(*symbol)) add({part, initialization, false});
   }
   std::ranges::stable_sort(unnamed, {}, &Initialization::kind);
   for (const Initialization& initialization : unnamed) {
-    add_inferred(initialization, mentions_of(code, initialization));
+    add_inferred(initialization, initializers.mentions_of(initialization));
   }
 }
 
 // The initializer has an alias for each variable that other files can name.
 void LazyData::add_file_thread_locals(MachineCode& code) {
   std::map<std::string, Range> variables;
-  for (const Symbol& symbol : symbols()) {
-    if (!symbol.is_global || !thread_variables().contains(symbol.memory)) continue;
+  for (const Symbol& symbol : symbols_.all()) {
+    if (!symbol.is_global || !executable_.thread_variables.contains(symbol.memory)) continue;
     const std::string_view name = symbol.name;
     variables.emplace(
         name.starts_with("_Z") ? concat("_ZTH", name.substr(2)) : concat("_ZTH", name.size(), name),
         symbol.memory);
   }
-  for (const Symbol& alias : symbols()) {
+  for (const Symbol& alias : symbols_.all()) {
     if (!alias.name.starts_with("_ZTH")) continue;
     const auto variable = variables.find(std::string{alias.name});
     if (variable == variables.end()) continue;
@@ -257,8 +241,8 @@ void LazyData::add_inferred(const Initialization& initialization,
   for (const Range mention : mentions) {
     const Address address = mention.begin;
     if (is_flag(address)) continue;
-    Range memory{address, std::min(address + unnamed_object_bytes, own_module().variables.end)};
-    if (const Symbol* symbol = symbol_at(address)) {
+    Range memory{address, std::min(address + unnamed_object_bytes, executable_.variables.end)};
+    if (const Symbol* symbol = symbols_.at(address)) {
       // Clang links a sanitizer into the executable, whose pointers to the real libc are no one's
       // data.
       if (symbol->name.starts_with("_ZN14__interception")) continue;
@@ -294,8 +278,8 @@ const LazyObject* LazyData::object_at(Address address) const {
 const LazyObject* LazyData::target_of(Address pointer) const {
   if (const LazyObject* object = object_at(pointer)) return object;
   const auto ending = objects_.find(pointer);
-  if (ending == objects_.end() || symbol_at(pointer - 1) == nullptr) return nullptr;
-  const Symbol* next = symbol_at(pointer);
+  if (ending == objects_.end() || symbols_.at(pointer - 1) == nullptr) return nullptr;
+  const Symbol* next = symbols_.at(pointer);
   return next == nullptr || next->name.starts_with("_ZGV") ? &ending->second : nullptr;
 }
 

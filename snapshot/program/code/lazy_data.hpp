@@ -19,14 +19,34 @@ struct LazyObject {
 /// They look after their own state.
 bool is_language_support(Address function);
 
-/// Whether `address` is in the executable's writable or thread-local data, or just past it.
-bool is_among_variables(Address address);
+/// Which variables each of the executable's initializers sets up, by their names or else by its
+/// code.
+class Initializers {
+ public:
+  explicit Initializers(MachineCode& code);
+
+  /// The parts of a function-local static. Optimization may have split it, or removed it.
+  [[nodiscard]] std::vector<Range> guarded_by(const Symbol& guard) const;
+  /// The bytes that it changes, with an empty range where it takes an address. Needs the code's
+  /// lock.
+  const std::vector<Range>& mentions_of(const Initialization& initialization);
+
+ private:
+  [[nodiscard]] const Symbol* nearest_guard(std::string_view stem, const Symbol& data) const;
+
+  MachineCode& code_;
+  /// By the part of the mangled name that a static shares with its guard.
+  std::multimap<std::string_view, const Symbol*> guards_;
+  std::multimap<std::string_view, const Symbol*> data_;
+  std::map<Address, std::vector<Range>> mentions_;
+};
 
 /// The variables that this process has initialized on first use, and the `thread_local`s whose
 /// symbols tie them to a guard.
 class LazyData {
  public:
-  LazyData(MachineCode& code, std::span<const Initialization> completed);
+  LazyData(MachineCode& code, Initializers& initializers,
+           std::span<const Initialization> completed);
 
   /// Null if `address` is in none.
   [[nodiscard]] const LazyObject* object_at(Address address) const;
@@ -42,6 +62,8 @@ class LazyData {
   void add_file_thread_locals(MachineCode& code);
   void add_inferred(const Initialization& initialization, const std::vector<Range>& mentions);
 
+  const Module& executable_;
+  const Symbols& symbols_;
   std::map<Address, Initialization::Kind> flags_;
   std::map<Address, Address> guards_by_initializer_;
   /// By the address where each ends. No two overlap.

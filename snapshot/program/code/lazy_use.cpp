@@ -4,8 +4,6 @@
 #include <optional>
 #include <utility>
 
-#include "snapshot/program/code/symbols.hpp"
-
 namespace perdure::detail {
 namespace {
 
@@ -21,14 +19,10 @@ bool keep_common(std::set<Address>& flags, const std::set<Address>& others) {
   return std::erase_if(flags, [&](Address flag) { return !others.contains(flag); }) != 0;
 }
 
-bool is_code_or_constant(Address address) {
-  return Range{own_module().memory.begin, own_module().variables.begin}.contains(address);
-}
-
 /// The function or constant that contains `address`, if it may involve a local name.
-const Symbol* local_symbol_at(Address address) {
-  if (!is_code_or_constant(address)) return nullptr;
-  const Symbol* symbol = symbol_at(address);
+const Symbol* local_symbol_at(const MachineCode& code, Address address) {
+  if (!code.executable().code_and_constants().contains(address)) return nullptr;
+  const Symbol* symbol = code.symbols().at(address);
   return symbol != nullptr && may_involve_local_name(*symbol) ? symbol : nullptr;
 }
 
@@ -54,10 +48,10 @@ class LazyUses::Analysis {
     }
   };
 
-  Analysis(LazyUses& owner, MachineCode& code, Address start, int depth)
+  Analysis(LazyUses& owner, Address start, int depth)
       : owner_(owner),
-        code_(code),
-        graph_(code.flow_from(start)),
+        code_(owner.code_),
+        graph_(code_.flow_from(start)),
         states_(graph_.nodes.size()),
         depth_(depth) {}
 
@@ -120,7 +114,7 @@ class LazyUses::Analysis {
     state.for_each(instruction.stores, [&](Address to) { use(data().target_of(to), state); });
     const Address result = apply_operand(instruction, state);
     if (node.calls()) call(instruction, state);
-    state.for_each(instruction.writes & ~only(Register::rsp),
+    state.for_each(instruction.writes & ~only(stack_register),
                    [&](Address& pointer) { pointer = node.calls() ? 0 : result; });
   }
 
@@ -137,13 +131,14 @@ class LazyUses::Analysis {
     // An index may bring the address back from just outside the variable.
     const bool is_indexed = operand.index != Register::none;
     if (is_indexed && data().object_at(pointer) == nullptr) use(data().target_of(start), state);
-    if (!is_among_variables(pointer)) {
+    if (!code_.executable().is_among_variables(pointer)) {
       // Code skips another file's initializer of `thread_local`s only if its address is null.
       const bool loads_constant = operand.size == sizeof(Address) && start == 0 && !is_indexed &&
-                                  pointer % sizeof(Address) == 0 && is_code_or_constant(pointer);
+                                  pointer % sizeof(Address) == 0 &&
+                                  code_.executable().code_and_constants().contains(pointer);
       pass_initializer(loads_constant ? load_word(pointer) : pointer, state);
       // A function whose address is taken may be called through it.
-      for (const LazyObject* object : owner_.behind(code_, pointer, depth_)) use(object, state);
+      for (const LazyObject* object : owner_.behind(pointer, depth_)) use(object, state);
       return 0;
     }
     if (operand.size == 0) return pointer;
@@ -160,22 +155,23 @@ class LazyUses::Analysis {
     for (const Register argument : argument_registers) {
       // For any other callee, a guard's address is the end of the variable before it.
       const Address flag = state[argument];
-      if (data().is_once(flag) || (data().is_flag(flag) && (is_language_support(callee) ||
-                                                            loads_byte_for_tsan(instruction)))) {
+      if (data().is_once(flag) ||
+          (data().is_flag(flag) &&
+           (is_language_support(callee) || code_.loads_byte_for_tsan(instruction)))) {
         pass(std::exchange(state[argument], 0), state);
       }
     }
     pass_initializer(callee, state);
     const bool is_searchable = callee != 0 && !is_language_support(callee);
-    const int depth = local_symbol_at(callee) == nullptr ? depth_ - 1 : depth_;
+    const int depth = local_symbol_at(code_, callee) == nullptr ? depth_ - 1 : depth_;
     if (is_searchable && depth >= 0) {
-      const Summary& summary = owner_.summary_of(code_, callee, depth);
+      const Summary& summary = owner_.summary_of(callee, depth);
       for (const LazyObject* object : summary.unguarded) use(object, state);
       for (const Address flag : summary.passed) pass(flag, state);
     }
     for (const Register argument : argument_registers) {
       const LazyObject* object = data().target_of(state[argument]);
-      if (object != nullptr && !ignores_arguments(instruction)) use(object, state);
+      if (object != nullptr && !code_.ignores_arguments(instruction)) use(object, state);
     }
     if (is_searchable && depth < 0) state.passed.insert(unsearched_call);
   }
@@ -217,17 +213,6 @@ class LazyUses::Analysis {
   int depth_;
 };
 
-std::shared_ptr<LazyUses> LazyUses::given(std::span<const Initialization> completed) {
-  const MachineCode::Lock code;
-  static auto& latest = *new std::shared_ptr<LazyUses>;
-  static std::size_t latest_count = 0;
-  if (!latest || completed.size() > latest_count) {
-    latest.reset(new LazyUses{*code, completed});
-    latest_count = completed.size();
-  }
-  return latest;
-}
-
 const LazyUses::Objects& LazyUses::after_call(const Registers& registers) {
   auto saved = registers.saved;
   Analysis::State state;
@@ -237,27 +222,26 @@ const LazyUses::Objects& LazyUses::after_call(const Registers& registers) {
     if (!is_near) saved[n] = 0;
     state[saved_registers[n]] = saved[n];
   }
-  const MachineCode::Lock code;
+  const auto lock = code_.lock();
   const std::pair key{registers.pc, saved};
   const auto known = frames_.find(key);
   if (known != frames_.end()) return known->second;
-  Summary summary = Analysis{*this, *code, registers.pc - 1, callee_depth}.from_return(state);
+  Summary summary = Analysis{*this, registers.pc - 1, callee_depth}.from_return(state);
   return frames_[key] = std::move(summary.unguarded);
 }
 
-const LazyUses::Summary& LazyUses::summary_of(MachineCode& code, Address function, int depth) {
+const LazyUses::Summary& LazyUses::summary_of(Address function, int depth) {
   const Search search{function, depth};
   const auto known = functions_.find(search);
   if (known != functions_.end()) return known->second;
   const auto [running, is_new] = running_.try_emplace(search, false);
   if (!is_new) {
-    static const Summary& nothing_yet = *new Summary;
     running->second = true;
-    return nothing_yet;
+    return nothing_yet_;
   }
 
   const std::size_t earlier = finished_.size();
-  Summary summary = Analysis{*this, code, function, depth}.from_entry();
+  Summary summary = Analysis{*this, function, depth}.from_entry();
   // The functions that call back into this one were summarized without what it uses.
   if (running_.extract(running).mapped() && !summary.unguarded.empty()) {
     for (; finished_.size() > earlier; finished_.pop_back()) functions_.erase(finished_.back());
@@ -267,27 +251,28 @@ const LazyUses::Summary& LazyUses::summary_of(MachineCode& code, Address functio
 }
 
 LazyUses::Objects LazyUses::behind(Address pointer) {
-  if (local_symbol_at(pointer) == nullptr) return {};
-  const MachineCode::Lock code;
-  return behind(*code, pointer, callee_depth);
+  if (local_symbol_at(code_, pointer) == nullptr) return {};
+  const auto lock = code_.lock();
+  return behind(pointer, callee_depth);
 }
 
-LazyUses::Objects LazyUses::behind(MachineCode& code, Address pointer, int depth) {
+LazyUses::Objects LazyUses::behind(Address pointer, int depth) {
   Objects objects;
-  const Symbol* symbol = local_symbol_at(pointer);
+  const Symbol* symbol = local_symbol_at(code_, pointer);
   if (symbol == nullptr) return objects;
   const auto add = [&](Address entry) {
-    const Function* function = code.function_at(entry);
+    const Function* function = code_.function_at(entry);
     if (function == nullptr || function->table.code.begin != entry) return;
     // Once-initialized data is left out: the function may be the very one that sets it up.
-    for (const LazyObject* object : summary_of(code, entry, depth).unguarded) {
+    for (const LazyObject* object : summary_of(entry, depth).unguarded) {
       if (!object->is_inferred) objects.insert(object);
     }
   };
-  if (code.function_at(pointer) != nullptr) {
+  if (code_.function_at(pointer) != nullptr) {
     add(pointer);
   } else {
-    for_each_word(symbol->memory, own_module().memory, [&](Address, Address entry) { add(entry); });
+    for_each_word(symbol->memory, code_.executable().memory,
+                  [&](Address, Address entry) { add(entry); });
   }
   return objects;
 }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <memory>
 #include <set>
 #include <span>
 #include <vector>
@@ -16,8 +15,9 @@ class LazyUses {
  public:
   using Objects = std::set<const LazyObject*>;
 
-  /// Shared, with all that it has worked out, for as long as no more initializers complete.
-  static std::shared_ptr<LazyUses> given(std::span<const Initialization> completed);
+  /// Needs the code's lock.
+  LazyUses(MachineCode& code, Initializers& initializers, std::span<const Initialization> completed)
+      : code_(code), data_(code, initializers, completed) {}
 
   [[nodiscard]] const LazyData& data() const { return data_; }
 
@@ -40,12 +40,12 @@ class LazyUses {
   /// A function, and how many levels of calls are searched below it.
   using Search = std::pair<Address, int>;
 
-  LazyUses(MachineCode& code, std::span<const Initialization> completed) : data_(code, completed) {}
+  const Summary& summary_of(Address function, int depth);
+  Objects behind(Address pointer, int depth);
 
-  const Summary& summary_of(MachineCode& code, Address function, int depth);
-  Objects behind(MachineCode& code, Address pointer, int depth);
-
+  MachineCode& code_;
   LazyData data_;
+  const Summary nothing_yet_{};
   std::map<Search, Summary> functions_;
   /// The keys of `functions_`, in the order that their searches ended.
   std::vector<Search> finished_;

@@ -14,8 +14,8 @@ namespace {
 /// The saved registers that are read before they are written, on paths that end where `is_on_path`
 /// fails.
 template <class Predicate>
-std::uint8_t registers_read(const FlowGraph& graph, Predicate is_on_path) {
-  std::uint8_t live = 0;
+SavedRegisterSet registers_read(const FlowGraph& graph, Predicate is_on_path) {
+  SavedRegisterSet live = 0;
   for (std::size_t n = 0; n < saved_register_count; ++n) {
     const RegisterSet which = only(saved_registers[n]);
     graph.walk([&](FlowGraph::NodeId id) {
@@ -28,16 +28,15 @@ std::uint8_t registers_read(const FlowGraph& graph, Predicate is_on_path) {
   return live;
 }
 
-std::optional<std::uint8_t> find_live_registers(const FlowGraph& graph) {
-  if (graph.nodes.empty()) return std::nullopt;
-  return registers_read(graph, [](const Instruction&) { return true; });
-}
+}  // namespace
 
 /// The use of stack slots around one pending call.
-class SlotUses {
+class Liveness::SlotUses {
  public:
   SlotUses(MachineCode& code, Address return_address)
-      : graph_(code.flow_from(return_address - 1)), rule_(code.rule_at(return_address - 1)) {
+      : code_(code),
+        graph_(code.flow_from(return_address - 1)),
+        rule_(code.rule_at(return_address - 1)) {
     std::set<const Function*> parts;
     std::set<const Instruction*> reached;
     for (const FlowGraph::Node& node : graph_.nodes) {
@@ -112,7 +111,7 @@ class SlotUses {
   /// What the call's landing pad reads or computes.
   struct Cleanup {
     std::vector<StackOperand> operands;
-    std::uint8_t registers = 0;
+    SavedRegisterSet registers = 0;
   };
 
   [[nodiscard]] Cleanup find_cleanup() const {
@@ -175,7 +174,7 @@ class SlotUses {
     for (const auto& use : later_) {
       if (use) note(*use);
     }
-    return {graph_, later_, frame, lowest_object};
+    return {code_, graph_, later_, frame, lowest_object};
   }
 
   [[nodiscard]] bool is_spilled_register(const Frame& frame, Address slot) const {
@@ -184,6 +183,7 @@ class SlotUses {
            });
   }
 
+  const MachineCode& code_;
   FlowGraph graph_;
   std::optional<FrameRule> rule_;
   /// One for each node.
@@ -200,44 +200,46 @@ class SlotUses {
       objects_;
 };
 
-SlotUses& slot_uses(const MachineCode::Lock& code, Address return_address) {
-  static auto& cache = *new std::unordered_map<Address, SlotUses>;
-  return cache.try_emplace(return_address, *code, return_address).first->second;
+Liveness::Liveness(MachineCode& code) : code_(code) {}
+Liveness::~Liveness() = default;
+
+Liveness::SlotUses& Liveness::slot_uses(const Frame& frame) {
+  auto& uses = slots_[frame.registers.pc];
+  if (!uses) uses = std::make_unique<SlotUses>(code_, frame.registers.pc);
+  return *uses;
 }
 
-}  // namespace
-
-std::optional<std::uint8_t> live_registers(Address return_address) {
-  const MachineCode::Lock code;
-  static auto& cache = *new std::unordered_map<Address, std::optional<std::uint8_t>>;
-  const auto known = cache.find(return_address);
-  if (known != cache.end()) return known->second;
-  return cache[return_address] = find_live_registers(code->flow_from(return_address - 1));
+SavedRegisterSet Liveness::live_registers(Address return_address) {
+  const auto lock = code_.lock();
+  const auto known = registers_.find(return_address);
+  if (known != registers_.end()) return known->second;
+  return registers_[return_address] = registers_read(code_.flow_from(return_address - 1),
+                                                     [](const Instruction&) { return true; });
 }
 
-std::optional<SlotUse> slot_use(const Frame& frame, Address slot) {
-  const MachineCode::Lock code;
-  return slot_uses(code, frame.registers.pc).of(frame, slot);
+std::optional<SlotUse> Liveness::slot_use(const Frame& frame, Address slot) {
+  const auto lock = code_.lock();
+  return slot_uses(frame).of(frame, slot);
 }
 
-bool is_object_used_later(const Frame& frame, Address object, Address slot) {
-  const MachineCode::Lock code;
-  return slot_uses(code, frame.registers.pc).is_object_used_later(frame, object, slot);
+bool Liveness::is_object_used_later(const Frame& frame, Address object, Address slot) {
+  const auto lock = code_.lock();
+  return slot_uses(frame).is_object_used_later(frame, object, slot);
 }
 
-bool is_only_used_as_guard(const Frame& frame, Address slot) {
-  const MachineCode::Lock code;
-  return slot_uses(code, frame.registers.pc).is_only_used_as_guard(frame, slot);
+bool Liveness::is_only_used_as_guard(const Frame& frame, Address slot) {
+  const auto lock = code_.lock();
+  return slot_uses(frame).is_only_used_as_guard(frame, slot);
 }
 
-bool is_variable_used_later(const Frame& frame, Range variable, Address slot) {
-  const MachineCode::Lock code;
-  return slot_uses(code, frame.registers.pc).is_variable_used_later(frame, variable, slot);
+bool Liveness::is_variable_used_later(const Frame& frame, Range variable, Address slot) {
+  const auto lock = code_.lock();
+  return slot_uses(frame).is_variable_used_later(frame, variable, slot);
 }
 
-bool is_used_by_cleanup(const Frame& frame, Range object) {
-  const MachineCode::Lock code;
-  return slot_uses(code, frame.registers.pc).is_used_by_cleanup(frame, object);
+bool Liveness::is_used_by_cleanup(const Frame& frame, Range object) {
+  const auto lock = code_.lock();
+  return slot_uses(frame).is_used_by_cleanup(frame, object);
 }
 
 }  // namespace perdure::detail

@@ -1,18 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 
-#include "snapshot/model/image.hpp"
-
-// What a frame's function does with its registers and stack slots once its pending call returns or
-// throws, as its machine code tells. Thread-safe, and cached by return address.
+#include "snapshot/program/code/flow.hpp"
 
 namespace perdure::detail {
-
-/// Bit n is set if the function may read all of `Registers::saved[n]` before overwriting it. Giving
-/// a register back to the caller is not reading it. Empty if the code cannot be read.
-std::optional<std::uint8_t> live_registers(Address return_address);
 
 /// What a function's own instructions do with one word of the stack.
 struct SlotUse {
@@ -31,23 +25,52 @@ struct SlotUse {
   bool object_is_used_earlier = false;
 };
 
-/// Nothing uses a slot where the function keeps a register for its caller. Empty if the code cannot
-/// be read.
-std::optional<SlotUse> slot_use(const Frame& frame, Address slot);
+/// What a frame's function does with its registers, stack slots and thread once its pending call
+/// returns or throws, as its machine code tells. Thread-safe, and cached by return address.
+class Liveness {
+ public:
+  explicit Liveness(MachineCode& code);
+  ~Liveness();
 
-/// Whether, after the call, the function may read the word at `slot` or pass on the address of the
-/// `object` that it is part of, before it overwrites the word or makes another object there.
-bool is_object_used_later(const Frame& frame, Address object, Address slot);
+  /// Those that the function may read whole before overwriting them. Giving a register back to the
+  /// caller is not reading it. None if the code cannot be read.
+  SavedRegisterSet live_registers(Address return_address);
+  bool is_live(const Registers& registers, std::size_t saved) {
+    return (live_registers(registers.pc) >> saved & 1) != 0;
+  }
 
-/// For a spilled address of a static's guard, which is also the end of the variable before it.
-bool is_only_used_as_guard(const Frame& frame, Address slot);
+  /// Nothing uses a slot where the function keeps a register for its caller. Empty if the code
+  /// cannot be read.
+  std::optional<SlotUse> slot_use(const Frame& frame, Address slot);
 
-/// Whether, after the call, the function may read `variable`, compute an address in it or take one
-/// from its frame, before it overwrites the word at `slot`.
-bool is_variable_used_later(const Frame& frame, Range variable, Address slot);
+  /// Whether, after the call, the function may read the word at `slot` or pass on the address of
+  /// the `object` that it is part of, before it overwrites the word or makes another object there.
+  bool is_object_used_later(const Frame& frame, Address object, Address slot);
 
-/// Whether the function reads `object` or computes an address in it while an exception from the
-/// call unwinds it, as it does to run a destructor.
-bool is_used_by_cleanup(const Frame& frame, Range object);
+  /// For a spilled address of a static's guard, which is also the end of the variable before it.
+  bool is_only_used_as_guard(const Frame& frame, Address slot);
+
+  /// Whether, after the call, the function may read `variable`, compute an address in it or take
+  /// one from its frame, before it overwrites the word at `slot`.
+  bool is_variable_used_later(const Frame& frame, Range variable, Address slot);
+
+  /// Whether the function reads `object` or computes an address in it while an exception from the
+  /// call unwinds it, as it does to run a destructor.
+  bool is_used_by_cleanup(const Frame& frame, Range object);
+
+  /// The executable's `thread_local`s that the function's own instructions may reach after the
+  /// call.
+  const std::vector<const Symbol*>& thread_variables_used_after(Address return_address);
+
+ private:
+  class SlotUses;
+
+  SlotUses& slot_uses(const Frame& frame);
+
+  MachineCode& code_;
+  std::unordered_map<Address, SavedRegisterSet> registers_;
+  std::unordered_map<Address, std::unique_ptr<SlotUses>> slots_;
+  std::unordered_map<Address, std::vector<const Symbol*>> thread_variables_;
+};
 
 }  // namespace perdure::detail

@@ -15,7 +15,8 @@ struct StackOperand {
   Operand operand;
 
   [[nodiscard]] Address address_in(const Frame& frame) const {
-    const Address frame_pointer = frame.registers.saved[static_cast<int>(SavedRegister::rbp)];
+    const Address frame_pointer =
+        frame.registers.saved[position_in(saved_registers, frame_register)];
     const std::array anchors{frame.cfa, frame_pointer, frame.registers.sp};
     return anchors[static_cast<std::size_t>(anchor)] + operand.displacement;
   }

@@ -1,15 +1,12 @@
-#include "snapshot/program/code/thread_use.hpp"
-
 #include <algorithm>
 
-#include "snapshot/program/code/flow.hpp"
+#include "snapshot/program/code/liveness.hpp"
 
 namespace perdure::detail {
 namespace {
 
-/// What a 32-bit displacement reaches.
-constexpr Range near_thread_pointer{any_thread - (Address{1} << 31),
-                                    any_thread + (Address{1} << 31)};
+constexpr Range near_thread_pointer{any_thread - thread_reach_bytes,
+                                    any_thread + thread_reach_bytes};
 
 /// Adds what is reached from the thread pointer that `load` puts in a register.
 void add_from_thread_pointer(MachineCode& code, const Instruction& load,
@@ -26,12 +23,13 @@ void add_from_thread_pointer(MachineCode& code, const Instruction& load,
 }
 
 /// Adds the variables whose offsets `function` loads, as it does for another file's.
-void add_from_offsets(const Function& function, std::vector<Address>& reached) {
+void add_from_offsets(const Symbols& symbols, const Function& function,
+                      std::vector<Address>& reached) {
   for (const Instruction& instruction : function.instructions) {
     const auto& operand = instruction.operand;
     if (!operand || operand->size != 0 || operand->base != Register::none) continue;
     const Address address = operand->displacement + any_thread;
-    const Symbol* symbol = symbol_at(address);
+    const Symbol* symbol = symbols.at(address);
     if (symbol != nullptr && symbol->memory.begin == address) reached.push_back(address);
   }
 }
@@ -49,11 +47,12 @@ std::vector<const Symbol*> find_thread_variables(MachineCode& code, Address retu
     adds_offset |= near_thread_pointer.contains(operand->displacement) &&
                    (operand->size == 0 || operand->base != Register::none);
   }
-  if (adds_offset) add_from_offsets(*code.function_at(return_address - 1), reached);
+  if (adds_offset) add_from_offsets(code.symbols(), *code.function_at(return_address - 1), reached);
 
   std::vector<const Symbol*> found;
   for (const Address address : reached) {
-    const Symbol* symbol = thread_variables().contains(address) ? symbol_at(address) : nullptr;
+    const Symbol* symbol =
+        code.executable().thread_variables.contains(address) ? code.symbols().at(address) : nullptr;
     if (symbol != nullptr && std::ranges::count(found, symbol) == 0) found.push_back(symbol);
   }
   return found;
@@ -61,12 +60,11 @@ std::vector<const Symbol*> find_thread_variables(MachineCode& code, Address retu
 
 }  // namespace
 
-const std::vector<const Symbol*>& thread_variables_used_after(Address return_address) {
-  const MachineCode::Lock code;
-  static auto& cache = *new std::unordered_map<Address, std::vector<const Symbol*>>;
-  const auto known = cache.find(return_address);
-  if (known != cache.end()) return known->second;
-  return cache[return_address] = find_thread_variables(*code, return_address);
+const std::vector<const Symbol*>& Liveness::thread_variables_used_after(Address return_address) {
+  const auto lock = code_.lock();
+  const auto known = thread_variables_.find(return_address);
+  if (known != thread_variables_.end()) return known->second;
+  return thread_variables_[return_address] = find_thread_variables(code_, return_address);
 }
 
 }  // namespace perdure::detail

@@ -1,38 +1,14 @@
 #include "snapshot/program/code/unwind.hpp"
 
 #include <map>
-#include <mutex>
-#include <optional>
-#include <unordered_map>
-
-#include "snapshot/program/code/frame_rule.hpp"
 
 namespace perdure::detail {
 namespace {
 
-/// One module's rules by return address.
-class RuleCache {
- public:
-  explicit RuleCache(const Module& module) : rules_(module) {}
-
-  /// The result lives as long as the cache.
-  const std::optional<FrameRule>& at_return(Address pc) {
-    const std::lock_guard lock{mutex_};
-    auto found = cache_.find(pc);
-    // A call that never returns may be the last instruction of its function.
-    if (found == cache_.end()) found = cache_.emplace(pc, rules_.at(pc - 1)).first;
-    return found->second;
-  }
-
- private:
-  std::mutex mutex_;
-  FrameRules rules_;
-  std::unordered_map<Address, std::optional<FrameRule>> cache_;
-};
-
 class Unwinder {
  public:
-  explicit Unwinder(Range stack) : stack_(stack) {}
+  Unwinder(Range stack, const LoadedModules& modules, FrameRules& own)
+      : stack_(stack), modules_(modules), own_(own) {}
 
   /// Sets `frame.cfa`, and returns the caller's registers.
   std::optional<Registers> step(Frame& frame) {
@@ -57,10 +33,9 @@ class Unwinder {
 
  private:
   const FrameRule* rule_at(Address pc) {
-    static RuleCache& own = *new RuleCache{own_module()};
-    RuleCache* cache = &own;
-    if (!own_module().memory.contains(pc)) {
-      const auto library = module_at(pc);
+    FrameRules* cache = &own_;
+    if (!modules_.executable().memory.contains(pc)) {
+      const auto library = modules_.module_at(pc);
       if (!library) return nullptr;
       cache = &libraries_.try_emplace(library->memory.begin, *library).first->second;
     }
@@ -79,14 +54,16 @@ class Unwinder {
   }
 
   Range stack_;
+  const LoadedModules& modules_;
+  FrameRules& own_;
   /// A library may be unloaded, so its rules are kept for one stack only.
-  std::map<Address, RuleCache> libraries_;
+  std::map<Address, FrameRules> libraries_;
 };
 
 }  // namespace
 
-std::vector<Frame> unwind(const Image& image) {
-  Unwinder unwinder{image.stack};
+std::vector<Frame> unwind_stack(const Image& image, const LoadedModules& modules, FrameRules& own) {
+  Unwinder unwinder{image.stack, modules, own};
   std::vector<Frame> frames;
   Frame frame{image.registers, 0, image.stack};
   while (const auto caller = unwinder.step(frame)) {

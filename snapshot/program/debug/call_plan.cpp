@@ -49,8 +49,8 @@ std::vector<Die> variables_in(const Die& scope) {
 
 class VariableReader {
  public:
-  VariableReader(TypeReader& types, const Die& function, Address pc)
-      : types_(types), function_(function), pc_(pc) {}
+  VariableReader(TypeReader& types, const Die& function, Address pc, Address bias)
+      : types_(types), function_(function), pc_(pc), bias_(bias) {}
 
   std::vector<VariablePlan> read(const Scopes& scopes, Position call) {
     Lifetimes lifetimes{scopes.front(), pc_, call};
@@ -75,7 +75,7 @@ class VariableReader {
 
  private:
   void add(const Die& variable, Lifetimes::Stage stage, std::vector<VariablePlan>& plans) {
-    VariablePlan plan{variable.name(), nullptr, {variable, function_, pc_}};
+    VariablePlan plan{variable.name(), nullptr, {variable, function_, pc_, bias_}};
     plan.is_parameter = variable.tag() == DW_TAG_formal_parameter;
     // A variable without a name is behind a structured binding, whose names lead to its parts.
     if (plan.location.is_static() || (plan.name.empty() && !plan.is_parameter)) return;
@@ -85,7 +85,7 @@ class VariableReader {
     plan.may_be_uninitialized = stage != Lifetimes::Stage::alive && plan.location.is_fixed();
     if (!plan.location.is_fixed() &&
         (plan.type->form == Form::vector || plan.type->role == Role::movable_lock)) {
-      plan.next_location = {variable, function_, pc_ + 1};
+      plan.next_location = {variable, function_, pc_ + 1, bias_};
     }
     plans.push_back(std::move(plan));
   }
@@ -93,6 +93,7 @@ class VariableReader {
   TypeReader& types_;
   Die function_;
   Address pc_;
+  Address bias_;
 };
 
 std::vector<Local> read_dropped(TypeReader& types, const Die& instance, Position call) {
@@ -108,11 +109,11 @@ std::vector<Local> read_dropped(TypeReader& types, const Die& instance, Position
 
 }  // namespace
 
-CallPlan read_call_plan(Program& program, TypeReader& types, Address pc) {
+CallPlan read_call_plan(DwarfIndex& dwarf, TypeReader& types, Address pc, Address bias) {
   CallPlan plan;
-  const Die function = program.function_at(pc);
+  const Die function = dwarf.function_at(pc);
   if (!function) {
-    if (std::string symbol = program.symbol_at(pc); !symbol.empty()) {
+    if (std::string symbol = dwarf.symbol_at(pc); !symbol.empty()) {
       plan.emplace_back().function = std::move(symbol);
     }
     return plan;
@@ -122,12 +123,12 @@ CallPlan read_call_plan(Program& program, TypeReader& types, Address pc) {
        activations.pop_back()) {
     const Scopes& scopes = activations.back();
     ActivationPlan& activation = plan.emplace_back();
-    activation.function = tidy_name(program.name_of(scopes.front()).qualified());
+    activation.function = tidy_name(dwarf.name_of(scopes.front()).qualified());
     activation.file = call.file;
     activation.line = static_cast<std::uint32_t>(call.line);
     if (!is_runtime_function(activation.function)) {
       activation.signature = types.read(scopes.front().origin());
-      activation.variables = VariableReader{types, function, pc}.read(scopes, call);
+      activation.variables = VariableReader{types, function, pc, bias}.read(scopes, call);
     }
     if (!is_library_function(activation.function)) {
       activation.dropped = read_dropped(types, scopes.front(), call);

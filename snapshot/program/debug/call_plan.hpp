@@ -9,7 +9,7 @@
 
 namespace perdure::detail::debug {
 
-class Program;
+class DwarfIndex;
 class TypeReader;
 
 struct VariablePlan {
@@ -37,8 +37,8 @@ struct ActivationPlan {
 /// What is the same for every frame that waits at one call: its activations, innermost first.
 using CallPlan = std::vector<ActivationPlan>;
 
-/// `pc` is the link-time address of the call instruction's last byte.
-CallPlan read_call_plan(Program& program, TypeReader& types, Address pc);
+/// `pc` is the link-time address of the call instruction's last byte, to which loading adds `bias`.
+CallPlan read_call_plan(DwarfIndex& dwarf, TypeReader& types, Address pc, Address bias);
 
 /// Whether a qualified name is that of one of perdure's own functions.
 bool is_runtime_function(std::string_view name);

@@ -1,5 +1,6 @@
 #include "snapshot/program/debug/debug_info.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <deque>
 #include <map>
@@ -12,15 +13,15 @@
 #include "snapshot/program/debug/type_reader.hpp"
 
 namespace perdure::detail::debug {
-namespace {
 
-std::atomic<std::uint64_t> reads{0};
+struct DebugInfo::Reader {
+  explicit Reader(const Module& executable) : dwarf(executable.path) {}
 
-struct Reader {
-  Program program{own_module()};
-  TypeReader types{program};
+  DwarfIndex dwarf;
+  TypeReader types{dwarf};
   /// Held while libdw is in use. Answers that are known already do not wait for it.
   std::mutex reading;
+  std::atomic<std::uint64_t> reads{0};
 
   std::shared_mutex answers;
   std::unordered_map<Address, CallPlan> calls;
@@ -50,58 +51,62 @@ struct Reader {
 
   Code read_code(Address address) {
     Code result;
-    const Die function = program.function_at(address);
+    const Die function = dwarf.function_at(address);
     if (!function) {
-      result.name = names.emplace_back(program.symbol_at(address));
+      result.name = names.emplace_back(dwarf.symbol_at(address));
       return result;
     }
-    result.name = names.emplace_back(tidy_name(program.name_of(function).qualified()));
-    find_managed_type(program, types, function, result);
+    result.name = names.emplace_back(tidy_name(dwarf.name_of(function).qualified()));
+    find_managed_type(dwarf, types, function, result);
     if (!is_library_function(result.name)) result.signature = types.read(function.origin());
     return result;
   }
 };
 
-/// Never destroyed, since snapshots may be taken while the process exits.
-Reader& reader() {
-  static Reader& instance = *new Reader;
-  return instance;
-}
+DebugInfo::DebugInfo(const Module& executable)
+    : executable_(executable), reader_(std::make_unique<Reader>(executable)) {}
+DebugInfo::~DebugInfo() = default;
 
-bool is_own(Address address) { return own_module().memory.contains(address); }
+bool DebugInfo::is_present() const { return reader_->dwarf.has_debug_info(); }
 
-}  // namespace
-
-bool has_debug_info() { return reader().program.has_debug_info(); }
-
-const CallPlan& call_plan(Address return_address) {
-  Reader& r = reader();
-  const Address key = is_own(return_address) ? return_address : 0;
+const CallPlan& DebugInfo::call_plan(Address return_address) {
+  Reader& r = *reader_;
+  const Address key = executable_.memory.contains(return_address) ? return_address : 0;
   return r.remember(r.calls, key, [&] {
-    return key == 0 ? CallPlan{} : read_call_plan(r.program, r.types, key - 1 - own_module().bias);
+    return key == 0
+               ? CallPlan{}
+               : read_call_plan(r.dwarf, r.types, key - 1 - executable_.bias, executable_.bias);
   });
 }
 
-const Type* class_of(Address vtable) {
-  if (!is_own(vtable)) return nullptr;
-  Reader& r = reader();
-  return r.remember(r.classes, vtable,
-                    [&] { return r.types.read(find_class_of_vtable(r.program, vtable)); });
+SourcePlace DebugInfo::place_of_call(Address return_address) {
+  const CallPlan& plan = call_plan(return_address);
+  if (plan.empty()) return {};
+  const auto users = std::ranges::find_if_not(plan, is_library_function, &ActivationPlan::function);
+  return (users != plan.end() ? *users : plan.back()).place();
 }
 
-const Code* code_at(Address address) {
-  if (!is_own(address)) return nullptr;
-  Reader& r = reader();
+const Type* DebugInfo::class_of(Address vtable) {
+  if (!executable_.memory.contains(vtable)) return nullptr;
+  Reader& r = *reader_;
+  return r.remember(r.classes, vtable, [&] {
+    return r.types.read(find_class_of_vtable(executable_, r.dwarf, vtable));
+  });
+}
+
+const Code* DebugInfo::code_at(Address address) {
+  if (!executable_.memory.contains(address)) return nullptr;
+  Reader& r = *reader_;
   const Code& code =
-      r.remember(r.code, address, [&] { return r.read_code(address - own_module().bias); });
+      r.remember(r.code, address, [&] { return r.read_code(address - executable_.bias); });
   return code.name.empty() ? nullptr : &code;
 }
 
-const Type* type_of_pointee(Address function) {
-  if (!is_own(function)) return nullptr;
-  Reader& r = reader();
+const Type* DebugInfo::type_of_pointee(Address function) {
+  if (!executable_.memory.contains(function)) return nullptr;
+  Reader& r = *reader_;
   return r.remember(r.pointees, function, [&]() -> const Type* {
-    const Die found = r.program.function_at(function - own_module().bias);
+    const Die found = r.dwarf.function_at(function - executable_.bias);
     const Type* signature = found ? r.types.read(found.origin()) : nullptr;
     if (signature == nullptr || signature->parameters.empty()) return nullptr;
     const Type* pointee = signature->parameters.front()->element;
@@ -109,18 +114,18 @@ const Type* type_of_pointee(Address function) {
   });
 }
 
-const Type* definition_of(const Type& declared) {
-  Reader& r = reader();
+const Type* DebugInfo::definition_of(const Type& declared) {
+  Reader& r = *reader_;
   return r.remember(r.definitions, address_of(&declared),
                     [&] { return r.types.definition_of(declared); });
 }
 
-const Type* type_of_thread_variable(std::uint64_t offset, Address return_address) {
-  Reader& r = reader();
+const Type* DebugInfo::type_of_thread_variable(std::uint64_t offset, Address return_address) {
+  Reader& r = *reader_;
   const auto& types = r.remember(r.thread_variables, return_address, [&] {
     std::map<std::uint64_t, const Type*> found;
-    const Die function = r.program.function_at(return_address - 1 - own_module().bias);
-    for (const auto& [at, variable] : r.program.thread_variables_of(function.unit())) {
+    const Die function = r.dwarf.function_at(return_address - 1 - executable_.bias);
+    for (const auto& [at, variable] : r.dwarf.thread_variables_of(function.unit())) {
       found.emplace(at, r.types.read_complete(variable.type()));
     }
     return found;
@@ -129,6 +134,6 @@ const Type* type_of_thread_variable(std::uint64_t offset, Address return_address
   return found == types.end() ? nullptr : found->second;
 }
 
-std::uint64_t read_count() { return reads; }
+std::uint64_t DebugInfo::read_count() const { return reader_->reads; }
 
 }  // namespace perdure::detail::debug

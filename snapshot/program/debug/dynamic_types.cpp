@@ -5,22 +5,21 @@
 
 #include <algorithm>
 
-#include "snapshot/program/debug/constants.hpp"
 #include "snapshot/program/debug/names.hpp"
 
 namespace perdure::detail::debug {
 namespace {
 
-std::optional<std::uint64_t> constant_word(Address address) {
-  if (constants_from(address, sizeof address).size() < sizeof(Address)) return std::nullopt;
+std::optional<std::uint64_t> constant_word(const Module& module, Address address) {
+  if (module.constants_from(address, sizeof address).size() < sizeof(Address)) return std::nullopt;
   return load_word(address);
 }
 
 /// The name in a `std::type_info`, or empty.
-std::string name_in(Address type_info) {
+std::string name_in(const Module& module, Address type_info) {
   constexpr std::size_t max_name_bytes = 1 << 20;
   std::string_view mangled =
-      constant_string(constant_word(type_info + 8).value_or(0), max_name_bytes);
+      module.constant_string(constant_word(module, type_info + 8).value_or(0), max_name_bytes);
   // A star marks a type that is private to its unit.
   if (mangled.starts_with('*')) mangled.remove_prefix(1);
   return mangled.ends_with('\0') ? boost::core::demangle(mangled.data()) : "";
@@ -28,14 +27,14 @@ std::string name_in(Address type_info) {
 
 /// The classes that define the first virtual functions in a vtable. Nothing marks its end, but the
 /// next one starts with a zero, as only an abstract class's two destructors do within it.
-std::vector<Die> classes_in(Program& program, Address vtable) {
+std::vector<Die> classes_in(const Module& module, DwarfIndex& dwarf, Address vtable) {
   constexpr Address max_slots = 256;
   std::vector<Die> classes;
   for (Address slot = 0; slot < max_slots; ++slot) {
-    const auto word = constant_word(vtable + 8 * slot);
-    if (!word || (*word == 0 && slot >= 2) || *word == constant_word(vtable - 8)) break;
-    const Die function = program.function_at(*word - own_module().bias);
-    Die owner = function ? program.scope_of(function) : Die{};
+    const auto word = constant_word(module, vtable + 8 * slot);
+    if (!word || (*word == 0 && slot >= 2) || *word == constant_word(module, vtable - 8)) break;
+    const Die function = dwarf.function_at(*word - module.bias);
+    Die owner = function ? dwarf.scope_of(function) : Die{};
     if (const Die defined = owner.reference(DW_AT_signature)) owner = defined;
     if (owner.is_class() && !owner.is_declaration()) classes.push_back(owner);
   }
@@ -62,31 +61,31 @@ Die most_derived_of(const std::vector<Die>& classes) {
 // A virtual function may be inherited, or merged with an identical one of another class, so the
 // name from RTTI decides where it can. It cannot where it has a lambda in it, and may be compiled
 // out.
-Die find_class_of_vtable(Program& program, Address vtable) {
-  const auto type_info = constant_word(vtable - 8);
-  if (vtable % 8 != 0 || !type_info || constant_word(vtable - 16) != 0U) return {};
-  if (*type_info == 0) return most_derived_of(classes_in(program, vtable));
-  const std::string name = name_in(*type_info);
+Die find_class_of_vtable(const Module& module, DwarfIndex& dwarf, Address vtable) {
+  const auto type_info = constant_word(module, vtable - 8);
+  if (vtable % 8 != 0 || !type_info || constant_word(module, vtable - 16) != 0U) return {};
+  if (*type_info == 0) return most_derived_of(classes_in(module, dwarf, vtable));
+  const std::string name = name_in(module, *type_info);
   if (name.empty()) return {};
 
-  const std::vector<Die> classes = classes_in(program, vtable);
+  const std::vector<Die> classes = classes_in(module, dwarf, vtable);
   const std::string key = name_key(name);
   Die namesake;
   for (const Die& candidate : classes) {
     if (stem_of(candidate.name()) != stem_of(name)) continue;
-    if (name_key(program.name_of(candidate).qualified()) == key) return candidate;
+    if (name_key(dwarf.name_of(candidate).qualified()) == key) return candidate;
     if (!namesake) namesake = candidate;
   }
   if (!classes.empty()) {
     const Die nearby = namesake ? namesake : classes.front();
-    if (const Die found = program.find_class(name, nearby.unit())) return found;
+    if (const Die found = dwarf.find_class(name, nearby.unit())) return found;
   }
-  return namesake ? namesake : program.find_class(name);
+  return namesake ? namesake : dwarf.find_class(name);
 }
 
-void find_managed_type(Program& program, TypeReader& types, const Die& function, Code& code) {
+void find_managed_type(DwarfIndex& dwarf, TypeReader& types, const Die& function, Code& code) {
   if (function.name() != "_S_manage" && function.name() != "_M_manager") return;
-  Die manager = program.scope_of(function);
+  Die manager = dwarf.scope_of(function);
   if (const Die defined = manager.reference(DW_AT_signature)) manager = defined;
   if (stem_of(manager.name()) == "_Function_handler" && !manager.members().empty()) {
     manager = manager.members().front().type();

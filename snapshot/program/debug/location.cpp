@@ -7,7 +7,7 @@
 #include <span>
 #include <utility>
 
-#include "snapshot/program/code/module.hpp"
+#include "snapshot/arch/instruction.hpp"
 #include "snapshot/program/debug/die.hpp"
 
 namespace perdure::detail::debug {
@@ -32,10 +32,10 @@ Address address_operand(Dwarf_Attribute& attribute, const Dwarf_Op& operation) {
                                dwarf_getlocation_attr(&attribute, &operation, &indexed) == 0) {
     dwarf_formaddr(&indexed, &address);
   }
-  return address + own_module().bias;
+  return address;
 }
 
-std::vector<Piece> read_pieces(std::optional<Dwarf_Attribute> attribute, Address pc) {
+std::vector<Piece> read_pieces(std::optional<Dwarf_Attribute> attribute, Address pc, Address bias) {
   Dwarf_Op* operations = nullptr;
   std::size_t count = 0;
   if (!attribute || dwarf_getlocation_addr(&*attribute, pc, &operations, &count, 1) != 1) return {};
@@ -51,7 +51,7 @@ std::vector<Piece> read_pieces(std::optional<Dwarf_Attribute> attribute, Address
         piece.constant = bytes_of(block);
       }
     } else if (op.atom == DW_OP_addr || op.atom == DW_OP_addrx || op.atom == DW_OP_GNU_addr_index) {
-      piece.expression.push_back({DW_OP_addr, address_operand(*attribute, op), 0});
+      piece.expression.push_back({DW_OP_addr, bias + address_operand(*attribute, op), 0});
     } else {
       piece.expression.push_back({op.atom, op.number, op.number2});
     }
@@ -113,7 +113,7 @@ class Machine {
   }
 
   /// The saved registers that the last run read.
-  [[nodiscard]] std::uint8_t registers() const { return registers_; }
+  [[nodiscard]] SavedRegisterSet registers() const { return registers_; }
 
   std::optional<Result> run(const Expression& expression) {
     depth_ = 0;
@@ -191,14 +191,11 @@ class Machine {
     return value;
   }
 
-  std::optional<std::uint64_t> read_register(int number) {
-    // The x86-64 ABI's numbers for the stack pointer and for each `SavedRegister`.
-    constexpr int stack_pointer = 7;
-    constexpr std::array<int, saved_register_count> saved{3, 6, 12, 13, 14, 15};
-    if (number == stack_pointer) return frame_.registers.sp;
-    const auto index = static_cast<std::size_t>(std::ranges::find(saved, number) - saved.begin());
-    if (index == saved.size()) return std::nullopt;
-    registers_ |= static_cast<std::uint8_t>(1U << index);
+  std::optional<std::uint64_t> read_register(std::uint64_t number) {
+    if (number == dwarf_stack_pointer) return frame_.registers.sp;
+    const std::size_t index = position_in(dwarf_saved, number);
+    if (index == saved_register_count) return std::nullopt;
+    registers_ |= 1U << index;
     return frame_.registers.saved[index];
   }
 
@@ -207,7 +204,7 @@ class Machine {
   std::optional<Address> frame_base_;
   std::array<std::uint64_t, 16> stack_{};
   std::size_t depth_ = 0;
-  std::uint8_t registers_ = 0;
+  SavedRegisterSet registers_ = 0;
   bool is_value_ = false;
 };
 
@@ -244,15 +241,15 @@ void mend_spilled_vector(Local& vector, Address spill, Memory& memory) {
 
 }  // namespace
 
-Location::Location(const Die& variable, const Die& function, Address pc) {
+Location::Location(const Die& variable, const Die& function, Address pc, Address bias) {
   const auto place = variable.attribute(DW_AT_location);
   if (const auto constant = variable.attribute(DW_AT_const_value); constant && !place) {
     pieces_.push_back(read_constant(variable, *constant));
     return;
   }
-  pieces_ = read_pieces(place, pc);
+  pieces_ = read_pieces(place, pc, bias);
   if (!place || pieces_.empty()) return;
-  if (auto base = read_pieces(function.attribute(DW_AT_frame_base), pc); !base.empty()) {
+  if (auto base = read_pieces(function.attribute(DW_AT_frame_base), pc, bias); !base.empty()) {
     frame_base_ = std::move(base.front().expression);
   }
   is_fixed_ = place->form != DW_FORM_sec_offset && place->form != DW_FORM_loclistx;

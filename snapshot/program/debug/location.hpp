@@ -15,7 +15,8 @@ class Location {
   /// Optimized out.
   Location() = default;
   /// The variable's place or constant at the link-time address `pc`, in the out-of-line `function`.
-  Location(const Die& variable, const Die& function, Address pc);
+  /// `bias` is what loading adds to link-time addresses.
+  Location(const Die& variable, const Die& function, Address pc, Address bias);
 
   /// It is a static or thread-local variable, and no part of the frame.
   [[nodiscard]] bool is_static() const { return is_static_; }

@@ -94,7 +94,7 @@ const Type* TypeReader::read(const Die& type) {
 
 const Type* TypeReader::definition_of(const Type& declared) {
   const auto name = declared_names_.find(&declared);
-  return name == declared_names_.end() ? nullptr : read(program_.find_class(name->second));
+  return name == declared_names_.end() ? nullptr : read(dwarf_.find_class(name->second));
 }
 
 const Type* TypeReader::refer_to(const Die& type) {
@@ -177,8 +177,8 @@ const Type* TypeReader::begin_pointer(const Die& die) {
   const bool is_const = die.reference(DW_AT_type).tag() == DW_TAG_const_type;
   std::string mark = is_pointer ? "*" : die.tag() == DW_TAG_reference_type ? "&" : "&&";
   if (is_member) {
-    mark.insert(
-        0, tidy_name(program_.name_of(die.reference(DW_AT_containing_type)).qualified()) + "::");
+    mark.insert(0,
+                tidy_name(dwarf_.name_of(die.reference(DW_AT_containing_type)).qualified()) + "::");
   }
   const auto [type, is_new] = intern(concat(is_const, ' ', target, mark));
   if (!is_new) return type;
@@ -252,7 +252,7 @@ const Type* TypeReader::begin_signature(const Die& die) {
 }
 
 const Type* TypeReader::begin_named(const Die& die) {
-  const ScopedName name = program_.name_of(die);
+  const ScopedName name = dwarf_.name_of(die);
   const auto [type, is_new] =
       intern(name.is_global ? concat(name.qualified(), ' ', size_of(die)) : concat('@', die.id()));
   if (!is_new) return type;

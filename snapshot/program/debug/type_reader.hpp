@@ -7,20 +7,20 @@
 #include <vector>
 
 #include "snapshot/model/values/type.hpp"
-#include "snapshot/program/debug/program.hpp"
+#include "snapshot/program/debug/dwarf_index.hpp"
 
 namespace perdure::detail::debug {
 
 /// Turns DWARF's types into `Type`s, which last as long as the reader. Not thread-safe.
 class TypeReader {
  public:
-  explicit TypeReader(Program& program) : program_(program) {}
+  explicit TypeReader(DwarfIndex& dwarf) : dwarf_(dwarf) {}
 
   /// The type and all that it refers to, complete. Null for `void`. Given a function, its
   /// signature.
   const Type* read(const Die& type);
   /// The same, looking in other units for a class that is only declared.
-  const Type* read_complete(const Die& type) { return read(program_.completed(type)); }
+  const Type* read_complete(const Die& type) { return read(dwarf_.completed(type)); }
 
   /// The definition of a class that `read` found only declared, or null.
   const Type* definition_of(const Type& declared);
@@ -30,7 +30,7 @@ class TypeReader {
   /// A type whose name and size are final. The rest is filled in before `read` returns.
   const Type* refer_to(const Die& type);
   /// The same for a type that is held by value, whose definition is needed wherever it is.
-  const Type* embed(const Die& type) { return refer_to(program_.completed(type)); }
+  const Type* embed(const Die& type) { return refer_to(dwarf_.completed(type)); }
   Type& create(Form form, std::string name, std::uint64_t size);
 
  private:
@@ -57,7 +57,7 @@ class TypeReader {
   Field read_member(const Die& member);
   void settle(const Type& finished);
 
-  Program& program_;
+  DwarfIndex& dwarf_;
   std::deque<Type> types_;
   std::unordered_map<Address, const Type*> by_die_;
   std::unordered_map<std::string, Type*> by_key_;

@@ -1,4 +1,4 @@
-#include "snapshot/capture/types/elements.hpp"
+#include "snapshot/model/values/elements.hpp"
 
 #include <algorithm>
 #include <bit>

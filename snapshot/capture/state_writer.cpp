@@ -1,5 +1,4 @@
-#include "snapshot/format/state_writer.hpp"
-#include "snapshot/format/state_limits.hpp"
+#include "snapshot/capture/state_writer.hpp"
 
 #include <coroutine/v1/coroutine.pb.h>
 #include <perdure/v1/snapshot.pb.h>
@@ -9,9 +8,11 @@
 #include <unordered_map>
 
 #include "schema/base/text.hpp"
+#include "snapshot/arch/abi.hpp"
+#include "snapshot/arch/memory.hpp"
+#include "snapshot/format/state_limits.hpp"
 #include "snapshot/format/version.hpp"
 #include "snapshot/format/wire.hpp"
-#include "snapshot/program/executable.hpp"
 
 namespace perdure::detail {
 
@@ -122,7 +123,7 @@ std::string encode_head(const Image& image, const Plan& plan, SnapshotInfo& info
   coroutine::v1::State state;
   state.mutable_build()->set_id(info.build_id);
   state.mutable_build()->set_os("linux");
-  state.mutable_build()->set_arch("amd64");
+  state.mutable_build()->set_arch(architecture_name);
   std::string& encoded = *state.mutable_state();
   header.SerializeToString(&encoded);
   append_field(encoded, v1::Snapshot::kBlocksFieldNumber, text_of(block_table.bytes()));
@@ -150,7 +151,7 @@ std::uint64_t estimate_state_bytes(const Image& image, const Plan& plan) {
 SnapshotInfo write_state(const Image& image, const Plan& plan, const ByteSink& sink) {
   SnapshotInfo info{.name = image.name,
                     .owner = image.owner,
-                    .build_id = this_executable().build_id,
+                    .build_id = plan.build_id,
                     .stack_bytes = image.stack.size()};
   sink(bytes_of(encode_head(image, plan, info)));
   sink(bytes_of(plan.typing.tables));

@@ -1,32 +1,27 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
 #include <vector>
 
-#include "snapshot/model/image.hpp"
+#include "snapshot/arch/abi.hpp"
 
 namespace perdure::detail {
 
-/// The general registers of x86-64, as instructions number them.
-// clang-format off
-enum class Register : std::uint8_t {
-  rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi, r8, r9, r10, r11, r12, r13, r14, r15, none,
-};
-// clang-format on
-constexpr std::size_t register_count = 16;
+constexpr auto register_count = static_cast<std::size_t>(Register::none);
+constexpr std::size_t saved_register_count = saved_registers.size();
+static_assert(saved_register_count <= max_saved_registers);
 
-/// In the order of `Registers::saved`.
-constexpr std::array<Register, saved_register_count> saved_registers{
-    Register::rbx, Register::rbp, Register::r12, Register::r13, Register::r14, Register::r15};
-constexpr std::array argument_registers{Register::rdi, Register::rsi, Register::rdx,
-                                        Register::rcx, Register::r8,  Register::r9};
-
-using RegisterSet = std::uint16_t;
+/// Where `value` is in `table`, or else the table's size.
+template <class Entry, std::size_t size>
+constexpr std::size_t position_in(const std::array<Entry, size>& table, Entry value) {
+  return static_cast<std::size_t>(std::ranges::find(table, value) - table.begin());
+}
 
 constexpr RegisterSet only(Register which) {
-  return static_cast<RegisterSet>(1U << static_cast<unsigned>(which));
+  return static_cast<RegisterSet>(std::uint64_t{1} << static_cast<unsigned>(which));
 }
 
 /// Stands for the thread pointer in operands and symbols, so that a `thread_local` has one address
@@ -38,8 +33,8 @@ constexpr Address any_thread = 0x7157'0000'0000'0000;
 struct Operand {
   Register base = Register::none;
   Register index = Register::none;
-  /// How many bytes are read or written there. With 0, the address is only computed: that is a
-  /// `lea`, and also a move, addition or subtraction of a constant, or a copy of a register.
+  /// How many bytes are read or written there. With 0, the address is only computed: that
+  /// includes a move, addition or subtraction of a constant, or a copy of a register.
   std::uint8_t size = 0;
   bool is_read = false;
   bool is_written = false;
@@ -69,5 +64,9 @@ struct Instruction {
 
 /// Decodes this process's `code`, up to the first bytes that are no instruction.
 std::vector<Instruction> decode(Range code);
+
+/// Where case `index` of a switch's jump table leads. Position-independent code has offsets from
+/// the table, and other code has addresses.
+Address jump_table_entry(Address table, std::size_t index, bool is_relative);
 
 }  // namespace perdure::detail

@@ -8,8 +8,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "snapshot/program/code/module.hpp"
 #include "snapshot/program/debug/die.hpp"
+#include "snapshot/program/elf/module.hpp"
 
 namespace perdure::detail::debug {
 
@@ -28,10 +28,10 @@ struct ScopedName {
 
 /// Finds things in a module's symbols and DWARF, and reads a unit only once it is needed. Addresses
 /// are link-time ones. Not thread-safe.
-class Program {
+class DwarfIndex {
  public:
   /// Prefers a separate debug file with the module's build id to the module itself.
-  explicit Program(const Module& module);
+  explicit DwarfIndex(const std::string& path);
 
   [[nodiscard]] bool has_debug_info() const { return dwarf_ != nullptr; }
 

@@ -1,4 +1,4 @@
-#include "snapshot/program/code/instruction.hpp"
+#include "snapshot/arch/instruction.hpp"
 
 #include <Zydis/Zydis.h>
 
@@ -140,6 +140,13 @@ std::vector<Instruction> decode(Range code) {
   }
   instructions.shrink_to_fit();
   return instructions;
+}
+
+Address jump_table_entry(Address table, std::size_t index, bool is_relative) {
+  if (!is_relative) return load_word(table + index * sizeof(Address));
+  std::int32_t offset = 0;
+  std::memcpy(&offset, pointer_to(table + index * sizeof offset), sizeof offset);
+  return table + static_cast<Address>(std::int64_t{offset});
 }
 
 }  // namespace perdure::detail

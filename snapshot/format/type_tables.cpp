@@ -1,4 +1,4 @@
-#include "snapshot/capture/types/tables.hpp"
+#include "snapshot/format/type_tables.hpp"
 
 #include <algorithm>
 

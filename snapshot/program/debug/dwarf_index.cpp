@@ -1,7 +1,6 @@
-#include "snapshot/program/debug/program.hpp"
+#include "snapshot/program/debug/dwarf_index.hpp"
 
 #include <dwarf.h>
-#include <elfutils/libdwelf.h>
 #include <gelf.h>
 #include <boost/core/demangle.hpp>
 
@@ -9,27 +8,19 @@
 #include <cstdlib>
 
 #include "snapshot/program/debug/names.hpp"
-#include "snapshot/program/executable.hpp"
 
 namespace perdure::detail::debug {
 namespace {
 
-std::string_view build_id_of(const ElfFile& file) {
-  const void* bytes = nullptr;
-  const auto size = file ? dwelf_elf_gnu_build_id(file.get(), &bytes) : 0;
-  return {static_cast<const char*>(bytes), size > 0 ? static_cast<std::size_t>(size) : 0};
-}
-
 /// The separate debug file of `module`, if there is one with its build id, or else `module`.
 ElfFile debug_file_for(ElfFile module) {
-  const std::string& id = this_executable().build_id;
+  const std::string id = build_id_of(module);
   const char* const folders[] = {::secure_getenv("PERDURE_DEBUG_DIR"), "/usr/lib/debug"};
   for (const char* folder : folders) {
     if (folder == nullptr || id.size() <= 2) continue;
-    Module separate;
-    separate.path = folder + ("/.build-id/" + id.substr(0, 2) + "/" + id.substr(2) + ".debug");
-    ElfFile file = open_elf(separate);
-    if (file && build_id_of(file) == build_id_of(module)) return file;
+    ElfFile file =
+        open_elf(folder + ("/.build-id/" + id.substr(0, 2) + "/" + id.substr(2) + ".debug"));
+    if (build_id_of(file) == id) return file;
   }
   return module;
 }
@@ -85,7 +76,7 @@ bool is_closure(const Die& type) {
   });
 }
 
-Program::Program(const Module& module) : file_(debug_file_for(open_elf(module))) {
+DwarfIndex::DwarfIndex(const std::string& path) : file_(debug_file_for(open_elf(path))) {
   if (file_) dwarf_.reset(dwarf_begin_elf(file_.get(), DWARF_C_READ, nullptr));
   if (dwarf_) list_units();
   if (unit_ranges_.empty()) {
@@ -95,7 +86,7 @@ Program::Program(const Module& module) : file_(debug_file_for(open_elf(module)))
 }
 
 // Clang writes no .debug_aranges, which libdw's own lookup by address needs.
-void Program::list_units() {
+void DwarfIndex::list_units() {
   Dwarf_CU* unit = nullptr;
   std::uint8_t kind = 0;
   Dwarf_Die root;
@@ -107,7 +98,7 @@ void Program::list_units() {
   sort_by_address(unit_ranges_);
 }
 
-const Program::UnitIndex& Program::index_of(const Die& unit) {
+const DwarfIndex::UnitIndex& DwarfIndex::index_of(const Die& unit) {
   const auto [entry, is_new] = indexes_.try_emplace(unit.id());
   if (is_new) {
     index_children(unit, {}, entry->second);
@@ -116,7 +107,7 @@ const Program::UnitIndex& Program::index_of(const Die& unit) {
   return entry->second;
 }
 
-void Program::index_children(const Die& parent, const Die& scope, UnitIndex& index) {
+void DwarfIndex::index_children(const Die& parent, const Die& scope, UnitIndex& index) {
   for (const Die& child : parent.children()) {
     const int tag = child.tag();
     if (tag == DW_TAG_lexical_block) index_children(child, scope, index);
@@ -134,12 +125,12 @@ void Program::index_children(const Die& parent, const Die& scope, UnitIndex& ind
   }
 }
 
-Die Program::function_at(Address address) {
+Die DwarfIndex::function_at(Address address) {
   const Die unit = owner_of(address, unit_ranges_);
   return unit ? owner_of(address, index_of(unit).functions) : Die{};
 }
 
-std::string Program::symbol_at(Address address) {
+std::string DwarfIndex::symbol_at(Address address) {
   if (!symbols_) {
     symbols_.emplace();
     for (Elf_Scn* section = nullptr; (section = elf_nextscn(file_.get(), section)) != nullptr;) {
@@ -162,13 +153,13 @@ std::string Program::symbol_at(Address address) {
   return tidy_name(without_parameters(boost::core::demangle(symbol)));
 }
 
-const std::map<std::uint64_t, Die>& Program::thread_variables_of(const Die& unit) {
+const std::map<std::uint64_t, Die>& DwarfIndex::thread_variables_of(const Die& unit) {
   const auto [entry, is_new] = thread_variables_.try_emplace(unit.id());
   if (is_new) add_thread_variables(unit, entry->second);
   return entry->second;
 }
 
-Die Program::scope_of(const Die& entry) {
+Die DwarfIndex::scope_of(const Die& entry) {
   const Die declaration = entry.origin();
   const auto& nestings = index_of(declaration.unit()).nestings;
   const auto found =
@@ -176,7 +167,7 @@ Die Program::scope_of(const Die& entry) {
   return found != nestings.end() && found->id == declaration.id() ? found->scope : Die{};
 }
 
-std::string_view Program::own_name(const Die& entry) {
+std::string_view DwarfIndex::own_name(const Die& entry) {
   if (is_closure(entry)) return "<lambda>";
   if (!entry.name().empty()) return entry.name();
   // In C's `typedef struct { ... } Name`, the two are declared side by side.
@@ -189,7 +180,7 @@ std::string_view Program::own_name(const Die& entry) {
   return "<unnamed>";
 }
 
-ScopedName Program::name_of(const Die& entry) {
+ScopedName DwarfIndex::name_of(const Die& entry) {
   constexpr int max_scopes = 256;
   const bool is_function = !entry.is_class() && entry.tag() != DW_TAG_enumeration_type;
   ScopedName result;
@@ -210,17 +201,17 @@ ScopedName Program::name_of(const Die& entry) {
   return result;
 }
 
-struct Program::Wanted {
+struct DwarfIndex::Wanted {
   std::string_view name;
   std::string_view stem;
   std::string key;
 };
 
-Die Program::find_class(std::string_view name, const Die& unit) {
+Die DwarfIndex::find_class(std::string_view name, const Die& unit) {
   return search(unit, {}, {name, stem_of(name), name_key(name)});
 }
 
-Die Program::find_class(std::string_view name) {
+Die DwarfIndex::find_class(std::string_view name) {
   const Wanted wanted{name, stem_of(name), name_key(name)};
   const auto [entry, is_new] = classes_.try_emplace(wanted.key);
   for (auto unit = units_.begin(); is_new && !entry->second && unit != units_.end(); ++unit) {
@@ -230,13 +221,13 @@ Die Program::find_class(std::string_view name) {
 }
 
 // A compiler may leave a class's definition to the unit that has its vtable or constructor.
-Die Program::completed(const Die& type) {
+Die DwarfIndex::completed(const Die& type) {
   if (!type.is_class() || !type.is_declaration()) return type;
   const Die defined = find_class(name_of(type).qualified());
   return defined ? defined : type;
 }
 
-Die Program::search(const Die& scope, const std::string& prefix, const Wanted& wanted) {
+Die DwarfIndex::search(const Die& scope, const std::string& prefix, const Wanted& wanted) {
   for (const Die& child : scope.children()) {
     if (!child.is_class() && child.tag() != DW_TAG_namespace) continue;
     const std::string_view stem = stem_of(child.name());

@@ -1,0 +1,1 @@
+target_sources(perdure_snapshot PRIVATE ${CMAKE_SYSTEM_PROCESSOR}/decode.cpp)
