@@ -2,8 +2,10 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <memory>
+#include <optional>
 #include <string>
+
+#include "snapshot/program/debug/debug_info.hpp"
 
 namespace perdure::detail {
 
@@ -19,23 +21,19 @@ class SourceLines {
  public:
   /// Throws `Errc::io`, or `Errc::unrecognized` if it is no ELF file with a build id.
   explicit SourceLines(const std::filesystem::path& executable);
-  ~SourceLines();
 
   /// In lowercase hex.
-  [[nodiscard]] const std::string& build_id() const { return build_id_; }
-  [[nodiscard]] bool has_debug_info() const;
+  [[nodiscard]] const std::string& build_id() const { return module_.build_id; }
+  [[nodiscard]] bool has_debug_info() const { return debug_->is_present(); }
 
   /// The call that returns to this many bytes into the loaded executable. Where library code was
   /// inlined into the program's own, it is the program's call of the library.
   SourceLine find(std::uint64_t offset);
 
  private:
-  struct DebugInfo;
-
-  std::string build_id_;
-  /// The link-time address of the executable's start.
-  std::uint64_t base_ = 0;
-  std::unique_ptr<DebugInfo> debug_;
+  /// With its link-time addresses.
+  Module module_;
+  std::optional<debug::DebugInfo> debug_;
 };
 
 }  // namespace perdure::detail

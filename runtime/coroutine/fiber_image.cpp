@@ -72,7 +72,8 @@ void Fiber::abandon() {
   const Image image = memory_image();
   // Others may have freed a block since.
   const bool knows_reach = outer_ == this && reach_.size() == image.blocks.size();
-  const std::vector<bool> own = find_own_blocks(image, knows_reach ? reach_ : find_reach(image));
+  const std::vector<bool> own = find_own_blocks(
+      this_program(), image, knows_reach ? reach_ : find_reach(this_program(), image));
   for (std::size_t i = 0; i < own.size(); ++i) {
     if (own[i]) heap_.free_at(image.blocks[i].address);
   }
@@ -94,8 +95,8 @@ FiberPtr Fiber::restore(const SavedState& saved, const ResumeOptions& options,
   }
   // A saved stream points to the classic locale's facets, which libstdc++ builds on first use.
   std::locale::classic();
-  const ResumeConditions conditions = conditions_of(saved);
-  if (options.checks) require_initialized(conditions.statics);
+  const ResumeConditions conditions = conditions_of(this_program().imports(), saved);
+  if (options.checks) require_initialized(this_program().executable(), conditions.statics);
 
   FiberPtr fiber = place(Stack{Mapping::at(mapping)}, description.root, description.name,
                          {description.owner.cookie, revival.generation}, description.heap_limit);

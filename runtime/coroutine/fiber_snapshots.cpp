@@ -5,7 +5,7 @@
 #include "runtime/coroutine/externals.hpp"
 #include "runtime/trace/events.hpp"
 #include "schema/base/text.hpp"
-#include "snapshot/capture/capture.hpp"
+#include "snapshot/capture.hpp"
 #include "snapshot/format/saved_state.hpp"
 
 namespace perdure::detail {
@@ -23,12 +23,12 @@ SnapshotInfo take(Fiber& fiber, const Signature& signature, const SnapshotOption
   const ProcessHeapScope process_heap;
   const std::uint64_t start_cycles = read_cycles();
   try {
-    require_pinned("snapshot");
+    this_program().require_pinned("snapshot");
     Image image = fiber.image();
     image.signature = signature;
     image.externals = explaining([&] { return save_externals(image.owner.cookie); },
                                  "cannot snapshot `", image.name, "`");
-    Plan plan = plan_snapshot(image, options);
+    Plan plan = plan_snapshot(this_program(), image, options);
     SnapshotInfo info = capture(image, plan);
     if (plan.typing.has_debug_info) fiber.keep_reach(std::move(plan.reach));
     record_snapshot(fiber.name(), fiber.owner(), start_cycles,
@@ -42,9 +42,9 @@ SnapshotInfo take(Fiber& fiber, const Signature& signature, const SnapshotOption
 }
 
 void require_same_program(const SavedState& saved, const Signature& wanted) {
-  if (saved.info().build_id != this_executable().build_id) {
+  if (saved.info().build_id != this_program().build_id()) {
     fail(Errc::wrong_build, "it was saved by build ", saved.info().build_id, ", and this is build ",
-         this_executable().build_id, "; only the executable that saved it can resume it");
+         this_program().build_id(), "; only the executable that saved it can resume it");
   }
   const Signature& signature = saved.description().signature;
   if (signature.identity != wanted.identity) {
@@ -77,7 +77,7 @@ FiberPtr resume_fiber(const Snapshot& snapshot, const Signature& signature,
   const std::uint64_t bytes = info.stack_bytes + info.block_bytes;
   const std::uint64_t start_cycles = read_cycles();
   try {
-    require_pinned("resume");
+    this_program().require_pinned("resume");
     FiberPtr fiber = explaining(
         [&] {
           require_same_program(saved, signature);

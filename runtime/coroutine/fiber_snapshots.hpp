@@ -8,7 +8,7 @@
 
 #include "runtime/coroutine/fiber.hpp"
 #include "snapshot/model/description.hpp"
-#include "snapshot/program/executable.hpp"
+#include "snapshot/program/program.hpp"
 
 namespace perdure::detail {
 

@@ -8,7 +8,7 @@
 #include "runtime/store/stored_messages.hpp"
 #include "runtime/values/call_record.hpp"
 #include "schema/base/text.hpp"
-#include "snapshot/program/executable.hpp"
+#include "snapshot/program/program.hpp"
 
 namespace perdure {
 
@@ -152,7 +152,7 @@ class Sweep {
 }  // namespace detail
 
 SweepReport crash_sweep(const std::function<void(TestRuntime&)>& scenario) {
-  detail::require_pinned("sweep crashes by both routes");
+  detail::this_program().require_pinned("sweep crashes by both routes");
   return detail::Sweep{scenario}.run();
 }
 

@@ -9,7 +9,7 @@
 #include "runtime/engine/schedule_task.hpp"
 #include "runtime/store/payload.hpp"
 #include "schema/base/text.hpp"
-#include "snapshot/program/executable.hpp"
+#include "snapshot/program/program.hpp"
 
 namespace perdure::detail {
 
@@ -130,7 +130,7 @@ Worker Engine::new_worker() const {
   std::array<char, HOST_NAME_MAX + 1> host{};
   ::gethostname(host.data(), HOST_NAME_MAX);
   Worker worker{.id = concat(host.data(), ':', ::getpid(), ':', std::hex, random_word() >> 32),
-                .build_id = this_executable().build_id,
+                .build_id = this_program().build_id(),
                 .names = {},
                 .lease = to_duration(workshop_.options.lease)};
   for (const auto& [name, definition] : workshop_.definitions) worker.names.push_back(name);
@@ -140,7 +140,7 @@ Worker Engine::new_worker() const {
 void Engine::start() {
   const std::scoped_lock lock{stage_mutex_, definitions_mutex_};
   if (!is_new()) fail(Errc::invalid_state, "a runtime starts only once");
-  if (workshop_.options.snapshots.required) require_pinned("require snapshots");
+  if (workshop_.options.snapshots.required) this_program().require_pinned("require snapshots");
   clerk().join(new_worker());
   stage_ = Stage::working;
   start_working();

@@ -3,7 +3,7 @@
 #include "runtime/engine/snapshot_seal.hpp"
 #include "runtime/task/failures.hpp"
 #include "schema/base/text.hpp"
-#include "snapshot/program/executable.hpp"
+#include "snapshot/program/program.hpp"
 
 namespace perdure::detail {
 
@@ -11,14 +11,14 @@ namespace {
 
 /// Why the claim's snapshot is not worth reading, or empty.
 std::string reason_to_skip(const Workshop& workshop, const Claim& claim) {
-  const Executable& program = this_executable();
-  if (!program.not_pinned_because.empty()) {
-    return concat("the executable is not pinned: ", program.not_pinned_because);
+  const Program& program = this_program();
+  if (!program.not_pinned_because().empty()) {
+    return concat("the executable is not pinned: ", program.not_pinned_because());
   }
   if (!claim.snapshot_build_id) return "the task has no snapshot";
-  if (*claim.snapshot_build_id != program.build_id) {
+  if (*claim.snapshot_build_id != program.build_id()) {
     return concat("its snapshot is from build ", *claim.snapshot_build_id, ", and this is build ",
-                  program.build_id);
+                  program.build_id());
   }
   if (claim.distrust_snapshot) return "the task crashed after an earlier resume from its snapshot";
   if (workshop.rehearsal != nullptr && workshop.rehearsal->ignores_snapshots) {

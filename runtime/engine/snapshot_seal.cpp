@@ -4,6 +4,7 @@
 
 #include "schema/base/text.hpp"
 #include "snapshot/format/signing.hpp"
+#include "snapshot/program/program.hpp"
 
 namespace perdure::detail {
 
@@ -11,7 +12,7 @@ namespace {
 
 /// Given keys replace the executable's, since they are given where others can read it.
 const SnapshotKeys& or_default(const SnapshotKeys& keys) {
-  return keys.empty() ? executable_key() : keys;
+  return keys.empty() ? this_program().key() : keys;
 }
 
 template <class Use>

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "schema/base/random_word.hpp"
-#include "snapshot/model/address.hpp"
+#include "snapshot/arch/memory.hpp"
 #include "snapshot/model/sanitizers.hpp"
 
 namespace perdure::detail {

@@ -5,7 +5,7 @@
 #include <cerrno>
 #include <span>
 
-#include "snapshot/model/address.hpp"
+#include "snapshot/arch/memory.hpp"
 
 namespace perdure::detail {
 

@@ -88,7 +88,7 @@ Execution::~Execution() {
 
 StoredSnapshot Execution::snapshot(const SnapshotOptions& options) {
   StoredSnapshot stored{
-      .build_id = this_executable().build_id,
+      .build_id = this_program().build_id(),
       .position = journal_.length(),
       .progress = save_progress(progress_, journal_.next_event_position(), journal_.length()),
       .image = snapshot_fiber(*fiber_, signature_of(*definition_), options).to_bytes()};

@@ -10,7 +10,7 @@
 #include "runtime/trace/clock.hpp"
 #include "runtime/trace/control_events.hpp"
 #include "schema/base/text.hpp"
-#include "snapshot/program/executable.hpp"
+#include "snapshot/program/program.hpp"
 
 namespace perdure::detail {
 namespace {
@@ -159,12 +159,12 @@ void Recording::announce_waiting() {
 }
 
 void Recording::record_process_start() {
-  const Executable& executable = this_executable();
+  const Module& executable = this_program().executable();
   std::error_code unknown;
   write_control(control_event::ProcessStart{trace_format_version,
                                             static_cast<std::uint32_t>(getpid()),
-                                            {executable.range.begin},
-                                            {executable.range.end},
+                                            {executable.memory.begin},
+                                            {executable.memory.end},
                                             executable.build_id,
                                             fs::read_symlink("/proc/self/exe", unknown).native()});
 }

@@ -12,7 +12,7 @@
 #include <limits>
 
 #include "schema/base/text.hpp"
-#include "snapshot/program/executable.hpp"
+#include "snapshot/program/program.hpp"
 
 namespace perdure::detail {
 
@@ -189,12 +189,12 @@ void DigestWriter::add_columns(Digest& digest) const {
 Digest DigestWriter::finish() {
   Digest digest{kind_};
   if (is_group_) {
-    static const std::uint64_t build = hash_text(this_executable().build_id);
+    static const std::uint64_t build = hash_text(this_program().build_id());
     const std::uint64_t reading = hash_pair(kind_ + (ignores_order_ ? 1 : 0), gaps_);
     std::uint64_t members = 0;
     for (const auto& [path, column] : columns_) members += path;
     digest.add_part(hash_pair(reading, members), whole_);
-    if (!this_executable().build_id.empty())
+    if (!this_program().build_id().empty())
       digest.add_part(hash_pair(reading, build + types_), whole_);
     if (has_columns_) add_columns(digest);
     columns_.clear();

@@ -9,9 +9,8 @@
 #include "runtime/values/allowance.hpp"
 #include "runtime/values/digest_message.hpp"
 #include "runtime/values/type_facts.hpp"
-#include "snapshot/capture/types/elements.hpp"
-#include "snapshot/program/debug/constants.hpp"
-#include "snapshot/program/debug/debug_info.hpp"
+#include "snapshot/model/values/elements.hpp"
+#include "snapshot/program/program.hpp"
 
 namespace perdure::detail {
 
@@ -26,8 +25,12 @@ class ValueMemory final : public Memory {
     if (allowance_.is_borrowed && readable_from(address, size).size() < size) return nullptr;
     return pointer_to(address);
   }
-  const Type* class_of(Address vtable) override { return debug::class_of(vtable); }
-  const Code* code_at(Address address) override { return debug::code_at(address); }
+  const Type* class_of(Address vtable) override {
+    return this_program().debug_info().class_of(vtable);
+  }
+  const Code* code_at(Address address) override {
+    return this_program().debug_info().code_at(address);
+  }
 
   bool is_in_task(Address address) {
     if (task_ == nullptr || !coroutine_area().contains(address)) return false;
@@ -37,7 +40,7 @@ class ValueMemory final : public Memory {
 
   /// Up to `most` bytes of the task or of a constant.
   std::string_view readable_from(Address address, std::uint64_t most) {
-    if (!is_in_task(address)) return debug::constants_from(address, most);
+    if (!is_in_task(address)) return this_program().executable().constants_from(address, most);
     const Range wanted{address, address + std::min(most, region_.end - address)};
     return {pointer_to<char>(address), unpoisoned_part(wanted).size()};
   }
@@ -258,7 +261,7 @@ class ObjectDigester {
     }
     std::optional<Value> target = read_target(memory_, pointer);
     if (element->size == 0 && pointer.type->form != Form::weak_pointer) {
-      element = debug::definition_of(*element);
+      element = this_program().debug_info().definition_of(*element);
       if (element != nullptr) target = value_at(memory_, *element, address);
     }
     if (!target) return out_.unread();

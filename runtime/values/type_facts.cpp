@@ -9,8 +9,8 @@
 #include <unordered_set>
 
 #include "runtime/values/digest.hpp"
-#include "snapshot/program/debug/debug_info.hpp"
 #include "snapshot/program/debug/names.hpp"
+#include "snapshot/program/program.hpp"
 
 namespace perdure::detail {
 
@@ -132,7 +132,7 @@ bool find_hash_order(const Type& type) {
 const TypeFacts& facts_of(const Type& type) { return remembered<find_facts>(type); }
 
 const Type* type_of(TypeProbe probe) {
-  return debug::type_of_pointee(static_cast<std::uintptr_t>(probe));
+  return this_program().debug_info().type_of_pointee(static_cast<std::uintptr_t>(probe));
 }
 
 bool may_have_hash_order(const Type& type) { return remembered<find_hash_order>(type); }
