@@ -31,8 +31,6 @@ if(PERDURE_TOOLS)
   add_subdirectory(recording/references)
 endif()
 
-_perdure_import(boost_context libboost_context.a boost/context/detail/fcontext.hpp
-                libboost-context-dev)
 find_package(cereal REQUIRED)
 perdure_benchmark(runtime
   perdure::perdure perdure_bench_support cereal::cereal perdure::boost_context perdure::lz4)

@@ -21,8 +21,9 @@ find_package(Threads REQUIRED)
 find_package(nlohmann_json REQUIRED GLOBAL)
 find_package(OpenSSL 3 REQUIRED COMPONENTS Crypto GLOBAL)
 
-# This one is static because a saved stack holds addresses of its code and tables.
+# These are static because a saved stack holds addresses of their code and tables.
 _perdure_import(protobuf libprotobuf.a google/protobuf/message.h libprotobuf-dev)
+_perdure_import(boost_context libboost_context.a boost/context/fiber.hpp libboost-context-dev)
 
 _perdure_import(zlib z zlib.h zlib1g-dev)
 _perdure_import(lz4 lz4 lz4frame.h liblz4-dev)

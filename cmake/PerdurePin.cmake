@@ -1,6 +1,6 @@
 # perdure_pin(<executable>) sets the build options that resuming a native stack needs: the
-# executable loads at a fixed address, holds its own C++ runtime and Protobuf, and has a build id and
-# debug info. It gives up address randomization for the executable.
+# executable loads at a fixed address, holds its own C++ runtime, Protobuf and Boost.Context, and has
+# a build id and debug info. It gives up address randomization for the executable.
 function(perdure_pin target)
   get_target_property(type ${target} TYPE)
   if(NOT type STREQUAL "EXECUTABLE")
@@ -13,14 +13,15 @@ function(perdure_pin target)
     $<$<COMPILE_LANG_AND_ID:CXX,Clang>:-fstandalone-debug>)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
-  # All of Protobuf goes in ahead of any library, so that it also serves a program that names the
-  # shared one.
+  # All of Protobuf and Boost.Context go in ahead of any library, so that they also serve a program
+  # that names the shared ones.
+  set(archives $<TARGET_FILE:perdure::protobuf>,$<TARGET_FILE:perdure::boost_context>)
   target_link_options(${target} PRIVATE
     -static-libstdc++ -static-libgcc LINKER:--build-id LINKER:--as-needed
-    "LINKER:--whole-archive,$<TARGET_FILE:perdure::protobuf>,--no-whole-archive")
+    "LINKER:--whole-archive,${archives},--no-whole-archive")
 
   # Calls that take locks and descriptors pass through perdure, which refuses to snapshot a
-  # coroutine that holds one. runtime/coroutine/wrapped_calls.cpp has the same list.
+  # coroutine that holds one. runtime/process/wrapped_calls.cpp has the same list.
   set(wrapped
     pthread_mutex_unlock pthread_rwlock_unlock pthread_spin_lock pthread_spin_trylock
     pthread_spin_unlock __open_2 __open64_2 __openat_2 __openat64_2 dup socket socketpair accept

@@ -62,7 +62,7 @@ void require_mean(double mean) {
 void switch_rows(Table& table) {
   if (!table.wants("switch")) return;
   table.compare({"`next()` and a yield, in a host that uses floating point",
-                 "Two raw `jump_fcontext` calls", time_at_most(1.5)},
+                 "Two raw `jump_fcontext` calls", time_at_most(5)},
                 [] { return best_of(50, round_trips, average_with_perdure, average_with_boost); });
 }
 

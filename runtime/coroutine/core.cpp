@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "runtime/coroutine/fiber.hpp"
-#include "runtime/memory/allocate.hpp"
+#include "runtime/process/allocate.hpp"
 #include "schema/base/assert.hpp"
 
 namespace perdure::detail {

@@ -7,7 +7,7 @@
 #include <algorithm>
 
 #include "runtime/coroutine/fiber_snapshots.hpp"
-#include "runtime/memory/allocate.hpp"
+#include "runtime/process/allocate.hpp"
 #include "snapshot/format/saved_state.hpp"
 
 namespace perdure::detail {

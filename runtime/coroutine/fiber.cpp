@@ -1,17 +1,25 @@
 #include "runtime/coroutine/fiber.hpp"
 
+#include <boost/context/detail/fcontext.hpp>
+
 #include <algorithm>
 #include <exception>
 #include <utility>
 
+#include "runtime/arch/machine.hpp"
+#include "runtime/arch/switch_frame.hpp"
 #include "runtime/coroutine/externals.hpp"
-#include "runtime/memory/allocate.hpp"
+#include "runtime/process/allocate.hpp"
 #include "runtime/trace/events.hpp"
 #include "schema/base/assert.hpp"
 
 namespace perdure::detail {
 
 namespace {
+
+using boost::context::detail::jump_fcontext;
+using boost::context::detail::ontop_fcontext;
+using boost::context::detail::transfer_t;
 
 constexpr std::uint64_t min_stack_bytes = 16 * 1024;
 constexpr std::uint64_t max_stack_bytes = std::uint64_t{16} << 30;
@@ -27,6 +35,15 @@ constexpr std::uint32_t max_stops_met = 100'000;
 [[noreturn, gnu::noinline]] void fail_for_foreign_yield() {
   fail(Errc::invalid_state,
        "cannot yield: this Yield belongs to a coroutine other than the innermost running one");
+}
+
+/// Exchanges what a coroutine keeps with what a prepared thread has.
+[[gnu::always_inline]] inline void exchange_with_thread(ThreadLocals& locals,
+                                                        MemoryContext& memory) {
+  std::swap(locals.exceptions, *this_thread.exceptions);
+  std::swap(locals.error_number, *this_thread.error_number);
+  std::swap(memory, memory_context);
+  swap_canary(locals.canary);
 }
 
 }  // namespace
@@ -99,9 +116,10 @@ void Fiber::start(BodyBase& body) {
                  "the body is not where a resume will look for it");
   body_ = &body;
   // As in glibc, the low byte is zero so that an overflowing string cannot spell the canary.
-  other_side_ = first_frame({stack_.guard().end, root_.begin}, random_word() << 8, *this, entry);
+  body.thread_locals.canary = random_word() << 8;
+  other_side_ = first_frame({stack_.guard().end, root_.begin}, entry, this);
   prepare_this_thread();
-  enter();
+  run();
 }
 
 void Fiber::move_to_this_thread() {
@@ -118,42 +136,56 @@ void Fiber::move_to_this_thread() {
 
 void Fiber::unwind() {
   stopping_ = true;
-  enter();
+  run();
 }
 
-[[gnu::noinline]] bool Fiber::enter() {
-  slice_start_cycles_ = tracing() ? read_cycles() : 0;
-  take_thread();
-  const Stack::Entered entered{stack_};
-  return stopping_ ? switch_and_call(other_side_, *this, meet_stop) : switch_in(other_side_);
-}
+// All that touches the thread happens here, on the caller's stack, so that the body's frames never
+// hold an address of it.
+bool Fiber::run() {
+  // This runs on the body's stack, as if the pending yield had called it.
+  const auto arrive = [](transfer_t caller) {
+    Fiber& self = *static_cast<Fiber*>(caller.data);
+    self.other_side_ = caller.fctx;
+    if (self.stopping_) self.meet_stop();
+    return transfer_t{};
+  };
+  const std::uint64_t start_cycles = tracing() ? read_cycles() : 0;
+  reach_.reset();
+  state_ = State::running;
+  Fiber* const outer = std::exchange(this_thread.running, this);
+  Holdings* const outer_holdings = std::exchange(running_holdings, &holdings_);
+  exchange_with_thread(body_->thread_locals, memory_);
+  {
+    const Stack::Entered entered{stack_};
+    carry_status_flags(other_side_);
+    other_side_ = ontop_fcontext(other_side_, this, arrive).fctx;
+  }
+  exchange_with_thread(body_->thread_locals, memory_);
+  running_holdings = outer_holdings;
+  this_thread.running = outer;
+  this_thread.latest = this;
 
-bool Fiber::end_slice(Fiber& self) noexcept {
-  self.give_thread_back();
-  const std::uint64_t start_cycles = std::exchange(self.slice_start_cycles_, 0);
-  const SliceOutcome outcome = self.state_ == State::suspended ? SliceOutcome::yielded
-                               : self.body_->failure           ? SliceOutcome::threw
-                               : self.stopping_                ? SliceOutcome::stopped
-                                                               : SliceOutcome::finished;
-  if (tracing()) record_run_slice(self.name_, self.owner(), start_cycles, outcome);
+  const SliceOutcome outcome = state_ == State::suspended ? SliceOutcome::yielded
+                               : body_->failure           ? SliceOutcome::threw
+                               : stopping_                ? SliceOutcome::stopped
+                                                          : SliceOutcome::finished;
+  if (tracing()) record_run_slice(name_, owner(), start_cycles, outcome);
   return outcome == SliceOutcome::yielded;
 }
 
-[[gnu::noinline]] [[gnu::no_sanitize_address]] void Fiber::leave() {
-  if (stopping_) {
-    meet_stop(*this);
-  } else {
-    state_ = State::suspended;
-    switch_and_call(other_side_, *this, end_slice);
-  }
+// What lies between red zones would pass for a temporary, so the frames of a yield have none.
+[[gnu::no_sanitize_address]] void Fiber::suspend() {
+  if (stopping_) return meet_stop();
+  state_ = State::suspended;
+  carry_status_flags(other_side_);
+  jump_fcontext(other_side_, nullptr);
 }
 
-void Fiber::entry(Fiber& self) {
+void Fiber::entry(void* fiber) {
+  Fiber& self = *static_cast<Fiber*>(fiber);
   try {
     // Suspending first gives a coroutine that has not started an ordinary frame to snapshot.
-    self.state_ = State::suspended;
-    self.give_thread_back();
-    switch_out(self.other_side_);
+    self.suspend();
     self.body_->run();
   } catch (const Stopped&) {
     if (!self.stopping_) self.body_->failure = std::current_exception();
@@ -165,19 +197,19 @@ void Fiber::entry(Fiber& self) {
 
 void Fiber::leave_for_ever() {
   state_ = State::finished;
-  switch_and_call(other_side_, *this, end_slice);
+  carry_status_flags(other_side_);
+  jump_fcontext(other_side_, nullptr);
   assertion_failed(__FILE__, __LINE__, "a finished coroutine was continued");
 }
 
-[[gnu::noinline]] bool Fiber::meet_stop(Fiber& self) {
-  if (++self.stops_met_ > max_stops_met) self.leave_for_ever();
+[[gnu::noinline]] void Fiber::meet_stop() {
+  if (++stops_met_ > max_stops_met) leave_for_ever();
   // A destructor that yields while the stack unwinds cannot take a second exception.
   if (std::uncaught_exceptions() == 0) throw_stopped();
-  return false;
 }
 
 void Fiber::on_own_heap(HeapTask task) {
-  if (outer_ == this) outer_ = nullptr;
+  reach_.reset();
   const MemoryContext caller = std::exchange(memory_context, MemoryContext{.heap = &heap_});
   try {
     task();

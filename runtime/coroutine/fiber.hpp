@@ -3,15 +3,15 @@
 #include <perdure/coroutine.hpp>
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "runtime/coroutine/holdings.hpp"
 #include "runtime/coroutine/stack.hpp"
-#include "runtime/coroutine/switch_x86_64.hpp"
 #include "runtime/coroutine/thread_state.hpp"
 #include "runtime/memory/context.hpp"
 #include "runtime/memory/heap.hpp"
+#include "runtime/process/holdings.hpp"
 #include "runtime/trace/events.hpp"
 #include "snapshot/capture/safety/shared_blocks.hpp"
 #include "snapshot/capture/safety/traps.hpp"
@@ -85,38 +85,18 @@ class Fiber {
   void move_to_this_thread();
 
   /// Runs the suspended body, on its own thread. Returns true if it yielded, and false if it ended.
-  bool run() {
-    if (tracing()) [[unlikely]] {
-      return enter();
-    }
-    if (sanitized()) [[unlikely]] {
-      return enter();
-    }
-    take_thread();
-    return switch_in(other_side_);
-  }
+  bool run();
   /// As `run`, but every yield now throws `Stopped`, so the body ends.
   void unwind();
-  /// The body's side of a yield. It and `run` are fastest as tail calls: see switch_x86_64.hpp.
-  /// What lies between red zones would pass for a temporary, so the frames of a yield have none.
-  [[gnu::no_sanitize_address]] void suspend() {
-    if (stopping_ || tracing()) [[unlikely]] {
-      return leave();
-    }
-    state_ = State::suspended;
-    give_thread_back();
-    switch_out(other_side_);
-  }
+  /// The body's side of a yield.
+  void suspend();
 
   void on_own_heap(HeapTask task);
 
   /// The suspended coroutine as plain memory, but for its signature and its external objects.
   Image image();
   /// Saves `abandon` from studying the coroutine again, unless that changes first.
-  void keep_reach(std::vector<Reach> reach) {
-    reach_ = std::move(reach);
-    outer_ = this;
-  }
+  void keep_reach(std::vector<Reach> reach) { reach_ = std::move(reach); }
   /// Forgets the suspended body, running none of its code, and frees the blocks that are its alone.
   /// The others will escape. Only `destroy` may follow.
   void abandon();
@@ -133,34 +113,15 @@ class Fiber {
 
   Image memory_image();
 
-  void take_thread() {
-    outer_ = std::exchange(this_thread.running, this);
-    state_ = State::running;
-    exchange_with_thread(body_->thread_locals, memory_);
-  }
-  void give_thread_back() {
-    this_thread.running = outer_;
-    this_thread.latest = this;
-    exchange_with_thread(body_->thread_locals, memory_);
-  }
-
-  // The general ways in and out, which serve traces, sanitizers and stops too.
-  bool enter();
-  void leave();
-  /// Runs on the caller's stack, and returns what `run` will.
-  static bool end_slice(Fiber& self) noexcept;
-
-  [[noreturn]] static void entry(Fiber& self);
-  static bool meet_stop(Fiber& self);
+  [[noreturn]] static void entry(void* fiber);
+  void meet_stop();
   [[noreturn]] void leave_for_ever();
 
-  /// The side that is not running: the body's while suspended, and otherwise its caller's.
-  SwitchFrame* other_side_ = nullptr;
+  /// Boost.Context's frame on the side that is not running: the body's while suspended, and
+  /// otherwise its caller's.
+  void* other_side_ = nullptr;
   BodyBase* body_ = nullptr;
   MemoryContext memory_;
-  /// While it runs, the coroutine that continued it, if one did. It is this one itself for
-  /// as long as `reach_` holds, so that running ends that at no cost.
-  Fiber* outer_ = nullptr;
   State state_ = State::suspended;
   bool stopping_ = false;
   bool abandoned_ = false;
@@ -168,14 +129,14 @@ class Fiber {
   std::uint64_t thread_id_ = no_thread;
   /// The address of `errno` that the stack may hold.
   Address errno_address_ = 0;
-  std::uint64_t slice_start_cycles_ = 0;
 
   Stack stack_;
   Range root_;
   std::string name_;
   Holdings holdings_;
   Traps traps_;
-  std::vector<Reach> reach_;
+  /// What its last snapshot found, until it next runs or is written to.
+  std::optional<std::vector<Reach>> reach_;
   Heap heap_;
 };
 

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 
+#include "runtime/arch/switch_frame.hpp"
 #include "runtime/coroutine/externals.hpp"
 #include "runtime/coroutine/fiber.hpp"
-#include "runtime/memory/allocate.hpp"
-#include "runtime/memory/statics.hpp"
+#include "runtime/process/allocate.hpp"
+#include "runtime/process/statics.hpp"
 #include "schema/base/text.hpp"
 #include "snapshot/capture/own_blocks.hpp"
 #include "snapshot/capture/safety/required_statics.hpp"
@@ -59,7 +60,7 @@ Image Fiber::memory_image() {
   image.stack_mapping = stack_.range();
   image.stack = {address_of(other_side_), root_.begin};
   image.root = root_;
-  image.registers = registers_of(*other_side_);
+  image.registers = registers_of(other_side_);
   image.coroutine_area = coroutine_area();
   image.errno_address = errno_address_;
   image.initializations = completed_initializations();
@@ -71,8 +72,8 @@ void Fiber::abandon() {
   const ProcessHeapScope process_heap;
   const Image image = memory_image();
   // Others may have freed a block since.
-  const bool knows_reach = outer_ == this && reach_.size() == image.blocks.size();
-  const std::vector<bool> own = find_own_blocks(image, knows_reach ? reach_ : find_reach(image));
+  const bool knows_reach = reach_ && reach_->size() == image.blocks.size();
+  const std::vector<bool> own = find_own_blocks(image, knows_reach ? *reach_ : find_reach(image));
   for (std::size_t i = 0; i < own.size(); ++i) {
     if (own[i]) heap_.free_at(image.blocks[i].address);
   }
@@ -112,7 +113,7 @@ FiberPtr Fiber::restore(const SavedState& saved, const ResumeOptions& options,
   copy_stack(saved);
   replace_imported_words(conditions.imports);
   fiber->stack_.announce_frames(saved.frames().size());
-  fiber->other_side_ = pointer_to<SwitchFrame>(description.stack.begin);
+  fiber->other_side_ = pointer_to(description.stack.begin);
   fiber->errno_address_ = description.errno_address;
   fiber->body_ = pointer_to<BodyBase>(description.root.begin);
   fiber->memory_.enclosing_operation = fiber->body_->enclosing_operation;

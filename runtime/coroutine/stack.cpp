@@ -12,13 +12,6 @@ namespace {
 /// number of coroutines is not bound by vm.max_map_count.
 constexpr int install_guard = 102;
 
-/// ASan would otherwise move locals to frames of its own, which no snapshot holds.
-[[gnu::constructor]] void turn_off_fake_stacks() {
-  if (&__asan_option_detect_stack_use_after_return != nullptr) {
-    __asan_option_detect_stack_use_after_return = 0;
-  }
-}
-
 }  // namespace
 
 Stack::Stack(Mapping mapping) : mapping_(std::move(mapping)) {

@@ -2,9 +2,9 @@
 
 #include <boost/core/demangle.hpp>
 
-#include "runtime/coroutine/fault_handler.hpp"
 #include "runtime/coroutine/fiber.hpp"
 #include "runtime/memory/step_blocks.hpp"
+#include "runtime/process/fault_handler.hpp"
 #include "runtime/task/failures.hpp"
 #include "runtime/trace/task_events.hpp"
 #include "schema/base/bytes.hpp"

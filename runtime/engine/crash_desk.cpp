@@ -11,7 +11,7 @@
 #include <mutex>
 #include <utility>
 
-#include "runtime/coroutine/fault_handler.hpp"
+#include "runtime/process/fault_handler.hpp"
 #include "schema/base/text.hpp"
 
 namespace perdure::detail {

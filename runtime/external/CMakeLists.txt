@@ -1,1 +1,1 @@
-target_sources(perdure_perdure PRIVATE append_file.cpp input_file.cpp regular_file.cpp)
+target_sources(perdure_coroutines PRIVATE append_file.cpp input_file.cpp regular_file.cpp)

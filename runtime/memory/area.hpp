@@ -3,18 +3,12 @@
 #include <optional>
 #include <utility>
 
+#include "runtime/arch/machine.hpp"
 #include "schema/base/random_word.hpp"
 #include "snapshot/model/address.hpp"
 #include "snapshot/model/sanitizers.hpp"
 
 namespace perdure::detail {
-
-/// Where every process keeps its coroutines' stacks and heaps. Neither the kernel nor `malloc` puts
-/// anything there, and text rarely spells an address in it.
-inline Range coroutine_area() {
-  return sanitized() ? Range{0x5510'0000'0000, 0x5550'0000'0000}
-                     : Range{0x1000'0000'0000, 0x2000'0000'0000};
-}
 
 /// Zeroed, writable pages in the coroutine area.
 class Mapping {

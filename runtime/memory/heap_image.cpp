@@ -5,7 +5,7 @@
 
 #include "runtime/memory/escaped.hpp"
 #include "runtime/memory/heap.hpp"
-#include "runtime/memory/prefault.hpp"
+#include "schema/base/prefault.hpp"
 #include "schema/base/text.hpp"
 #include "snapshot/format/saved_state.hpp"
 #include "snapshot/model/image.hpp"

@@ -1,1 +1,1 @@
-target_sources(perdure_perdure PRIVATE observed_resource.cpp sink.cpp span.cpp)
+target_sources(perdure_coroutines PRIVATE observed_resource.cpp sink.cpp span.cpp)

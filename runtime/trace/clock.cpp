@@ -6,7 +6,7 @@
 #include <limits>
 #include <thread>
 
-#include "runtime/trace/cycles.hpp"
+#include "runtime/arch/machine.hpp"
 #include "schema/base/cycle_rate.hpp"
 
 namespace perdure::detail {

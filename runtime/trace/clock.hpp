@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "runtime/trace/cycles.hpp"
+#include "runtime/arch/machine.hpp"
 #include "schema/trace_types.hpp"
 
 namespace perdure::detail {

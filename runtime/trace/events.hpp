@@ -12,7 +12,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "runtime/trace/cycles.hpp"
+#include "runtime/arch/machine.hpp"
 
 namespace perdure {
 struct AllocationEvent;

@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "runtime/memory/prefault.hpp"
 #include "runtime/trace/background_thread.hpp"
+#include "schema/base/prefault.hpp"
 
 namespace perdure::detail {
 namespace {

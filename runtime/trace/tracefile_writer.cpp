@@ -9,11 +9,11 @@
 #include <memory>
 #include <utility>
 
+#include "runtime/arch/machine.hpp"
 #include "runtime/memory/observers.hpp"
-#include "runtime/memory/prefault.hpp"
-#include "runtime/trace/cycles.hpp"
 #include "runtime/trace/disk_cap.hpp"
 #include "runtime/trace/prefaulter.hpp"
+#include "schema/base/prefault.hpp"
 
 namespace perdure::detail {
 namespace {

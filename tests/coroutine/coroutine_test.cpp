@@ -5,6 +5,7 @@
 #include <cfenv>
 #include <csignal>
 #include <cstdlib>
+#include <fstream>
 #include <map>
 #include <thread>
 
@@ -286,6 +287,27 @@ TEST_CASE("errno, the rounding mode and the exception being handled are each sid
     CHECK_THROWS_AS(inside.next(), int);
     CHECK_THROWS_AS(throw, double);
   }
+}
+
+TEST_CASE("floating-point status flags pass through a switch, both ways") {
+  std::feclearexcept(FE_ALL_EXCEPT);
+  Numbers inside{[](Yield<int>& yield) {
+    const int raised = std::fetestexcept(FE_ALL_EXCEPT);
+    std::feclearexcept(FE_ALL_EXCEPT);
+    yield(raised);
+  }};
+  const volatile double tenth = 0.1;
+  [[maybe_unused]] const volatile double inexact = tenth * tenth;
+  inside.next();
+  const int raised = std::fetestexcept(FE_ALL_EXCEPT);
+  CHECK(inside.value() == FE_INEXACT);
+  CHECK(raised == 0);
+}
+
+TEST_CASE("a program that links perdure::coroutines loads neither SQLite nor cctz") {
+  std::string mapped;
+  std::getline(std::ifstream{"/proc/self/maps"}, mapped, '\0');
+  CHECK_THAT(mapped, contains("libdw") && !contains("libsqlite3") && !contains("libcctz"));
 }
 
 TEST_CASE("thousands of coroutines can be suspended at once") {

@@ -15,7 +15,8 @@ find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 
 # The fuzzers take the folders that hold parsers, and the linker drops what those have besides. The
 # whole runtime would take long to instrument, and would replace the sanitizer's `operator new`.
-foreach(library perdure_snapshot perdure_inspect perdure_perdure perdure_replay perdure_cli_inspect)
+foreach(library perdure_snapshot perdure_inspect perdure_store perdure_perdure
+                perdure_replay perdure_cli_inspect)
   get_target_property(folder ${library} SOURCE_DIR)
   get_target_property(sources ${library} SOURCES)
   foreach(source IN LISTS sources)

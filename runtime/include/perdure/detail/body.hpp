@@ -23,6 +23,8 @@ struct ExceptionGlobals {
 struct ThreadLocals {
   ExceptionGlobals exceptions;
   int error_number = 0;
+  /// The value that `-fstack-protector` compares with.
+  std::uint64_t canary = 0;
 };
 
 class BodyBase {

@@ -9,14 +9,14 @@
 #include <cstring>
 #include <exception>
 
-#include "runtime/memory/allocate.hpp"
+#include "runtime/process/allocate.hpp"
 
 namespace {
 
 using perdure::detail::Address;
 using perdure::detail::address_of;
 
-// The sizes on x86-64 of libstdc++'s __cxa_refcounted_exception, which precedes the thrown object,
+// The 64-bit sizes of libstdc++'s __cxa_refcounted_exception, which precedes the thrown object,
 // and of its __cxa_dependent_exception. The ABI fixes both.
 constexpr std::size_t primary_header_bytes = 128;
 constexpr std::size_t dependent_header_bytes = 112;

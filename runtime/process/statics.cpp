@@ -2,7 +2,7 @@
 // which is behind `std::call_once`. What they build belongs to the process, whichever coroutine
 // gets there first, so these run the initializer on the process heap.
 
-#include "runtime/memory/statics.hpp"
+#include "runtime/process/statics.hpp"
 
 #include <cxxabi.h>
 #include <linux/futex.h>

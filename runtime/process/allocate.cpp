@@ -1,7 +1,7 @@
 // Every form of `new` and `delete`. They share a file with `allocate`, which the runtime calls, so
 // that the linker takes them even where a malloc library or a sanitizer offers its own.
 
-#include "runtime/memory/allocate.hpp"
+#include "runtime/process/allocate.hpp"
 
 #include <cstdlib>
 #include <new>

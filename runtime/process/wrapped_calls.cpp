@@ -9,31 +9,32 @@
 #include <csignal>
 #include <cstdio>
 
-#include "runtime/coroutine/fiber.hpp"
-#include "runtime/memory/allocate.hpp"
+#include "runtime/memory/context.hpp"
+#include "runtime/process/allocate.hpp"
+#include "runtime/process/holdings.hpp"
 
 namespace {
 
 using perdure::detail::Address;
 using perdure::detail::address_of;
 using perdure::detail::memory_context;
-using perdure::detail::this_thread;
+using perdure::detail::running_holdings;
 
 int note_lock(int status, const volatile void* lock, Address site) {
-  if (status == 0 && this_thread.running != nullptr) {
-    this_thread.running->holdings().locked(address_of(lock), site);
+  if (status == 0 && running_holdings != nullptr) {
+    running_holdings->locked(address_of(lock), site);
   }
   return status;
 }
 
 void note_unlock(const volatile void* lock) {
-  if (this_thread.running != nullptr) this_thread.running->holdings().unlocked(address_of(lock));
+  if (running_holdings != nullptr) running_holdings->unlocked(address_of(lock));
 }
 
 /// What a coroutine opens on the process heap, as in `outside`, belongs to the process.
 int note_open(int descriptor, Address site) {
-  if (descriptor >= 0 && this_thread.running != nullptr && memory_context.heap != nullptr) {
-    this_thread.running->holdings().opened(descriptor, site);
+  if (descriptor >= 0 && running_holdings != nullptr && memory_context.heap != nullptr) {
+    running_holdings->opened(descriptor, site);
   }
   return descriptor;
 }
@@ -56,7 +57,7 @@ int note_control(int result, int command, Address site) {
 }
 
 void note_close(int descriptor) {
-  if (this_thread.running != nullptr) this_thread.running->holdings().closed(descriptor);
+  if (running_holdings != nullptr) running_holdings->closed(descriptor);
 }
 
 }  // namespace
@@ -93,7 +94,7 @@ PERDURE_WRAP_UNLOCK(pthread_mutex_unlock, pthread_mutex_t)
 PERDURE_WRAP_UNLOCK(pthread_rwlock_unlock, pthread_rwlock_t)
 PERDURE_WRAP_UNLOCK(pthread_spin_unlock, pthread_spinlock_t)
 
-// On x86-64 an optional argument travels in the same register as a declared one.
+// In Linux's 64-bit ABIs an optional argument travels in the same register as a declared one.
 PERDURE_WRAP_OPEN(int, open, (const char* path, int flags, mode_t mode), (path, flags, mode))
 PERDURE_WRAP_OPEN(int, open64, (const char* path, int flags, mode_t mode), (path, flags, mode))
 PERDURE_WRAP_OPEN(int, __open_2, (const char* path, int flags), (path, flags))
@@ -141,6 +142,6 @@ PERDURE_WRAP(int, close, (int descriptor), (note_close(descriptor), __real_close
 
 extern "C" int __real_fclose(FILE* file);
 extern "C" int __wrap_fclose(FILE* file) {
-  if (this_thread.running != nullptr) note_close(::fileno(file));
+  if (running_holdings != nullptr) note_close(::fileno(file));
   return __real_fclose(file);
 }

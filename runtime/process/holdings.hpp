@@ -45,4 +45,8 @@ class Holdings {
   std::shared_ptr<const Holding> as_nested_;
 };
 
+/// Those of the innermost coroutine that is running on this thread, or null.
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local Holdings* running_holdings =
+    nullptr;
+
 }  // namespace perdure::detail

@@ -1,4 +1,4 @@
-#include "runtime/coroutine/holdings.hpp"
+#include "runtime/process/holdings.hpp"
 
 #include <sys/stat.h>
 
