@@ -10,6 +10,8 @@
 #include <thread>
 #include <vector>
 
+#include "schema/base/prefault.hpp"
+
 namespace perdure::detail {
 
 unsigned thread_limit(unsigned max_threads) {
@@ -51,8 +53,7 @@ void prefault(std::span<std::byte> memory, unsigned threads) {
   const auto pages = memory.subspan(-reinterpret_cast<std::uintptr_t>(memory.data()) % page_bytes);
   madvise(pages.data(), pages.size(), MADV_HUGEPAGE);
   for_each_chunk(pages.size(), chunk_bytes, threads, [&](unsigned, auto begin, auto end) {
-    // Only a hint, which kernels before 5.14 refuse.
-    madvise(&pages[begin], end - begin, MADV_POPULATE_WRITE);
+    prefault(pages.subspan(begin, end - begin));
   });
 }
 
