@@ -7,7 +7,19 @@ cmake_minimum_required(VERSION 3.25)
 # must be on earlier rows, so there can be no cycle. A subfolder with no row counts as its parent.
 set(arrows
   "schema"
-  "snapshot                schema"
+  "snapshot/include        schema"
+  "snapshot/model          snapshot/include"
+  "snapshot/format         snapshot/model"
+  "snapshot/arch           snapshot/model"
+  "snapshot/program/elf    snapshot/arch"
+  "snapshot/program/code   snapshot/program/elf"
+  "snapshot/program/debug  snapshot/program/elf"
+  "snapshot/program        snapshot/program/code snapshot/program/debug snapshot/format"
+  "snapshot/capture/types  snapshot/program"
+  "snapshot/capture/safety snapshot/capture/types"
+  "snapshot/capture        snapshot/capture/safety"
+  "snapshot/inspect        snapshot/program/debug snapshot/format"
+  "snapshot                snapshot/capture"
   "runtime/include         snapshot"
   "runtime/arch            snapshot"
   "runtime/memory          runtime/arch runtime/include"
@@ -25,7 +37,7 @@ set(arrows
   "runtime/engine          runtime/task runtime/schedule"
   "gpu                     schema"
   "replay                  gpu runtime/include"
-  "cli                     replay runtime/engine runtime/store/postgres")
+  "cli                     replay runtime/engine runtime/store/postgres snapshot/inspect")
 
 foreach(row IN LISTS arrows)
   separate_arguments(row UNIX_COMMAND "${row}")
