@@ -31,11 +31,8 @@ const Type* needed_type(TypeProbe probe) {
 
 }  // namespace
 
-// A column is the digest of a single member, which is easier to guess than the whole.
 ArgumentRecorder::ArgumentRecorder(const Fiber& task, ArgumentRecording recording)
-    : task_(task),
-      recording_(recording),
-      digest_(recording.hide ? DigestWriter::Columns::no : DigestWriter::Columns::yes) {}
+    : task_(task), recording_(recording) {}
 
 CallRecord ArgumentRecorder::finish() && {
   if (!recording_.hide) record_.arguments = std::move(excerpt_).finish();
@@ -54,7 +51,7 @@ void ArgumentRecorder::end_argument() {
 void ArgumentRecorder::captures(const void* function, TypeProbe type) {
   const Type* closure = recording_.may_change ? nullptr : needed_type(type);
   if (closure == nullptr) return;
-  record_.captures = digest_members(digest_, function, *closure, &task_);
+  record_.captures = digest_members(digest_, function, *closure, task_);
   // The elements of a captured pack may all have its name.
   for (auto capture = record_.captures.rbegin(); capture != record_.captures.rend(); ++capture) {
     const auto before =
@@ -97,14 +94,7 @@ void ArgumentRecorder::bytes(std::string_view value) {
 }
 
 void ArgumentRecorder::enumerator(std::uint64_t bits, const Json& form, TypeProbe type) {
-  // Inside a group, so that the argument is of one kind with or without debug info.
-  digest_.open(Group::record, 1);
-  if (const Type* enumeration = type_of(type)) {
-    digest_.note_type(facts_of(*enumeration).label);
-    digest_.label(facts_of(*enumeration).label);
-  }
-  digest_.integer(bits, false);
-  digest_.close();
+  digest_enumerator(digest_, bits, type_of(type));
   excerpt_.add_json(form);
 }
 
@@ -118,22 +108,17 @@ void ArgumentRecorder::close() {
   excerpt_.close(']');
 }
 
-void ArgumentRecorder::json(const Json& form, std::optional<TypeProbe> type) {
-  const auto has_array = [](const Json& json, const auto& self) -> bool {
-    return json.is_array() || (json.is_object() && std::ranges::any_of(json, [&](const Json& part) {
-                                 return self(part, self);
-                               }));
-  };
-  ArrayOrder order = ArrayOrder::counts;
-  if (type && has_array(form, has_array)) {
-    const Type* source = type_of(*type);
-    if (source == nullptr || may_have_hash_order(*source)) order = ArrayOrder::is_unknown;
-  }
-  // Inside a group, so that the argument is of one kind whatever JSON it gives.
+void ArgumentRecorder::cut() {
+  digest_.cut();
+  excerpt_.add_text("...");
+}
+
+void ArgumentRecorder::json(const Json& value) {
+  // Inside a group, so that the argument is of one kind whatever JSON it is.
   digest_.open(Group::record, 1);
-  digest_json(digest_, form, order);
+  digest_json(digest_, value, JsonSource::itself);
   digest_.close();
-  excerpt_.add_json(form);
+  excerpt_.add_json(value);
 }
 
 void ArgumentRecorder::message(const google::protobuf::Message& value) {
@@ -147,17 +132,36 @@ void ArgumentRecorder::message(const google::protobuf::Message& value) {
   excerpt_.add_message(copy ? *copy : value);
 }
 
-void ArgumentRecorder::object(const void* value, TypeProbe type) {
+// A step's arguments are copies on the process heap, but a child's are still in the task.
+bool ArgumentRecorder::can_read(const void* value, const Type* type) const {
+  return type != nullptr && !recording_.may_change &&
+         (is_wholly_readable(*type) || !task_.holds(address_of(value)));
+}
+
+void ArgumentRecorder::members(const void* value, TypeProbe type) {
+  const Type* layout = type_of(type);
+  if (!can_read(value, layout)) return digest_.unread();
+  digest_object(digest_, value, *layout, task_);
+}
+
+// A JSON form may leave members out, and the debug info may be unable to read some.
+void ArgumentRecorder::object(const void* value, TypeProbe type, const Json* form) {
+  const Type* layout = form != nullptr || recording_.may_change ? type_of(type) : needed_type(type);
+  const bool reads_members =
+      can_read(value, layout) && !(form != nullptr && layout->may_lose_members);
   digest_.open(Group::record, 1);
-  // Only a child's input is still in the task, and all of that has a JSON form.
-  const bool is_wanted = !recording_.may_change && !task_.holds(address_of(value));
-  if (const Type* known = is_wanted ? needed_type(type) : nullptr) {
-    digest_object(digest_, value, *known, &task_);
+  if (reads_members) {
+    digest_object(digest_, value, *layout, task_);
   } else {
     digest_.unread();
   }
+  if (form != nullptr && !(reads_members && is_wholly_readable(*layout))) {
+    const bool is_ordered = layout != nullptr && !may_have_hash_order(*layout);
+    digest_.label("JSON");
+    digest_json(digest_, *form, is_ordered ? JsonSource::ordered_class : JsonSource::any_class);
+  }
   digest_.close();
-  excerpt_.add_text("(no JSON form)");
+  form != nullptr ? excerpt_.add_json(*form) : excerpt_.add_text("(no JSON form)");
 }
 
 }  // namespace perdure::detail

@@ -26,14 +26,18 @@ class ArgumentRecorder final : public ArgumentVisitor {
   void enumerator(std::uint64_t bits, const Json& form, TypeProbe type) override;
   void open(Group group, std::size_t size) override;
   void close() override;
-  void json(const Json& form, std::optional<TypeProbe> type) override;
+  void json(const Json& value) override;
+  void cut() override;
+  void members(const void* value, TypeProbe type) override;
   void message(const google::protobuf::Message& value) override;
-  void object(const void* value, TypeProbe type) override;
+  void object(const void* value, TypeProbe type, const Json* form) override;
 
  private:
+  [[nodiscard]] bool can_read(const void* value, const Type* type) const;
+
   const Fiber& task_;
   ArgumentRecording recording_;
-  DigestWriter digest_;
+  DigestWriter digest_{DigestWriter::Columns::yes};
   Excerpt excerpt_;
   CallRecord record_;
 };

@@ -24,18 +24,19 @@ std::string find_other_argument(const std::vector<Digest>& recorded,
   const std::vector<Digest>& more = has_grown ? now : recorded;
   std::vector<std::string_view> few_kinds = kinds_of(fewer);
   std::vector<std::string_view> more_kinds = kinds_of(more);
-  if (few_kinds == more_kinds) {
-    for (std::size_t i = 0; i < now.size(); ++i) {
+  const bool is_in_place = few_kinds == more_kinds;
+  std::ranges::sort(few_kinds);
+  std::ranges::sort(more_kinds);
+  if (is_in_place || !std::ranges::includes(more_kinds, few_kinds)) {
+    // Some may have been given other types.
+    for (std::size_t i = 0; i < now.size() && recorded.size() == now.size(); ++i) {
       if (recorded[i].contradicts(now[i])) return concat("its argument ", i + 1, " differs");
     }
     return {};
   }
 
-  // The signature has changed. If parameters were only added, removed or moved, those of the
-  // shorter list are all in the longer one, though it is not known where.
-  std::ranges::sort(few_kinds);
-  std::ranges::sort(more_kinds);
-  if (!std::ranges::includes(more_kinds, few_kinds)) return {};
+  // Parameters were only added, removed or moved, so those of the shorter list are all in the
+  // longer one, though it is not known where.
   const auto is_kept = [&](const Digest& digest) {
     return std::ranges::any_of(more, [&](const Digest& other) {
       return digest.kind() == other.kind() && !digest.contradicts(other);

@@ -30,6 +30,18 @@ void Digest::add_low_bytes(std::uint64_t word, std::size_t count) {
   bytes_.insert(bytes_.end(), bytes.data(), bytes.data() + count);
 }
 
+// The lowest bit of its key tells the two kinds of part apart.
+void Digest::add_part(std::uint64_t key, std::uint64_t hash) {
+  add_hash(key & ~std::uint64_t{1});
+  add_hash(hash);
+}
+
+void Digest::add_either(std::uint64_t key, std::uint64_t first, std::uint64_t second) {
+  add_hash(key | 1);
+  add_low_bytes(first, hash_bytes / 2);
+  add_low_bytes(second, hash_bytes / 2);
+}
+
 Digest Digest::from_base64(std::string_view text) {
   Digest digest{0};
   std::string bytes;
@@ -68,10 +80,13 @@ bool Digest::contradicts(const Digest& other) const {
   }
   for (std::size_t i = 0; i < own.size(); i += part_bytes) {
     for (std::size_t j = 0; j < theirs.size(); j += part_bytes) {
-      const auto agree = [&](std::size_t count) {
-        return own.substr(i, count) == theirs.substr(j, count);
+      const auto agree = [&](std::size_t from, std::size_t count) {
+        return own.substr(i + from, count) == theirs.substr(j + from, count);
       };
-      if (agree(hash_bytes) && !agree(part_bytes)) return true;
+      if (!agree(0, hash_bytes)) continue;
+      const bool first = agree(hash_bytes, hash_bytes / 2);
+      const bool second = agree(hash_bytes + hash_bytes / 2, hash_bytes / 2);
+      if ((own[i] & 1) != 0 ? !first && !second : !first || !second) return true;
     }
   }
   return false;
@@ -87,6 +102,7 @@ enum class DigestWriter::Piece : std::uint8_t {
   sequence,
   set,
   record,
+  enumerator,
 };
 
 std::uint64_t DigestWriter::take_path(Piece piece) {
@@ -96,12 +112,29 @@ std::uint64_t DigestWriter::take_path(Piece piece) {
   return path;
 }
 
-void DigestWriter::add_to_column(std::uint64_t path, std::uint64_t hash) {
+DigestWriter::Place DigestWriter::next_place() const {
+  constexpr std::uint64_t early_elements = 8;
+  if (levels_.empty()) return {};
+  const auto& [path, hash, count, group, place] = levels_.back();
+  if (group != Group::sequence)
+    return {place.hash, place.is_in_set || group == Group::set, place.is_early};
+  return {hash_pair(place.hash, count), place.is_in_set, place.is_early && count < early_elements};
+}
+
+DigestWriter::Column& DigestWriter::add_to_column(std::uint64_t path, std::uint64_t hash,
+                                                  std::uint64_t name) {
+  const Place place = next_place();
+  const Sums added{place.hash, hash_pair(place.hash, hash),
+                   name != 0 ? hash_pair(place.hash, name) : 0};
+  const auto add_to = [&](Sums& sums) {
+    sums = {sums.places + added.places, sums.values + added.values, sums.names + added.names};
+  };
   Column& column = columns_[path];
-  column.sum += hash;
-  ++column.count;
+  add_to(column.all);
+  if (place.is_early) add_to(column.early);
   column.depth = levels_.size();
-  column.repeats = !levels_.empty() && levels_.back().repeats;
+  column.is_in_set = place.is_in_set;
+  return column;
 }
 
 void DigestWriter::add_to_level(std::uint64_t hash) {
@@ -110,7 +143,7 @@ void DigestWriter::add_to_level(std::uint64_t hash) {
     return;
   }
   Level& level = levels_.back();
-  level.hash = level.is_ordered ? hash_pair(level.hash, hash) : level.hash + hash;
+  level.hash = level.group == Group::sequence ? hash_pair(level.hash, hash) : level.hash + hash;
   ++level.count;
 }
 
@@ -138,30 +171,40 @@ void DigestWriter::real(double value, std::size_t size) {
 
 void DigestWriter::text(std::string_view value) { add_leaf(Piece::text, hash_text(value)); }
 
+void DigestWriter::enumerator(std::uint64_t bits, std::string_view name,
+                              std::uint64_t enumeration) {
+  const std::uint64_t path = take_path(Piece::enumerator);
+  const std::uint64_t hash = hash_pair(path, bits);
+  add_to_column(path, hash, name.empty() ? hash : hash_text(name)).enumeration = enumeration | 1;
+  add_to_level(hash);
+  is_group_ = true;
+}
+
 void DigestWriter::unread() {
   const std::uint64_t path = take_path(Piece::unread);
-  std::uint64_t place = path;
-  for (const Level& level : levels_) place = hash_pair(place, level.is_ordered ? level.count : 0);
-  gaps_ += place;
+  gaps_ += hash_pair(path, next_place().hash);
   add_to_level(path);
+}
+
+void DigestWriter::cut() {
+  unread();
+  is_cut_ = true;
 }
 
 void DigestWriter::open(Group group, std::uint64_t size) {
   const bool is_record = group == Group::record;
-  const bool is_ordered = group == Group::sequence;
-  const std::uint64_t path = take_path(is_record    ? Piece::record
-                                       : is_ordered ? Piece::sequence
-                                                    : Piece::set);
+  const std::uint64_t path = take_path(is_record             ? Piece::record
+                                       : group == Group::set ? Piece::set
+                                                             : Piece::sequence);
   const std::uint64_t hash = hash_pair(path, is_record ? 0 : size);
   if (!is_record) add_to_column(path, hash);
-  const bool repeats = !is_record || (!levels_.empty() && levels_.back().repeats);
-  levels_.push_back({path, hash, 0, is_ordered, repeats});
+  levels_.push_back({path, hash, 0, group, next_place()});
   is_group_ = true;
 }
 
 void DigestWriter::open_in_any_order(std::uint64_t size) {
   open(Group::sequence, size);
-  levels_.back().is_ordered = false;
+  levels_.back().group = Group::set;
   ignores_order_ = true;
 }
 
@@ -181,8 +224,14 @@ void DigestWriter::add_columns(Digest& digest) const {
   paths.resize(static_cast<std::size_t>(kept));
   for (const auto& [depth, path] : paths) {
     const Column& column = columns_.at(path);
-    // Two sides with different gaps may have read different elements.
-    digest.add_part(hash_pair(path, column.count + (column.repeats ? gaps_ : 0)), column.sum);
+    const Sums& sums = is_cut_ ? column.early : column.all;
+    // Two sides with different gaps may have read different elements of a set.
+    const std::uint64_t key = hash_pair(path, sums.places + (column.is_in_set ? gaps_ : 0));
+    if (column.enumeration != 0) {
+      digest.add_either(key, sums.values, sums.names);
+    } else {
+      digest.add_part(key, sums.values);
+    }
   }
 }
 
@@ -192,7 +241,7 @@ Digest DigestWriter::finish() {
     static const std::uint64_t build = hash_text(this_executable().build_id);
     const std::uint64_t reading = hash_pair(kind_ + (ignores_order_ ? 1 : 0), gaps_);
     std::uint64_t members = 0;
-    for (const auto& [path, column] : columns_) members += path;
+    for (const auto& [path, column] : columns_) members += path + column.enumeration;
     digest.add_part(hash_pair(reading, members), whole_);
     if (!this_executable().build_id.empty())
       digest.add_part(hash_pair(reading, build + types_), whole_);
@@ -202,7 +251,7 @@ Digest DigestWriter::finish() {
     digest.add_hash(whole_);
   }
   gaps_ = types_ = 0;
-  is_group_ = ignores_order_ = false;
+  is_group_ = is_cut_ = ignores_order_ = false;
   return digest;
 }
 

@@ -28,17 +28,16 @@ class Digest {
   static constexpr std::size_t kind_bytes = 3;
   static constexpr std::size_t hash_bytes = 6;
   static constexpr std::size_t part_bytes = 2 * hash_bytes;
-  static constexpr std::size_t max_parts = 16;
+  static constexpr std::size_t max_parts = 48;
 
   explicit Digest(std::uint64_t kind);
   /// Throws `Errc::corrupt`.
   static Digest from_base64(std::string_view text);
 
   void add_hash(std::uint64_t hash) { add_low_bytes(hash, hash_bytes); }
-  void add_part(std::uint64_t key, std::uint64_t hash) {
-    add_hash(key);
-    add_hash(hash);
-  }
+  void add_part(std::uint64_t key, std::uint64_t hash);
+  /// A part with two short hashes, of which one must agree.
+  void add_either(std::uint64_t key, std::uint64_t first, std::uint64_t second);
 
   [[nodiscard]] std::size_t base64_size() const { return bytes_.size() / 3 * 4; }
   void append_base64(std::string& text) const;
@@ -56,10 +55,10 @@ class Digest {
 
 /// Is given one value, piece by piece, and makes its digest.
 ///
-/// A value that holds others has two parts for the whole of it: one that this
-/// build can compare, and one for any build in which the value has the same members. For the builds
-/// in which it has not, it has a part for each *column*, which is all that lies at one path of
-/// labels, such as the price of every item.
+/// A value that holds others has two parts for the whole of it: one that this build can compare,
+/// and one for any build in which the value has the same members. For the builds in which it has
+/// not, it has a part for each *column*, which is all that lies at one path of labels, such as the
+/// price of every item.
 class DigestWriter {
  public:
   enum class Columns : bool { no, yes };
@@ -78,8 +77,12 @@ class DigestWriter {
   void integer(std::uint64_t bits, bool is_signed);
   void real(double value, std::size_t size);
   void text(std::string_view value);
-  /// Stands for a value, or for the rest of a group, that could not be read.
+  /// Between two builds, it is the same if it has kept either its number or its name.
+  void enumerator(std::uint64_t bits, std::string_view name, std::uint64_t enumeration);
+  /// Stands for a value that could not be read.
   void unread();
+  /// Stands for the rest of a group, which is too long to read.
+  void cut();
 
   void open(Group group, std::uint64_t size);
   /// Opens a sequence whose order may be that of a hash table.
@@ -92,25 +95,42 @@ class DigestWriter {
  private:
   enum class Piece : std::uint8_t;
 
+  /// Where a value lies among the elements of the groups around it.
+  struct Place {
+    /// Of its index in each sequence.
+    std::uint64_t hash = 1;
+    bool is_in_set = false;
+    /// Each of those indices is small.
+    bool is_early = true;
+  };
+
   struct Level {
     std::uint64_t path = 0;
     std::uint64_t hash = 0;
     std::uint64_t count = 0;
-    bool is_ordered = false;
-    /// It is, or is inside, a sequence or a set.
-    bool repeats = false;
+    Group group = Group::record;
+    Place place;
+  };
+
+  struct Sums {
+    std::uint64_t places = 0;
+    std::uint64_t values = 0;
+    std::uint64_t names = 0;
   };
 
   struct Column {
-    std::uint64_t sum = 0;
-    std::uint64_t count = 0;
+    Sums all;
+    /// A build with other members cuts a sequence elsewhere, but both have read these.
+    Sums early;
     std::size_t depth = 0;
-    bool repeats = false;
+    std::uint64_t enumeration = 0;
+    bool is_in_set = false;
   };
 
+  [[nodiscard]] Place next_place() const;
   std::uint64_t take_path(Piece piece);
   void add_leaf(Piece piece, std::uint64_t value);
-  void add_to_column(std::uint64_t path, std::uint64_t hash);
+  Column& add_to_column(std::uint64_t path, std::uint64_t hash, std::uint64_t name = 0);
   void add_to_level(std::uint64_t hash);
   void add_columns(Digest& digest) const;
 
@@ -122,10 +142,11 @@ class DigestWriter {
   std::uint64_t gaps_ = 0;
   std::uint64_t types_ = 0;
   bool is_group_ = false;
+  bool is_cut_ = false;
   bool ignores_order_ = false;
   // A small value allocates nothing.
   boost::container::small_vector<Level, 8> levels_;
-  std::array<std::byte, 1024> room_;
+  std::array<std::byte, 2048> room_;
   std::pmr::monotonic_buffer_resource memory_{room_.data(), room_.size(),
                                               std::pmr::new_delete_resource()};
   std::pmr::unordered_map<std::uint64_t, Column> columns_{&memory_};

@@ -6,7 +6,7 @@ namespace perdure::detail {
 
 namespace {
 
-void digest_json_at(DigestWriter& out, const Json& json, ArrayOrder order, std::size_t depth) {
+void digest_json_at(DigestWriter& out, const Json& json, JsonSource source, std::size_t depth) {
   if (depth > max_payload_depth) return out.unread();
   switch (json.type()) {
     case Json::value_t::boolean:
@@ -22,18 +22,18 @@ void digest_json_at(DigestWriter& out, const Json& json, ArrayOrder order, std::
       return out.text(
           {reinterpret_cast<const char*>(json.get_binary().data()), json.get_binary().size()});
     case Json::value_t::array:
-      if (order == ArrayOrder::counts) {
+      if (source != JsonSource::any_class) {
         out.open(Group::sequence, json.size());
       } else {
         out.open_in_any_order(json.size());
       }
-      for (const Json& element : json) digest_json_at(out, element, order, depth + 1);
+      for (const Json& element : json) digest_json_at(out, element, source, depth + 1);
       return out.close();
     case Json::value_t::object:
-      out.open(Group::record, json.size());
+      out.open(source == JsonSource::itself ? Group::sequence : Group::record, json.size());
       for (const auto& [name, member] : json.get_ref<const Json::object_t&>()) {
-        out.label(name);
-        digest_json_at(out, member, order, depth + 1);
+        source == JsonSource::itself ? out.text(name) : out.label(name);
+        digest_json_at(out, member, source, depth + 1);
       }
       return out.close();
     default:
@@ -43,8 +43,8 @@ void digest_json_at(DigestWriter& out, const Json& json, ArrayOrder order, std::
 
 }  // namespace
 
-void digest_json(DigestWriter& out, const Json& json, ArrayOrder order) {
-  digest_json_at(out, json, order, 0);
+void digest_json(DigestWriter& out, const Json& json, JsonSource source) {
+  digest_json_at(out, json, source, 0);
 }
 
 }  // namespace perdure::detail

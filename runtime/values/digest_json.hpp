@@ -4,8 +4,15 @@
 
 namespace perdure::detail {
 
-enum class ArrayOrder : bool { counts, is_unknown };
+/// What the JSON was made from.
+enum class JsonSource : std::uint8_t {
+  /// Nothing: it is the value itself, so the names in its objects are values too.
+  itself,
+  ordered_class,
+  /// A class that may have put its arrays in the order of a hash table.
+  any_class,
+};
 
-void digest_json(DigestWriter& out, const Json& json, ArrayOrder order);
+void digest_json(DigestWriter& out, const Json& json, JsonSource source);
 
 }  // namespace perdure::detail

@@ -71,7 +71,7 @@ class MessageDigester {
       allowance_.spend();
       FieldValue{message, field, index}.visit(*this);
     }
-    if (index < size) out_.unread();
+    if (index < size) out_.cut();
     out_.close();
   }
 

@@ -1,13 +1,12 @@
 #include "runtime/values/digest_object.hpp"
 
-#include <boost/algorithm/string/predicate.hpp>
-
 #include <algorithm>
 #include <cstring>
 
 #include "runtime/coroutine/fiber.hpp"
 #include "runtime/values/allowance.hpp"
 #include "runtime/values/digest_message.hpp"
+#include "runtime/values/iterators.hpp"
 #include "runtime/values/type_facts.hpp"
 #include "snapshot/debug/constants.hpp"
 #include "snapshot/debug/debug_info.hpp"
@@ -23,7 +22,8 @@ class ValueMemory final : public Memory {
   ValueMemory(const Fiber* task, const Allowance& allowance) : task_(task), allowance_(allowance) {}
 
   const std::byte* find(Address address, std::uint64_t size) override {
-    if (allowance_.is_borrowed && readable_from(address, size).size() < size) return nullptr;
+    const bool is_unsure = task_ != nullptr && allowance_.is_borrowed;
+    if (is_unsure && readable_from(address, size).size() < size) return nullptr;
     return pointer_to(address);
   }
   const Type* class_of(Address vtable) override { return debug::class_of(vtable); }
@@ -54,36 +54,38 @@ bool is_byte(const Type& type) {
 
 bool is_plain_char(const Type* type) { return type != nullptr && type->name == "char"; }
 
-/// Whether a pointer may be the end of a range that another member begins.
-bool may_end_a_range(Value object, const Field& pointer) {
-  return std::ranges::any_of(object.type->fields, [&](const Field& other) {
-    if (&other == &pointer || other.type != pointer.type) return false;
-    const Address begin = object.word(other.offset);
-    const Address end = object.word(pointer.offset);
-    const Type* element = pointer.type->element;
-    return coroutine_area().contains(begin) && begin <= end && element != nullptr &&
-           (element->size == 0 || (end - begin) % element->size == 0);
+/// Whether a pointer or an iterator may be the end of a range that another member begins.
+bool may_end_a_range(const Type& owner, const Field& field) {
+  const auto referred = [](const Type* type) {
+    return type->form == Form::reference ? type->element : type;
+  };
+  const Type* type = referred(field.type);
+  if (type == nullptr || !(type->form == Form::pointer || type->iterated != nullptr)) return false;
+  if (has_word(field.name, {"end", "last", "limit", "stop", "finish", "e"})) return true;
+  // Two pointers to objects or to text usually lead to two values.
+  const Type* target = type->form == Form::pointer ? type->element : nullptr;
+  const bool is_to_object =
+      target != nullptr &&
+      (target->form == Form::structure || target->form == Form::string || is_plain_char(target));
+  return !is_to_object && std::ranges::any_of(owner.fields, [&](const Field& other) {
+    return &other != &field && referred(other.type) == type;
   });
 }
 
-/// Whether a member may hold, or point to, bytes that were never set.
-bool may_be_unset(Value object, const Field& field, const TypeFacts& facts) {
+/// Whether a member may hold, or lead to, bytes that were never set.
+bool may_be_unset(const Type& owner, const Field& field, const TypeFacts& facts) {
   const Type& type = *field.type;
-  if (type.form == Form::pointer) {
-    const bool is_buffer = type.element != nullptr && is_byte(*type.element) && facts.has_length;
-    return is_buffer || may_end_a_range(object, field);
-  }
-  if (type.form != Form::array) return false;
-  const auto names_storage = [](std::string_view name) {
-    return boost::icontains(name, "storage") || boost::icontains(name, "buf");
-  };
-  return facts.has_length || names_storage(field.name) || names_storage(object.type->name);
+  if (type.form == Form::array) return may_be_partly_set(owner, field);
+  const bool is_to_bytes =
+      type.form == Form::pointer && type.element != nullptr && is_byte(*type.element);
+  return (is_to_bytes && facts.has_length) || may_end_a_range(owner, field);
 }
 
 class ObjectDigester {
  public:
-  ObjectDigester(DigestWriter& out, const Fiber* task)
-      : out_(out), memory_(task, allowance_), has_task_(task != nullptr) {}
+  ObjectDigester(DigestWriter& out, const Fiber& task) : out_(out), memory_(&task, allowance_) {}
+  ObjectDigester(DigestWriter& out, SmartPointers pointers)
+      : out_(out), memory_(nullptr, allowance_), owned_only_(pointers) {}
 
   void add(Value value) {
     if (allowance_.depth == Allowance::max_depth) return out_.unread();
@@ -101,7 +103,7 @@ class ObjectDigester {
     std::vector<NamedDigest> members;
     if (object.type->form != Form::structure) return members;
     const TypeFacts& facts = facts_of(*object.type);
-    if (facts.is_opaque) return members;
+    if (facts.is_opaque || (owned_only_ && object.type->may_lose_members)) return members;
     members.reserve(object.type->fields.size());
     for (const Field& field : object.type->fields) {
       if (field.kind == Field::Kind::vtable_pointer) continue;
@@ -135,15 +137,16 @@ class ObjectDigester {
         return add_class(value);
       case Form::unique_pointer:
       case Form::shared_pointer:
-        if (!has_task_) return out_.boolean(value.anchored(0) != 0);
-        [[fallthrough]];
+        if (owned_only_ == SmartPointers::are_null_or_not)
+          return out_.boolean(value.anchored(0) != 0);
+        return borrowing([&] { add_target(value); });
       case Form::pointer:
       case Form::reference:
       case Form::weak_pointer:
-        return borrowing([&] { add_target(value); });
+        return owned_only_ ? out_.unread() : borrowing([&] { add_target(value); });
       case Form::string_view:
       case Form::span:
-        return borrowing([&] { add_elements(value); });
+        return owned_only_ ? out_.unread() : borrowing([&] { add_elements(value); });
       case Form::array:
       case Form::string:
       case Form::vector:
@@ -180,8 +183,8 @@ class ObjectDigester {
   void add_integer(const Type& type, std::uint64_t bits) {
     if (type.form == Form::boolean) return out_.boolean(bits != 0);
     if (memory_.is_in_task(bits)) return out_.unread();
-    if (!type.enumerators.empty()) out_.label(facts_of(type).label);
-    out_.integer(bits, type.form == Form::signed_integer);
+    if (type.enumerators.empty()) return out_.integer(bits, type.form == Form::signed_integer);
+    digest_enumerator(out_, bits, &type);
   }
 
   template <class Real>
@@ -194,29 +197,55 @@ class ObjectDigester {
   void add_real(const std::byte* bytes, std::uint64_t size, const Type& type) {
     if (size == sizeof(float)) return out_.real(load_real<float>(bytes), size);
     if (size == sizeof(double)) return out_.real(load_real<double>(bytes), size);
-    if (!boost::contains(type.name, "long double")) return out_.unread();
+    if (!type.name.ends_with("long double")) return out_.unread();
     out_.real(load_real<long double>(bytes), size);
   }
 
   void add_class(Value object) {
     const TypeFacts& facts = facts_of(*object.type);
     if (facts.is_json) return add_json(object);
+    if (facts.is_iterator)
+      return owned_only_ ? out_.unread() : borrowing([&] { add_iterated(object); });
     out_.label(facts.label);
     if (facts.message_offset && !may_dangle_) {
       const auto* message =
           pointer_to<const google::protobuf::Message>(object.address + *facts.message_offset);
       const auto read = [&] { digest_message(out_, *message, allowance_); };
-      return has_task_ ? read() : borrowing(read);
+      return owned_only_ ? borrowing(read) : read();
     }
-    if (facts.message_offset || facts.is_opaque) return out_.unread();
+    if (facts.message_offset || facts.is_opaque || (owned_only_ && object.type->may_lose_members)) {
+      return out_.unread();
+    }
     add_record(object);
+  }
+
+  void add_iterated(Value iterator) {
+    const std::optional<Address> address = element_address(memory_, iterator);
+    if (address == 0U) return out_.nothing();
+    const Type* type = iterator.type->iterated;
+    if (address && type->size == 0) type = debug::definition_of(*type);
+    if (!address || type == nullptr) return out_.unread();
+    const auto element = facts_of(*type).message_offset ? polymorphic_at(memory_, *address)
+                                                        : value_at(memory_, *type, *address);
+    // Only a captured iterator, or a captured reference to one, is sure to be in use.
+    add_possibly_gone(element, allowance_.depth > 2);
+  }
+
+  void add_possibly_gone(std::optional<Value> value, bool may_dangle) {
+    if (!value) return out_.unread();
+    const bool before = std::exchange(may_dangle_, may_dangle_ || may_dangle);
+    add(*value);
+    may_dangle_ = before;
   }
 
   void add_record(Value object) {
     const TypeFacts& facts = facts_of(*object.type);
+    const bool is_absent =
+        facts.presence != nullptr && object.bytes[facts.presence->offset] == std::byte{};
     out_.open(Group::record, 0);
     for (const Field& field : object.type->fields) {
-      if (field.kind == Field::Kind::vtable_pointer) continue;
+      if (field.kind == Field::Kind::vtable_pointer || (is_absent && &field != facts.presence))
+        continue;
       // A base has the label of its class.
       if (field.kind == Field::Kind::member) out_.label(field.name);
       add_field(object, field, facts);
@@ -227,7 +256,7 @@ class ObjectDigester {
   void add_field(Value object, const Field& field, const TypeFacts& facts) {
     if (field.bit_count != 0) return add_integer(*field.type, read_bit_field(object, field));
     const auto member = read_field(memory_, object, field);
-    if (!member || may_be_unset(object, field, facts)) return out_.unread();
+    if (!member || may_be_unset(*object.type, field, facts)) return out_.unread();
     add(*member);
   }
 
@@ -250,7 +279,7 @@ class ObjectDigester {
     const Address address = pointer.anchored(0);
     const Type* element = pointer.type->element;
     if (address == 0) return out_.nothing();
-    if (element == nullptr || memory_.readable_from(address, 1).empty()) return out_.unread();
+    if (element == nullptr || memory_.find(address, 1) == nullptr) return out_.unread();
     const bool is_raw = pointer.type->form == Form::pointer;
     if (is_raw && is_plain_char(element)) {
       const std::string_view text = memory_.readable_from(address, Allowance::max_text_bytes);
@@ -261,11 +290,8 @@ class ObjectDigester {
       element = debug::definition_of(*element);
       if (element != nullptr) target = value_at(memory_, *element, address);
     }
-    if (!target) return out_.unread();
     // A lambda uses what it captures, but an object may keep a pointer that it no longer needs.
-    const bool before = std::exchange(may_dangle_, may_dangle_ || (is_raw && allowance_.depth > 1));
-    add(*target);
-    may_dangle_ = before;
+    add_possibly_gone(target, is_raw && allowance_.depth > 1);
   }
 
   void add_held(Value holder) {
@@ -291,7 +317,7 @@ class ObjectDigester {
       allowance_.spend();
       out_.boolean((std::to_integer<unsigned>(bytes[index / 8]) >> index % 8 & 1) != 0);
     }
-    if (index < extent->count) out_.unread();
+    if (index < extent->count) out_.cut();
     out_.close();
   }
 
@@ -308,7 +334,7 @@ class ObjectDigester {
         !is_set || (type.form == Form::tree && !may_have_hash_order(*type.key) &&
                     type.key->form != Form::shared_pointer && type.key->form != Form::weak_pointer);
     const bool is_whole = has_own_order ? add_from_the_first(elements) : add_in_any_order(elements);
-    if (!is_whole || elements.is_broken()) out_.unread();
+    if (!is_whole || elements.is_broken()) out_.cut();
     out_.close();
   }
 
@@ -354,7 +380,8 @@ class ObjectDigester {
   DigestWriter& out_;
   Allowance allowance_;
   ValueMemory memory_;
-  bool has_task_;
+  /// Set if there is no task.
+  std::optional<SmartPointers> owned_only_;
   /// The way here was through a pointer that may be stale, so no code of the object may be called.
   bool may_dangle_ = false;
 };
@@ -365,13 +392,29 @@ Value value_here(const void* object, const Type& type) {
 
 }  // namespace
 
-void digest_object(DigestWriter& out, const void* object, const Type& type, const Fiber* task) {
+void digest_enumerator(DigestWriter& out, std::uint64_t bits, const Type* enumeration) {
+  if (enumeration == nullptr) return out.enumerator(bits, {}, 0);
+  const auto has_number = [&](const Enumerator& enumerator) {
+    return static_cast<std::uint32_t>(enumerator.value) == static_cast<std::uint32_t>(bits);
+  };
+  const auto named = std::ranges::find_if(enumeration->enumerators, has_number);
+  out.enumerator(bits, named != enumeration->enumerators.end() ? std::string_view{named->name} : "",
+                 facts_of(*enumeration).label);
+}
+
+void digest_object(DigestWriter& out, const void* object, const Type& type, const Fiber& task) {
   ObjectDigester{out, task}.add(value_here(object, type));
 }
 
 std::vector<NamedDigest> digest_members(DigestWriter& out, const void* object, const Type& type,
-                                        const Fiber* task) {
+                                        const Fiber& task) {
   return ObjectDigester{out, task}.members_of(value_here(object, type));
+}
+
+std::vector<NamedDigest> digest_owned_members(const void* object, const Type& type,
+                                              SmartPointers pointers) {
+  DigestWriter out{DigestWriter::Columns::no};
+  return ObjectDigester{out, pointers}.members_of(value_here(object, type));
 }
 
 }  // namespace perdure::detail

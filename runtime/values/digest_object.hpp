@@ -12,19 +12,27 @@ namespace perdure::detail {
 
 class Fiber;
 
-// Pointers and references are followed into the suspended `task` and the executable's constants,
-// and nowhere else. What the object owns must be on the process heap. With no task it may be
-// anywhere, and a smart pointer gives only whether it is null.
+/// `enumeration` is null where there is no debug info.
+void digest_enumerator(DigestWriter& out, std::uint64_t bits, const Type* enumeration);
 
-void digest_object(DigestWriter& out, const void* object, const Type& type, const Fiber* task);
+// Pointers and references are followed into the suspended `task` and the executable's constants,
+// and nowhere else. Unless the type is wholly readable, the object must be on the process heap.
+
+void digest_object(DigestWriter& out, const void* object, const Type& type, const Fiber& task);
 
 struct NamedDigest {
   std::string name;
   Digest digest;
 };
 
-/// One for each capture of a lambda or member of a class, of which anything could be read.
+/// One for each capture of a lambda, or member of a class.
 std::vector<NamedDigest> digest_members(DigestWriter& out, const void* object, const Type& type,
-                                        const Fiber* task);
+                                        const Fiber& task);
+
+enum class SmartPointers : bool { are_null_or_not, are_followed };
+
+/// The same for what an object owns, wherever it lies. Classes that may lose members are left out.
+std::vector<NamedDigest> digest_owned_members(const void* object, const Type& type,
+                                              SmartPointers pointers);
 
 }  // namespace perdure::detail

@@ -107,11 +107,15 @@ Json json_form(const protobuf::Descriptor& type, const std::string& bytes) {
   return form;
 }
 
-/// Whether the bytes are of this type, under whatever name. Any bytes parse as almost any message,
-/// so under another name the fields must have the names that they were stored with.
+/// Whether the bytes are of this type. Any bytes parse as almost any message, so under another name
+/// the fields must have the names that they were stored with. In another package, one of them must.
 bool is_same_type(const MessageWire& wire, const Json& stored, const protobuf::Message& message) {
   const protobuf::Descriptor& type = *message.GetDescriptor();
-  if (wire.type.substr(wire.type.rfind('.') + 1) == type.name()) return true;
+  if (wire.type == type.full_name()) return true;
+  const std::string& package = type.file()->package();
+  const std::string own_name =
+      package.empty() ? '.' + type.full_name() : type.full_name().substr(package.size());
+  const bool has_only_moved = ('.' + wire.type).ends_with(own_name);
   if (!std::unique_ptr<protobuf::Message> { message.New() } -> ParseFromString(wire.bytes))
     return false;
   Json form;
@@ -121,10 +125,13 @@ bool is_same_type(const MessageWire& wire, const Json& stored, const protobuf::M
     return false;
   }
   if (!form.is_object() || form.empty()) return false;
+  std::size_t agreeing = 0;
   for (const auto& [name, value] : form.items()) {
-    if (!stored.contains(name) || stored[name].type() != value.type()) return false;
-    if (!value.is_structured() && stored[name] != value) return false;
+    const auto other = stored.find(name);
+    if (other == stored.end() || other->type() != value.type()) continue;
+    if (value.is_structured() || *other == value) ++agreeing;
   }
+  if (agreeing < (has_only_moved ? 1 : form.size())) return false;
   // A field that this type has under another number would be lost.
   for (int i = 0; i < type.field_count(); ++i) {
     const std::string& name = type.field(i)->json_name();

@@ -85,8 +85,10 @@ class ReadingCheck {
       path_.emplace_back(i);
       if (given.size() == converted.size()) {
         compare(given[i], converted[i]);
-      } else if (given[i].is_string() && is_taken_for_anything(given[i])) {
-        refuse(given[i], "is not one of its type's values, and would be lost");
+      } else if (++searches_ <= max_trials &&
+                 std::ranges::none_of(
+                     converted, [&](const Json& other) { return is_kept(given[i], other); })) {
+        refuse(given[i], "does not fit its type, and would be lost");
       }
       path_.pop_back();
     }
@@ -128,6 +130,7 @@ class ReadingCheck {
   Json (*convert_)(const Json&);
   const std::type_info& type_;
   Json converted_;
+  std::size_t searches_ = 0;
   /// The names and indices that lead to what is being compared.
   std::vector<Json> path_;
   std::set<std::pair<std::string, std::string>> trials_;
@@ -148,14 +151,18 @@ void require_same_members(const void* value, const void* read_back, TypeProbe pr
   const ProcessHeapScope process_heap;
   const Type* layout = type_of(probe);
   if (layout == nullptr) return;
-  DigestWriter writer{DigestWriter::Columns::no};
-  const auto before = digest_members(writer, value, *layout, nullptr);
-  const auto after = digest_members(writer, read_back, *layout, nullptr);
-  for (std::size_t i = 0; i < std::min(before.size(), after.size()); ++i) {
-    if (!before[i].digest.contradicts(after[i].digest)) continue;
-    fail(Errc::invalid_argument, "the member `", before[i].name, "` of `", readable_name(type),
-         "` would not come back from JSON as it is; convert all of it in to_json and from_json, "
-         "or give the type an operator== that leaves out what may be lost");
+  // A pointer that the conversion omits may lead to what another thread is changing, so pointers
+  // are followed only once both sides are known to have the same ones.
+  for (const auto pointers : {SmartPointers::are_null_or_not, SmartPointers::are_followed}) {
+    const auto before = digest_owned_members(value, *layout, pointers);
+    const auto after = digest_owned_members(read_back, *layout, pointers);
+    for (std::size_t i = 0; i < std::min(before.size(), after.size()); ++i) {
+      if (!before[i].digest.contradicts(after[i].digest)) continue;
+      fail(Errc::invalid_argument, "the member `", before[i].name, "` of `", readable_name(type),
+           "` would not come back from JSON as it is; convert all of it in to_json and from_json, "
+           "or declare `static constexpr bool perdure_may_lose_members = true` in its class");
+    }
+    if (is_wholly_readable(*layout)) return;
   }
 }
 

@@ -40,6 +40,7 @@ const auto& remembered(const Type& type) {
 bool has_storage(const Type& type) {
   if (type.form == Form::pointer) {
     const Type* target = type.element;
+    if (type.name.starts_with("const ")) return false;
     return target == nullptr || (target->size != 0 && !target->is_polymorphic &&
                                  !target->package.starts_with("perdure"));
   }
@@ -60,10 +61,8 @@ bool manages_storage(const Type& type) {
 
 bool is_length(const Field& field) {
   const Form form = field.type->form;
-  const auto has = [&](const char* word) { return boost::icontains(field.name, word); };
   return (form == Form::signed_integer || form == Form::unsigned_integer) &&
-         (field.name == "n" || field.name == "n_" || has("size") || has("len") || has("used") ||
-          (has("count") && !has("account") && !has("discount") && !has("country")));
+         has_word(field.name, {"n", "num", "size", "len", "length", "count", "used"});
 }
 
 std::optional<std::uint64_t> message_offset_in(const Type& type) {
@@ -89,42 +88,57 @@ TypeFacts find_facts(const Type& type) {
   facts.has_length = std::ranges::any_of(type.fields, is_length);
   facts.is_json = type.package.starts_with("nlohmann") && type.fields.size() >= 2 &&
                   type.fields[0].name == "m_type" && type.fields[1].name == "m_value";
+  facts.is_iterator = boost::icontains(stem, "iterator");
   facts.is_opaque = type.package == "perdure" || type.package.starts_with("perdure::detail") ||
-                    type.role != Role::none || boost::icontains(stem, "iterator") ||
-                    manages_storage(type);
+                    type.role != Role::none || manages_storage(type);
+  for (const Field& field : type.fields) {
+    if (field.type->form == Form::boolean && field.bit_count == 0 &&
+        boost::icontains(stem, "optional")) {
+      facts.presence = &field;
+    }
+  }
   return facts;
 }
 
-bool reaches_hash_order(const Type* type, std::unordered_set<const Type*>& seen) {
-  if (type == nullptr || !seen.insert(type).second) return false;
-  const auto reaches = [&](const Type* part) { return reaches_hash_order(part, seen); };
-  switch (type->form) {
-    case Form::hash_table:
-    case Form::pointer:
-    case Form::plain_union:
-    case Form::unknown:
-    case Form::any:
-      return true;
-    case Form::tree:
-      if (type->key->form == Form::shared_pointer || type->key->form == Form::unique_pointer) {
-        return true;
-      }
-      break;
-    case Form::structure:
-      if (facts_of(*type).is_json) return false;
-      break;
-    default:
-      break;
-  }
-  return reaches(type->element) || std::ranges::any_of(type->parameters, reaches) ||
+/// Whether `holds` for the type, or for any that it is made of.
+bool has_part(const Type* type, bool (*holds)(const Type&), std::unordered_set<const Type*>& seen) {
+  if (type == nullptr || !seen.insert(type).second || facts_of(*type).is_json) return false;
+  const auto has = [&](const Type* part) { return has_part(part, holds, seen); };
+  return holds(*type) || has(type->element) || std::ranges::any_of(type->parameters, has) ||
          std::ranges::any_of(type->fields, [&](const Field& field) {
-           return field.kind != Field::Kind::vtable_pointer && reaches(field.type);
+           return field.kind != Field::Kind::vtable_pointer && has(field.type);
          });
 }
 
-bool find_hash_order(const Type& type) {
+template <bool (*holds)(const Type&)>
+bool find_part(const Type& type) {
   std::unordered_set<const Type*> seen;
-  return reaches_hash_order(&type, seen);
+  return has_part(&type, holds, seen);
+}
+
+bool is_untyped_or_address(const Type& type) {
+  return type.form == Form::pointer || type.form == Form::plain_union ||
+         type.form == Form::unknown || type.form == Form::any;
+}
+
+bool is_smart_pointer(const Type& type) {
+  return type.form >= Form::unique_pointer && type.form <= Form::weak_pointer;
+}
+
+bool has_hash_order(const Type& type) {
+  return type.form == Form::hash_table || is_untyped_or_address(type) ||
+         (type.form == Form::tree && is_smart_pointer(*type.key));
+}
+
+bool has_gaps(const Type& type) {
+  using enum Form;
+  const TypeFacts& facts = facts_of(type);
+  return is_untyped_or_address(type) || is_smart_pointer(type) || type.form == reference ||
+         type.form == string_view || type.form == span || type.form == function_pointer ||
+         type.form == function_object || facts.is_opaque || facts.message_offset ||
+         std::ranges::any_of(type.fields, [&](const Field& field) {
+           return field.type->form == array && may_be_partly_set(type, field);
+         });
 }
 
 }  // namespace
@@ -135,6 +149,33 @@ const Type* type_of(TypeProbe probe) {
   return debug::type_of_pointee(static_cast<std::uintptr_t>(probe));
 }
 
-bool may_have_hash_order(const Type& type) { return remembered<find_hash_order>(type); }
+bool has_word(std::string_view name, std::initializer_list<std::string_view> words) {
+  const auto is_lower = [](char c) { return c >= 'a' && c <= 'z'; };
+  for (std::size_t start = 0; start < name.size();) {
+    if (name[start] == '_') {
+      ++start;
+      continue;
+    }
+    std::size_t end = start + 1;
+    while (end < name.size() && is_lower(name[end])) ++end;
+    const std::string_view found = name.substr(start, end - start);
+    const auto is_found = [&](std::string_view word) { return boost::iequals(found, word); };
+    if (std::ranges::any_of(words, is_found)) return true;
+    start = end;
+  }
+  return false;
+}
+
+bool may_be_partly_set(const Type& owner, const Field& array) {
+  const auto names_storage = [](std::string_view name) {
+    return has_word(name, {"storage", "buf", "buffer"});
+  };
+  return facts_of(owner).has_length || names_storage(array.name) ||
+         names_storage(debug::stem_of(owner.name));
+}
+
+bool is_wholly_readable(const Type& type) { return !remembered<find_part<has_gaps>>(type); }
+
+bool may_have_hash_order(const Type& type) { return remembered<find_part<has_hash_order>>(type); }
 
 }  // namespace perdure::detail

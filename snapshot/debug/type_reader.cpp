@@ -1,6 +1,7 @@
 #include "snapshot/debug/type_reader.hpp"
 
 #include <dwarf.h>
+#include <boost/algorithm/string/predicate.hpp>
 
 #include <algorithm>
 #include <filesystem>
@@ -283,7 +284,14 @@ void TypeReader::fill_class(Type& type, const Die& die) {
       type.fields.push_back(std::move(field));
     }
   }
-  type.has_own_destructor = std::ranges::any_of(die.children(), is_written_destructor);
+  const bool is_iterator = boost::icontains(stem_of(die.name()), "iterator");
+  for (const Die& child : die.children()) {
+    if (is_written_destructor(child)) type.has_own_destructor = true;
+    if (child.name() == "perdure_may_lose_members") type.may_lose_members = true;
+    if (is_iterator && child.name() == "operator*" && child.type().tag() == DW_TAG_reference_type) {
+      type.iterated = refer_to(child.type().type());
+    }
+  }
   if (!is_closure(die)) return;
 
   Type& captures = create(Form::structure, "captures of " + type.name, type.size);

@@ -112,8 +112,15 @@ struct Type {
   bool is_polymorphic = false;
   /// A value may hold an address or a resource. Known only for this process's types.
   bool is_traced = false;
-  /// The class has a destructor that someone wrote. Known only for this process's types.
+
+  // These too are known only for this process's types.
+
+  /// The class has a destructor that someone wrote.
   bool has_own_destructor = false;
+  /// The class declares `perdure_may_lose_members`.
+  bool may_lose_members = false;
+  /// What an iterator refers to.
+  const Type* iterated = nullptr;
 
   [[nodiscard]] std::string qualified_name() const {
     return package.empty() ? name : package + "::" + name;

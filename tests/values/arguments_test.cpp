@@ -30,7 +30,7 @@ std::set<std::string> sorted_lines(const Outcome& outcome) {
 
 detail::Digest digest_of(const char* json) {
   detail::DigestWriter writer{detail::DigestWriter::Columns::yes};
-  digest_json(writer, detail::Json::parse(json), detail::ArrayOrder::counts);
+  digest_json(writer, detail::Json::parse(json), detail::JsonSource::ordered_class);
   return writer.finish();
 }
 
@@ -58,8 +58,6 @@ TEST_CASE("equal values match after a kill, in any build, and others diverge", "
   CHECK(run_as(second, "same").out == "");
   std::set<std::string> compared = all;
   std::erase_if(compared, [](const std::string& name) { return name.starts_with("free: "); });
-  // Another build cannot tell a changed key of a map from a changed member of a class.
-  if (first != second) compared.erase("argument: JSON key");
   const std::set<std::string> found = sorted_lines(run_as(second, "other"));
   Texts wrong;
   std::ranges::set_symmetric_difference(compared, found, std::back_inserter(wrong));
@@ -72,8 +70,10 @@ TEST_CASE("a program without debug info compares what has a JSON form, and is to
   const TempDir folder;
   const std::string full = build_dir() / "programs/GNU/task-arguments";
   REQUIRE(run({"strip", "-o", folder / "stripped", full}).status == 0);
-  run({full, folder / "db", "record"});
-  CHECK(run({folder / "stripped", folder / "db", "same"}).out == "");
+  run({full, folder / "full", "record"});
+  CHECK(run({folder / "stripped", folder / "full", "same"}).out == "");
+  run({folder / "stripped", folder / "db", "record"});
+  CHECK(run({full, folder / "db", "same"}).out == "");
   const Outcome other = run({folder / "stripped", folder / "db", "other"});
   CHECK_THAT(other.out, contains("argument: hash map") && contains("argument: message") &&
                             contains("argument: hash set in a struct") && !contains("capture"));
@@ -159,6 +159,7 @@ TEST_CASE("builds compare the members that both have", "[values]") {
   CHECK(differs(order, R"({"id":8,"tax":0,"items":[{"sku":"a"},{"sku":"b"}]})"));
   CHECK(differs(order, R"({"id":7,"items":[{"sku":"a","n":1},{"sku":"c","n":2}]})"));
   CHECK(differs(order, R"({"id":7,"tax":0,"items":[]})"));
+  CHECK(differs(order, R"({"id":7,"items":[{"sku":"b","n":1},{"sku":"a","n":1}]})"));
 }
 
 // Journals hold digests, so every later release must make the same.

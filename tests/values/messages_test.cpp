@@ -125,6 +125,10 @@ TEST_CASE("a renamed message is read, and another message is not", "[values]") {
         "late");
   CHECK_THAT(error_from([&] { stored_and_read<before::Order>(repayment); }).what(),
              contains("it is not a before.Order"));
+  before::Charge::Request nested;
+  nested.set_account("a");
+  CHECK_THROWS_AS(stored_and_read<after::Request>(nested), Error);
+  CHECK_THROWS_AS(stored_and_read<after::Request>(stored_and_read<before::Request>(nested)), Error);
   CHECK_THAT(error_from([] {
                detail::encode(detail::Json{{"@protobuf", "x"}});
              }).what(),

@@ -41,7 +41,7 @@ struct Compared {
 struct Cached {
   int cents = 0;
   int cache = 0;
-  bool operator==(const Cached& other) const { return cents == other.cents; }
+  static constexpr bool perdure_may_lose_members = true;
   NLOHMANN_DEFINE_TYPE_INTRUSIVE(Cached, cents)
 };
 
@@ -51,16 +51,39 @@ struct Derived : Compared {
   NLOHMANN_DEFINE_TYPE_INTRUSIVE(Derived, cents, fee)
 };
 
-class Private {
- public:
-  explicit Private(int cache = 0) : cache_(cache) {}
-  [[nodiscard]] int cache() const { return cache_; }
-  friend bool operator==(const Private& a, const Private& b) { return a.cents_ == b.cents_; }
-  NLOHMANN_DEFINE_TYPE_INTRUSIVE(Private, cents_)
+struct HoldsCached {
+  Cached cached;
+  NLOHMANN_DEFINE_TYPE_INTRUSIVE(HoldsCached, cached)
+};
 
- private:
-  int cents_ = 1;
-  int cache_;
+struct Entity {
+  int id = 0;
+  int fee = 0;
+  bool operator==(const Entity& other) const { return id == other.id; }
+  NLOHMANN_DEFINE_TYPE_INTRUSIVE(Entity, id)
+};
+
+/// Only its `==` can tell what the union holds.
+struct United {
+  union {
+    int cents = 0;
+  };
+  friend bool operator==(const United& a, const United& b) { return a.cents == b.cents; }
+  friend void to_json(nlohmann::json& json, const United&) { json = 0; }
+  friend void from_json(const nlohmann::json&, United&) {}
+};
+
+struct Amounts : std::vector<int> {
+  std::string payee;
+};
+
+struct Boxed {
+  std::shared_ptr<Payment> payment;
+  bool operator==(const Boxed&) const = default;
+  friend void to_json(nlohmann::json& json, const Boxed& boxed) { json = *boxed.payment; }
+  friend void from_json(const nlohmann::json& json, Boxed& boxed) {
+    boxed.payment = std::make_shared<Payment>(json.get<Payment>());
+  }
 };
 
 struct Shared {
@@ -122,6 +145,10 @@ TEST_CASE("what a type would replace by a default is refused wherever it lies", 
   CHECK_THAT(refusal_to_read<std::set<Decision>>(R"(["approve","REJECT"])"), contains("REJECT"));
   CHECK_THAT((refusal_to_read<std::map<Decision, int>>(R"([["reject",1],["REJECT",2]])")),
              contains("REJECT"));
+  CHECK_THAT((refusal_to_read<std::map<Decision, int>>(R"([["approve",1],["REJECT",2]])")),
+             contains("REJECT"));
+  CHECK_THAT(refusal_to_read<std::set<unsigned>>("[1,1,-1]"), contains("-1 does not fit"));
+  CHECK_THAT((refusal_to_read<std::pair<int, int>>("[1,2,3]")), contains("3 does not fit"));
   CHECK_NOTHROW(detail::check_shape<std::set<Decision>>(R"(["reject","approve","reject"])"));
   CHECK_NOTHROW(detail::check_shape<std::vector<bank::Code>>(R"(["eur","usd"])"));
 }
@@ -141,7 +168,16 @@ TEST_CASE("a value that would come back changed is refused when it is written", 
   CHECK_THAT(refusal_to_write(bank::Derived{{1, 2}, 3}), contains("member `tip`"));
   CHECK_THAT(refusal_to_write(bank::Shared{1, std::make_shared<int>(3)}), contains("member `fee`"));
 
-  CHECK_NOTHROW(detail::encode(bank::Private{3}));
+  CHECK_THAT(refusal_to_write(bank::Entity{1, 3}), contains("member `fee`"));
+  CHECK_THAT(refusal_to_write(bank::United{{3}}), contains("bank::United"));
+  CHECK_THAT(refusal_to_write(bank::Amounts{{1, 2}, "ann"}), contains("member `payee`"));
+  const auto boxed = [](int fee) {
+    return bank::Boxed{std::make_shared<bank::Payment>(bank::Payment{1, fee})};
+  };
+  CHECK_THAT(refusal_to_write(boxed(3)), contains("member `payment`"));
+
+  CHECK_NOTHROW(detail::encode(boxed(0)));
+  CHECK_NOTHROW(detail::encode(bank::HoldsCached{{100, 3}}));
   CHECK_NOTHROW(detail::encode(bank::Payment{100, 0, {1, 2, 3, 50, 99}}));
   CHECK(detail::encode(bank::Cached{100, 3}) == R"({"cents":100})");
   CHECK(detail::encode(std::optional<std::optional<int>>{5}) == "5");

@@ -8,6 +8,7 @@
 #include <google/protobuf/any.pb.h>
 #include <google/protobuf/struct.pb.h>
 #include <google/protobuf/timestamp.pb.h>
+#include <boost/optional.hpp>
 #include <perdure/runtime.hpp>
 
 #include <bitset>
@@ -80,6 +81,52 @@ struct Node {
 struct Pay {
   int cents;
   void operator()() const {}
+};
+
+struct Money {
+  int cents;
+  NLOHMANN_DEFINE_TYPE_INTRUSIVE(Money, cents)
+};
+
+/// Its JSON form is that of its base.
+struct Payout : Money {
+  std::string who;
+};
+
+struct Batch : std::vector<int> {
+  std::string payee;
+};
+
+struct Transfer {
+  char iban[8];
+  int counterparty_id;
+};
+
+/// Its `to_json` is declared for any type, and compiles only for some.
+template <class T>
+struct Wrapped {
+  T value;
+};
+
+template <class T>
+void to_json(nlohmann::json& json, const Wrapped<T>& wrapped) {
+  json = wrapped.value;
+}
+
+// The two compilers' programs stand for the builds before and after a deploy.
+#ifdef __clang__
+enum class Action : std::uint8_t { hold, capture, refund };
+enum class Speed : std::uint8_t { normal, quick, quickest };
+#else
+enum class Action : std::uint8_t { capture, refund };
+enum class Speed : std::uint8_t { normal, fast, fastest };
+#endif
+
+struct Payee {
+  int id = 0;
+#ifdef __clang__
+  std::string memo{};
+#endif
 };
 
 }  // namespace shop
@@ -159,6 +206,22 @@ google::protobuf::Timestamp stamp(int n) {
   return message;
 }
 
+std::vector<Payee> payees(int n, int count) {
+  std::vector<Payee> all;
+  all.reserve(static_cast<std::size_t>(count));
+  for (int i = 0; i < count; ++i) all.push_back({n == 1 ? i : count - 1 - i});
+  return all;
+}
+
+/// Captures an iterator at the key `n`.
+template <class Map>
+void find_in(Context& ctx, const Map& map, int n) {
+  const auto at = map.find(std::to_string(n));
+  const auto none = map.find("none");
+  ctx.step("s", [&] { keep(at); });
+  ctx.step("s", [none] { keep(none); });
+}
+
 using Case = void (*)(Context&, int n);
 
 // clang-format off
@@ -189,7 +252,35 @@ const std::map<std::string, Case> cases{
   {"argument: one more", [](Context& ctx, int n) { twist ? pass(ctx, 9, roomy(7), n) : pass(ctx, n); }},
   {"argument: of a child", [](Context& ctx, int n) { static_cast<void>(ctx.spawn("child", fields(n), "x")); }},
   {"argument: hidden", [](Context& ctx, int n) { ctx.step({.name = "s", .hide_arguments = true}, keep<int>, n); }},
+  {"argument: derived", [](Context& ctx, int n) { pass(ctx, Payout{{5}, roomy(n)}); }},
+  {"argument: more than a container", [](Context& ctx, int n) { pass(ctx, Batch{{1, 2}, roomy(n)}); }},
+  {"argument: template", [](Context& ctx, int n) { pass(ctx, Wrapped<Plain>{plain(n)}); }},
+  {"argument: key in JSON", [](Context& ctx, int n) { pass(ctx, nlohmann::json{{roomy(n), 1}}); }},
+  {"argument: beside an id", [](Context& ctx, int n) { pass(ctx, Transfer{{static_cast<char>(n)}, 1}); }},
+  {"argument: Boost's optional", [](Context& ctx, int n) { pass(ctx, boost::optional<std::string>{roomy(n)}); }},
+  {"argument: another's type", [](Context& ctx, int n) { twist ? pass(ctx, roomy(n), 0.5) : pass(ctx, roomy(n), 1); }},
+  {"argument: renumbered", [](Context& ctx, int n) { pass(ctx, n == 1 ? Action::capture : Action{7}); }},
+  {"argument: renamed", [](Context& ctx, int n) { pass(ctx, static_cast<Speed>(n)); }},
+  {"argument: new member", [](Context& ctx, int n) { pass(ctx, payees(n, 6)); }},
+  {"argument: of a child, by key", [](Context& ctx, int n) {
+     static_cast<void>(ctx.spawn("other child", Tagged{{}, {{roomy(n), 1}}}));
+   }},
 
+  {"capture: new member", [](Context& ctx, int n) { auto v = payees(n, 5000); ctx.step("s", [&] { keep(v); }); }},
+  {"capture: Boost's optional", [](Context& ctx, int n) {
+     boost::optional<long> none{twist ? 5 : 6};
+     none.reset();
+     ctx.step("s", [&, some = boost::optional<long>{n}] { keep(none, some); });
+   }},
+  {"capture: two pointers", [](Context& ctx, int n) {
+     const Money v[] = {{1}, {n}};
+     ctx.step("s", [from = v, to = v + 1] { keep(from, to); });
+   }},
+  {"capture: iterator of a vector", [](Context& ctx, int n) { auto v = payees(n, 4); ctx.step("s", [at = v.begin()] { keep(at); }); }},
+  {"capture: iterator of a list", [](Context& ctx, int n) { std::list v{n}; ctx.step("s", [at = v.begin()] { keep(at); }); }},
+  {"capture: iterator of a hash map", [](Context& ctx, int n) { find_in(ctx, prices(n), n); }},
+  {"capture: iterator of a map", [](Context& ctx, int n) { find_in(ctx, std::map<std::string, int>{{roomy(n), 1}}, n); }},
+  {"capture: iterator of a message's map", [](Context& ctx, int n) { find_in(ctx, fields(n).fields(), n); }},
   {"capture: by value", [](Context& ctx, int n) { ctx.step("s", [n] { keep(n); }); }},
   {"capture: by reference", [](Context& ctx, int n) { auto v = roomy(n); ctx.step("s", [&] { keep(v); }); }},
   {"capture: edited", [](Context& ctx, int n) {
@@ -274,6 +365,7 @@ int main(int argc, char** argv) {
                             .snapshots = {.entries = 0, .cpu_time = {}, .idle = {}}}};
   runtime.define("case", run_case);
   runtime.define("child", [](Context&, const Struct&, const std::string&) {});
+  runtime.define("other child", [](Context&, const Tagged&) {});
   if (mode == "same" || mode == "other") {
     for (const auto& result : runtime.check_unfinished()) std::cout << result.task_id << '\n';
     return 0;

@@ -25,6 +25,8 @@ enum class Group : std::uint8_t {
   record,  ///< Each of its values has a label.
 };
 
+inline constexpr std::size_t max_viewed_elements = 256;
+
 class ArgumentVisitor {
  public:
   /// Ends an argument, which was one value.
@@ -43,11 +45,14 @@ class ArgumentVisitor {
   virtual void enumerator(std::uint64_t bits, const Json& form, TypeProbe type) = 0;
   virtual void open(Group group, std::size_t size) = 0;
   virtual void close() = 0;
-  /// `type` is what it was made from, or none if the value is itself JSON.
-  virtual void json(const Json& form, std::optional<TypeProbe> type) = 0;
+  /// Stands for the rest of a group, which is too long to read.
+  virtual void cut() = 0;
+  /// Adds to a container's elements whatever else it holds.
+  virtual void members(const void* value, TypeProbe type) = 0;
+  virtual void json(const Json& value) = 0;
   virtual void message(const google::protobuf::Message& value) = 0;
-  /// A value that only the debug info can read.
-  virtual void object(const void* value, TypeProbe type) = 0;
+  /// A value of any other type, with its JSON form if it has one.
+  virtual void object(const void* value, TypeProbe type, const Json* form) = 0;
 
  protected:
   ~ArgumentVisitor() = default;
@@ -69,9 +74,26 @@ std::string_view label_of() {
   }
 }
 
+/// The `to_json` of a template may be declared for any argument, and compile only for these.
+template <class T>
+struct SurelyHasJson : std::bool_constant<has_to_json<T>> {};
+
+template <class T>
+concept CompleteWithJson = requires {
+  sizeof(T);
+}
+&&SurelyHasJson<T>::value;
+
+template <template <class...> class Template, class... Arguments>
+struct SurelyHasJson<Template<Arguments...>>
+    : std::bool_constant<has_to_json<Template<Arguments...>> &&
+                         (Container<Template<Arguments...>> ||
+                          nlohmann::detail::is_basic_json<Template<Arguments...>>::value ||
+                          (CompleteWithJson<Arguments> && ...))> {};
+
 template <class T>
 std::optional<Json> try_to_json(const T& value) {
-  if constexpr (has_to_json<T>) {
+  if constexpr (SurelyHasJson<T>::value) {
     try {
       return std::optional<Json>{std::in_place, Json(value)};
     } catch (...) {
@@ -87,24 +109,46 @@ template <class T>
 void visit_value(ArgumentVisitor& visitor, const T& value);
 
 template <Container T>
+std::size_t size_of_container(const T& container) {
+  if constexpr (requires { container.size(); }) {
+    return static_cast<std::size_t>(container.size());
+  } else {
+    std::size_t size = 0;
+    for (auto at = container.begin(); at != container.end(); ++at) ++size;
+    return size;
+  }
+}
+
+template <Container T>
 void visit_container(ArgumentVisitor& visitor, const T& container) {
   using Element = typename T::value_type;
   using Iterator = decltype(container.begin());
   // A hash table cannot be walked backwards.
   constexpr bool is_ordered = !requires { typename T::key_type; }
   &&requires(Iterator at) { --at; };
-  if constexpr (std::contiguous_iterator<Iterator> && is_ordered && sizeof(Element) == 1 &&
+  constexpr bool is_array = requires { std::tuple_size<T>::value; };
+  // A class may derive from a container, or pose as one, and have more members.
+  constexpr bool is_only_elements = is_class_template<T> || is_array;
+  // Copying a view costs nothing, so reading it must be bounded.
+  constexpr std::size_t most =
+      std::is_trivially_copyable_v<T> && !is_array ? max_viewed_elements : SIZE_MAX;
+  const auto size = size_of_container(container);
+  if constexpr (std::contiguous_iterator<Iterator> && is_ordered && is_only_elements &&
+                sizeof(Element) == 1 &&
                 (std::is_integral_v<Element> || std::is_same_v<Element, std::byte>)) {
-    visitor.bytes({reinterpret_cast<const char*>(std::to_address(container.begin())),
-                   static_cast<std::size_t>(container.end() - container.begin())});
-  } else {
-    std::size_t size = 0;
-    for (auto at = container.begin(); at != container.end(); ++at) ++size;
-    visitor.label(label_of<Element>());
-    visitor.open(is_ordered ? Group::sequence : Group::set, size);
-    for (const auto& element : container) visit_value(visitor, element);
-    visitor.close();
+    if (size <= most) {
+      return visitor.bytes(
+          {reinterpret_cast<const char*>(std::to_address(container.begin())), size});
+    }
   }
+  visitor.label(label_of<Element>());
+  visitor.open(is_ordered ? Group::sequence : Group::set, size);
+  const std::size_t count = size <= most ? size : is_ordered ? most : 0;
+  auto at = container.begin();
+  for (std::size_t i = 0; i < count; ++i, ++at) visit_value(visitor, *at);
+  if (count < size) visitor.cut();
+  if constexpr (!is_only_elements) visitor.members(std::addressof(container), probe_for<T>());
+  visitor.close();
 }
 
 /// A value of a type that has a name of its own.
@@ -128,11 +172,10 @@ void visit_named(ArgumentVisitor& visitor, const T& value) {
     const auto bits = static_cast<std::uint64_t>(value);
     visitor.enumerator(bits, try_to_json(value).value_or(bits), probe_for<T>());
   } else if constexpr (std::is_same_v<T, Json>) {
-    visitor.json(value, std::nullopt);
-  } else if (const std::optional<Json> form = try_to_json(value)) {
-    visitor.json(*form, probe_for<T>());
+    visitor.json(value);
   } else {
-    visitor.object(std::addressof(value), probe_for<T>());
+    const std::optional<Json> form = try_to_json(value);
+    visitor.object(std::addressof(value), probe_for<T>(), form ? &*form : nullptr);
   }
 }
 
@@ -148,10 +191,10 @@ void visit_value(ArgumentVisitor& visitor, const T& value) {
     visitor.text(value);
   } else if constexpr (std::is_same_v<ArgumentCopy<const T>, std::string>) {
     visitor.text(static_cast<const char*>(value));
-  } else if constexpr (is_instance<T, std::optional>) {
+  } else if constexpr (Optional<T>) {
     visitor.label(label_of<typename T::value_type>());
-    visitor.open(Group::sequence, value ? 1 : 0);
-    if (value) visit_value(visitor, *value);
+    visitor.open(Group::sequence, value.has_value() ? 1 : 0);
+    if (value.has_value()) visit_value(visitor, *value);
     visitor.close();
   } else if constexpr (is_tuple<T>) {
     visitor.open(Group::record, std::tuple_size_v<T>);

@@ -23,11 +23,6 @@ void require_same_members(const void* value, const void* read_back, TypeProbe pr
 [[noreturn]] void fail_as_unequal(const std::type_info& type);
 [[noreturn]] void fail_as_empty_optional(const std::type_info& type);
 
-template <class T>
-constexpr bool is_class_template = false;
-template <template <class...> class Template, class... Arguments>
-inline constexpr bool is_class_template<Template<Arguments...>> = true;
-
 /// Converts to a `T`, and not to its bases.
 template <class T>
 struct Exactly {
@@ -64,32 +59,40 @@ void require_own_round_trip(const T& value) {
     if (*read_back != value) {
       fail_as_other_enumerator(typeid(T), static_cast<std::int64_t>(value), json);
     }
-  } else if constexpr (has_own_equality<T>()) {
-    if (!(*read_back == value)) fail_as_unequal(typeid(T));
   } else {
     require_same_members(std::addressof(value), std::addressof(*read_back), probe_for<T>(),
                          typeid(T));
+    if constexpr (has_own_equality<T>()) {
+      // An `==` that compares addresses, as of a `shared_ptr`, tells any two copies apart.
+      if (!(*read_back == value) && *read_back == json.get<T>()) fail_as_unequal(typeid(T));
+    }
   }
 }
 
 /// Refuses a value that would not come back from its JSON as it is.
 template <class T>
 void require_round_trip(const T& value) {
-  if constexpr (is_text<T> || nlohmann::detail::is_basic_json<T>::value) {
+  constexpr bool may_lose = requires { T::perdure_may_lose_members; };
+  if constexpr (is_text<T> || nlohmann::detail::is_basic_json<T>::value || may_lose) {
     return;
-  } else if constexpr (is_instance<T, std::optional>) {
-    if (!value) return;
+  } else if constexpr (Optional<T>) {
+    if (!value.has_value()) return;
     if constexpr (has_to_json<T>) {
       if (Json(value).is_null()) fail_as_empty_optional(typeid(T));
     }
     require_round_trip(*value);
   } else if constexpr (is_tuple<T>) {
     std::apply([](const auto&... parts) { (require_round_trip(parts), ...); }, value);
-  } else if constexpr (Container<T>) {
-    for (const auto& element : value) require_round_trip(element);
   } else if constexpr (std::is_enum_v<T> || std::is_class_v<T>) {
-    if constexpr (has_to_json<T> && has_from_json<T> && std::is_move_constructible_v<T>) {
-      require_own_round_trip(value);
+    if constexpr (Container<T>) {
+      for (const auto& element : value) require_round_trip(element);
+    }
+    constexpr bool is_only_elements =
+        Container<T> && (is_class_template<T> || requires { std::tuple_size<T>::value; });
+    if constexpr (!is_only_elements) {
+      if constexpr (has_to_json<T> && has_from_json<T> && std::is_move_constructible_v<T>) {
+        require_own_round_trip(value);
+      }
     }
   }
 }

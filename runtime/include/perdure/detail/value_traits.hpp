@@ -48,6 +48,20 @@ constexpr bool is_text = false;
 template <class Traits, class Allocator>
 inline constexpr bool is_text<std::basic_string<char, Traits, Allocator>> = true;
 
+template <class T>
+constexpr bool is_class_template = false;
+template <template <class...> class Template, class... Arguments>
+inline constexpr bool is_class_template<Template<Arguments...>> = true;
+
+/// `std::optional`, or a template that is made like it.
+template <class T>
+concept Optional = is_class_template<T> && requires(T& optional) {
+  typename T::value_type;
+  optional.has_value();
+  optional.reset();
+  *optional;
+};
+
 /// A container of the standard library, or one that is made like them.
 template <class T>
 concept Container = !nlohmann::detail::is_basic_json<T>::value && requires(const T& container) {
