@@ -137,7 +137,11 @@ void Clerk::set_outage(const std::string& cause) {
 bool Clerk::work() {
   rung_ = false;
   record_crash();
-  if (retry_delay_ != Duration{} && workshop_->surroundings->steady() < retry_at_) return false;
+  if (retry_delay_ != Duration{} && workshop_->surroundings->steady() < retry_at_) {
+    // A request that is sure to be refused should not wait for that.
+    const std::lock_guard lock{mutex_};
+    if (!failure_lasts_ || next_.errands.empty()) return false;
+  }
   try {
     if (retry_delay_ != Duration{}) poll_wanted_ = true;
     const bool worked = try_work();
@@ -163,13 +167,13 @@ void Clerk::Bundle::refuse_requests(const Error& error) {
 
 void Clerk::meet_failure(const std::exception& failure) {
   const auto* error = dynamic_cast<const Error*>(&failure);
-  const bool lasts =
+  failure_lasts_ =
       error != nullptr && (error->code() == Errc::io || error->code() == Errc::store_in_use ||
                            error->code() == Errc::unsupported);
   const std::lock_guard working{working_};
   if (!in_hand_) return;
-  in_hand_->is_in_doubt = in_hand_->is_in_doubt || !lasts;
-  if (!lasts) return;
+  in_hand_->is_in_doubt = in_hand_->is_in_doubt || !failure_lasts_;
+  if (!failure_lasts_) return;
   if (!in_hand_->is_in_doubt) {
     in_hand_->refuse_requests(*error);
     if (in_hand_->filings.empty()) in_hand_.reset();

@@ -126,6 +126,7 @@ class Clerk {
   SteadyTime next_check_{};
   SteadyTime retry_at_{};
   Duration retry_delay_{};
+  bool failure_lasts_ = false;
 };
 
 }  // namespace perdure::detail

@@ -1,6 +1,7 @@
 // Stores of version 1. tests/durability interrupts their migration, and tests/tasks runs their
 // tasks.
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <list>
@@ -81,6 +82,23 @@ FILE_TEST("a store is not migrated while a process of version 1 has it open, and
     CHECK(earlier.run("PRAGMA user_version") == "1");
   }
   CHECK(store->commit(late_signal).replies.at(0).changed);
+}
+
+FILE_TEST("a worker of version 1 that has lost its locks still holds up the migration") {
+  copy_store_of_version_1();
+  const int lock_file =
+      ::open((path.native() + "-lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+  CHECK(error_from([&] { open()->commit(late_signal); }).code() == Errc::store_in_use);
+  close(lock_file);
+  CHECK(open()->commit(late_signal).replies.at(0).changed);
+}
+
+FILE_TEST("a migrated task that has never run gets past the ids of orphans") {
+  copy_store_of_version_1();
+  sql("UPDATE tasks SET id = 'new/3' WHERE id = 'done'");
+  const auto store = open();
+  store->commit(late_signal);
+  CHECK(store->find("new")->first_sequence == 4);
 }
 
 FILE_TEST("commits that a killed worker of version 1 left in the log are migrated") {

@@ -54,6 +54,33 @@ FILE_TEST("a backup that is moved over a store in use is not mixed with it") {
   CHECK(sql("PRAGMA integrity_check") == "ok");
 }
 
+FILE_TEST("a symbolic link that no longer leads to the store fails every call") {
+  const fs::path link = folder / "link.db";
+  open().reset();
+  fs::create_symlink(path, link);
+  const auto worker = Connection::open(sqlite(link));
+  worker->join(some_worker);
+  worker->commit(submitting("a"));
+  write_file(folder / "other", "");
+  fs::rename(folder / "other", link);
+  check_fails(*worker, "link.db was replaced");
+}
+
+FILE_TEST("a backup that SQLite restores into a store in use fails every call") {
+  const auto worker = open();
+  worker->join(some_worker);
+  worker->commit(submitting("a"));
+  sql("VACUUM INTO '" + (folder / "backup").native() + "'");
+  worker->commit(submitting("b"));
+  const PlainSqlite backup{folder / "backup"};
+  const PlainSqlite target{path};
+  sqlite3_backup* const restore =
+      sqlite3_backup_init(target.handle(), "main", backup.handle(), "main");
+  REQUIRE(sqlite3_backup_step(restore, -1) == SQLITE_DONE);
+  sqlite3_backup_finish(restore);
+  check_fails(*worker, "an older state was restored");
+}
+
 FILE_TEST("a worker that only polls notices that its store is gone") {
   const auto worker = open();
   worker->join(some_worker);

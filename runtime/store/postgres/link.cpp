@@ -23,9 +23,12 @@ bool is_connected(const OwnedConnection& connection) {
 
 /// Once a store has been open, whatever keeps a connection from being made may pass.
 OwnedConnection reach(const Server& server, bool is_first) {
+  const auto began = std::chrono::steady_clock::now();
   OwnedConnection connection = server.connect();
+  // A ping of a server that has said nothing would wait as long again.
+  const bool was_silent = std::chrono::steady_clock::now() - began >= std::chrono::seconds{5};
   Errc code = Errc::unavailable;
-  if (!is_connected(connection) && is_first) {
+  if (!is_connected(connection) && is_first && !was_silent) {
     // libpq gives no code for a failed connection, but a ping tells whether the server is up.
     const PGPing ping = server.ping();
     if (ping == PQPING_NO_ATTEMPT) code = Errc::invalid_argument;

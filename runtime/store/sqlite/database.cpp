@@ -109,6 +109,20 @@ void Database::check_files() {
                            : "; stop every process that uses the store, and restore it");
 }
 
+Database::Counters Database::read_counters() {
+  return {value<std::int64_t>("SELECT seq FROM sqlite_sequence WHERE name = 'tasks'").value_or(0),
+          value<std::int64_t>("SELECT max(number) FROM journal_log").value_or(0)};
+}
+
+void Database::check_counters() {
+  const std::uint32_t now = version().of_others;
+  if (std::exchange(counters_version_, now) == now) return;
+  const auto [task, row] = read_counters();
+  if (task >= acknowledged_.first && row >= acknowledged_.second) return;
+  fault_ = {"an older state was restored into it while it was open", true};
+  check_files();
+}
+
 void Database::begin_write(bool sync) {
   std::optional<HeldLock> gate;
   if (file_) {
@@ -119,6 +133,12 @@ void Database::begin_write(bool sync) {
     gate.emplace(*file_, gate_byte);
   }
   execute("BEGIN IMMEDIATE");
+  try {
+    if (watch_) check_counters();
+  } catch (...) {
+    end_transaction();
+    throw;
+  }
 }
 
 sqlite3_file* Database::log_file() {
@@ -133,7 +153,9 @@ void Database::finish_write() {
   journals_.flush();
   log_pages_ = 0;
   ++commits_;
+  const Counters counters = syncing_ && watch_ ? read_counters() : acknowledged_;
   execute("COMMIT");
+  acknowledged_ = counters;
   journals_.ended(true);
 
   if (syncing_ && log_pages_ == 0) {

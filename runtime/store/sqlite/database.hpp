@@ -131,6 +131,11 @@ class Database {
   void use_log();
   /// Throws `Errc::io`, from then on, once a file is no longer the store's.
   void check_files();
+  /// The last task's key and the log's last row, which only ever rise.
+  using Counters = std::pair<std::int64_t, std::int64_t>;
+  Counters read_counters();
+  /// Does as `check_files` if another program has put an older state into the files.
+  void check_counters();
 
   sqlite3_stmt* statement(std::string_view sql);
   void run_script(const char* sql);
@@ -148,6 +153,7 @@ class Database {
   void keep_log_short();
 
   std::string name_;
+  std::filesystem::path named_path_;
   /// It has no symbolic link in it, and is empty for a store in memory.
   std::filesystem::path path_;
   std::mutex mutex_;
@@ -162,6 +168,9 @@ class Database {
   Journals journals_{*this};
   std::uint64_t commits_ = 0;
   std::optional<Version> version_;
+  /// As of the last synced commit, and `Version::of_others` when they were last compared.
+  Counters acknowledged_;
+  std::uint32_t counters_version_ = 0;
   bool syncing_ = true;
   bool waits_for_locks_ = true;
   bool folder_is_synced_ = false;

@@ -34,18 +34,23 @@ bool is_in_use(const std::filesystem::path& path) {
   }
 }
 
-/// What became of `file`, unless its path still leads to it. `wanted` are the fields of `found`.
-std::optional<FileWatch::Fault> look_up(const LockedFile& file, unsigned wanted,
-                                        struct statx& found) {
+/// What became of `file`, unless `path` still leads to it. `wanted` are the fields of `found`.
+std::optional<FileWatch::Fault> look_up(const std::filesystem::path& path, const LockedFile& file,
+                                        unsigned wanted, struct statx& found) {
   const char* fate = "replaced";
-  if (statx(AT_FDCWD, file.path().c_str(), 0, STATX_INO | wanted, &found) != 0) {
-    if (errno != ENOENT && errno != ENOTDIR) fail_on_file("examine", file.path());
+  if (statx(AT_FDCWD, path.c_str(), 0, STATX_INO | wanted, &found) != 0) {
+    if (errno != ENOENT && errno != ENOTDIR) fail_on_file("examine", path);
     fate = "deleted or moved";
   } else if (FileId{makedev(found.stx_dev_major, found.stx_dev_minor), found.stx_ino} ==
              file.id()) {
     return std::nullopt;
   }
-  return FileWatch::Fault{concat(in_words(file.path()), " was ", fate, " while it was open"), true};
+  return FileWatch::Fault{concat(in_words(path), " was ", fate, " while it was open"), true};
+}
+
+std::optional<FileWatch::Fault> look_up(const LockedFile& file, unsigned wanted,
+                                        struct statx& found) {
+  return look_up(file.path(), file, wanted, found);
 }
 
 }  // namespace
@@ -70,8 +75,8 @@ void FileWatch::check_others(const LockedFile& store) {
   if (obstacle) fail(Errc::io, problem, "; stop every process that has the store open");
 }
 
-FileWatch::FileWatch(LockedFile& store, LogIndex& index)
-    : store_(store), index_(index), log_(store.path().native() + "-wal") {
+FileWatch::FileWatch(LockedFile& store, LogIndex& index, std::filesystem::path named)
+    : store_(store), index_(index), log_(store.path().native() + "-wal"), named_(std::move(named)) {
   for (LockedFile* file : {&store_, &log_, &index_.file()})
     file->lock(in_use_byte, LockMode::shared);
 }
@@ -100,6 +105,8 @@ std::optional<FileWatch::Fault> FileWatch::find_fault() {
   if (found.stx_size < log_bytes && index_.progress() == progress) {
     return condemn(in_words(log_.path()) + " was cut short while it was open");
   }
+  if (!fault && named_.native() != store_.path().native())
+    fault = look_up(named_, store_, 0, found);
   return fault;
 }
 

@@ -19,8 +19,8 @@ class FileWatch {
   static void check_others(const LockedFile& store);
 
   /// Shows others that the files are in use. The caller has held `opening_byte` since it called
-  /// `check_others`.
-  FileWatch(LockedFile& store, LogIndex& index);
+  /// `check_others`. `named` is the store's path as it was given, which may have symbolic links.
+  FileWatch(LockedFile& store, LogIndex& index, std::filesystem::path named);
   FileWatch(const FileWatch&) = delete;
   FileWatch& operator=(const FileWatch&) = delete;
   ~FileWatch();
@@ -48,6 +48,7 @@ class FileWatch {
   LockedFile& store_;
   LogIndex& index_;
   LockedFile log_;
+  std::filesystem::path named_;
   std::optional<Sighting> last_;
 };
 

@@ -50,7 +50,8 @@ Database::Database() : name_("in memory") {
   create_tables();
 }
 
-Database::Database(const std::filesystem::path& path) : name_(printable(path.native())) {
+Database::Database(const std::filesystem::path& path)
+    : name_(printable(path.native())), named_path_(path) {
   ensure_file(path);
   std::error_code error;
   path_ = std::filesystem::canonical(path, error);
@@ -94,7 +95,7 @@ void Database::open_file(Purpose purpose) try {
   use_log();
   // The log is made after the tables.
   folder_is_synced_ = false;
-  watch_.emplace(*file_, *vfs_->index());
+  watch_.emplace(*file_, *vfs_->index(), named_path_);
   check_files();
   file_->unlock(opening_byte);
 } catch (...) {
