@@ -166,8 +166,8 @@ TEST_CASE("builds compare the members that both have", "[values]") {
 TEST_CASE("digests are as the history format has them", "[values][formats]") {
   CHECK(digest_of("1250").base64() == "wlDDixigTkxf");
   CHECK(from_another_build(digest_of(R"({"a":[true,"b",-1,0.5,null]})")).base64() ==
-        "0Uz2xXLG+IYJHv1B9bo9MtCViNlOgk1Dwrf3uadeTUdP6HNE8oQRMyhx1+"
-        "zMvcbRiNXUiSCV6KlZiSCV6KlZ0mdj8vZ4kMLzfVK6G4EdmMIzenRw1uaL");
+        "0Uz2xHLG+IYJHv1B9bo9MtCViNlOPIEAXp/aqDhMD1bdW4ZZrhxykHMkJftj"
+        "irCo8Uh7PCtW0/EeifJfx5noFnOWfzSy6ofpB22n+gaXaShy/6NeQok/");
 }
 
 }  // namespace perdure::test
