@@ -226,7 +226,7 @@ class ObjectDigester {
     const std::optional<Address> address = element_address(memory_, iterator);
     if (address == 0U) return out_.nothing();
     const Type* type = iterator.type->iterated;
-    if (address && type->size == 0) type = debug::definition_of(*type);
+    if (address && type->size == 0) type = this_program().debug_info().definition_of(*type);
     if (!address || type == nullptr) return out_.unread();
     const auto element = facts_of(*type).message_offset ? polymorphic_at(memory_, *address)
                                                         : value_at(memory_, *type, *address);
