@@ -150,7 +150,6 @@ bool Fiber::run() {
     return transfer_t{};
   };
   const std::uint64_t start_cycles = tracing() ? read_cycles() : 0;
-  reach_.reset();
   state_ = State::running;
   Fiber* const outer = std::exchange(this_thread.running, this);
   Holdings* const outer_holdings = std::exchange(running_holdings, &holdings_);
@@ -209,7 +208,6 @@ void Fiber::leave_for_ever() {
 }
 
 void Fiber::on_own_heap(HeapTask task) {
-  reach_.reset();
   const MemoryContext caller = std::exchange(memory_context, MemoryContext{.heap = &heap_});
   try {
     task();

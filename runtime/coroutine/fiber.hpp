@@ -3,9 +3,7 @@
 #include <perdure/coroutine.hpp>
 
 #include <cstdint>
-#include <optional>
 #include <string>
-#include <vector>
 
 #include "runtime/coroutine/stack.hpp"
 #include "runtime/coroutine/thread_state.hpp"
@@ -13,7 +11,6 @@
 #include "runtime/memory/heap.hpp"
 #include "runtime/process/holdings.hpp"
 #include "runtime/trace/events.hpp"
-#include "snapshot/capture/safety/shared_blocks.hpp"
 #include "snapshot/capture/safety/traps.hpp"
 
 namespace perdure::detail {
@@ -95,8 +92,6 @@ class Fiber {
 
   /// The suspended coroutine as plain memory, but for its signature and its external objects.
   Image image();
-  /// Saves `abandon` from studying the coroutine again, unless that changes first.
-  void keep_reach(std::vector<Reach> reach) { reach_ = std::move(reach); }
   /// Forgets the suspended body, running none of its code, and frees the blocks that are its alone.
   /// The others will escape. Only `destroy` may follow.
   void abandon();
@@ -135,8 +130,6 @@ class Fiber {
   std::string name_;
   Holdings holdings_;
   Traps traps_;
-  /// What its last snapshot found, until it next runs or is written to.
-  std::optional<std::vector<Reach>> reach_;
   Heap heap_;
 };
 

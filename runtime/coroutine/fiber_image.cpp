@@ -71,9 +71,7 @@ Image Fiber::memory_image() {
 void Fiber::abandon() {
   const ProcessHeapScope process_heap;
   const Image image = memory_image();
-  // Others may have freed a block since.
-  const bool knows_reach = reach_ && reach_->size() == image.blocks.size();
-  const std::vector<bool> own = find_own_blocks(image, knows_reach ? *reach_ : find_reach(image));
+  const std::vector<bool> own = find_own_blocks(image, find_reach(image));
   for (std::size_t i = 0; i < own.size(); ++i) {
     if (own[i]) heap_.free_at(image.blocks[i].address);
   }

@@ -30,7 +30,6 @@ SnapshotInfo take(Fiber& fiber, const Signature& signature, const SnapshotOption
                                  "cannot snapshot `", image.name, "`");
     Plan plan = plan_snapshot(image, options);
     SnapshotInfo info = capture(image, plan);
-    if (plan.typing.has_debug_info) fiber.keep_reach(std::move(plan.reach));
     record_snapshot(fiber.name(), fiber.owner(), start_cycles,
                     {info.stack_bytes + info.block_bytes, info.blocks, info.blocks_left_out},
                     false);
