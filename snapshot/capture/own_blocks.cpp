@@ -5,9 +5,11 @@
 #include "snapshot/model/block_index.hpp"
 
 namespace perdure::detail {
+namespace {
 
+/// How the coroutine's variables lead to each block, as a plan has it. Without debug info, any word
+/// may be one.
 std::vector<Reach> find_reach(Program& program, const Image& image) {
-  if (image.blocks.empty()) return {};
   if (program.not_pinned_because().empty()) {
     try {
       Plan plan = plan_snapshot(program, image, {.checks = false});
@@ -23,9 +25,11 @@ std::vector<Reach> find_reach(Program& program, const Image& image) {
   return reach;
 }
 
-std::vector<bool> find_own_blocks(Program& program, const Image& image,
-                                  std::span<const Reach> reach) {
+}  // namespace
+
+std::vector<bool> find_own_blocks(Program& program, const Image& image) {
   if (image.blocks.empty()) return {};
+  const std::vector<Reach> reach = find_reach(program, image);
   const BlockIndex index{image.extents, image.blocks};
 
   std::vector<bool> own(image.blocks.size(), true);
