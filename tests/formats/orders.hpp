@@ -2,6 +2,7 @@
 
 // The tasks whose journals the kept stores and histories have. They must go on fitting those.
 
+#include <google/protobuf/duration.pb.h>
 #include <perdure/runtime.hpp>
 
 #include <chrono>
@@ -35,6 +36,17 @@ inline std::string fulfil(Context& ctx, int cents) {
     ctx.step("wrap", [] { throw NonRetryable{"no paper"}; });
   } catch (const StepFailed& failure) {
     ctx.log(failure.cause());
+  }
+  // The journal then has a message, and a digest from each source.
+  if (ctx.patched("terms")) {
+    const std::vector<int> parts{cents, 1};
+    const auto terms = ctx.step("terms", [&parts, payment] {
+      google::protobuf::Duration days;
+      days.set_seconds(parts.front() + std::ssize(payment));
+      return days;
+    });
+    ctx.step(
+        "invoice", [](const auto&...) {}, terms, parts, Place{payment}, nlohmann::json{{"a", 0.5}});
   }
   if (ctx.patched("cooling-off")) ctx.sleep_for(1ms);
   ctx.publish("reference", ctx.uuid());
