@@ -148,7 +148,7 @@ void ArgumentRecorder::members(const void* value, TypeProbe type) {
 void ArgumentRecorder::object(const void* value, TypeProbe type, const Json* form) {
   const Type* layout = form != nullptr || recording_.may_change ? type_of(type) : needed_type(type);
   const bool reads_members =
-      can_read(value, layout) && !(form != nullptr && layout->may_lose_members);
+      can_read(value, layout) && (form == nullptr || !layout->may_lose_members);
   digest_.open(Group::record, 1);
   if (reads_members) {
     digest_object(digest_, value, *layout, task_);

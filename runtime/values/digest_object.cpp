@@ -60,7 +60,7 @@ bool may_end_a_range(const Type& owner, const Field& field) {
     return type->form == Form::reference ? type->element : type;
   };
   const Type* type = referred(field.type);
-  if (type == nullptr || !(type->form == Form::pointer || type->iterated != nullptr)) return false;
+  if (type == nullptr || (type->form != Form::pointer && type->iterated == nullptr)) return false;
   if (has_word(field.name, {"end", "last", "limit", "stop", "finish", "e"})) return true;
   // Two pointers to objects or to text usually lead to two values.
   const Type* target = type->form == Form::pointer ? type->element : nullptr;
