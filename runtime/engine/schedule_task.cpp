@@ -73,8 +73,6 @@ struct Tick {
   NLOHMANN_DEFINE_TYPE_INTRUSIVE(Tick, at_us, utc, is_backlog)
 };
 
-std::int64_t unix_us(TimePoint time) { return time.time_since_epoch().count(); }
-
 /// A step, since workers may differ in their time zone rules.
 Tick next_tick(const ScheduleState& state, TimePoint now) {
   const Timetable& timetable = state.timetable;

@@ -15,7 +15,6 @@ namespace {
 constexpr std::uint32_t progress_version = 1;
 constexpr std::size_t max_saved_progress_bytes = std::size_t{192} << 20;
 
-std::int64_t micros(TimePoint time) { return time.time_since_epoch().count(); }
 TimePoint time_of(std::int64_t micros) { return TimePoint{Duration{micros}}; }
 
 v1::OpenCommand save_open(const Open& open) {
@@ -23,8 +22,8 @@ v1::OpenCommand save_open(const Open& open) {
   saved.set_kind(static_cast<std::uint32_t>(open.kind));
   saved.set_name(open.name);
   saved.set_dropped(open.dropped);
-  saved.set_issued_at(micros(open.issued_at));
-  saved.set_due(micros(open.due));
+  saved.set_issued_at(unix_us(open.issued_at));
+  saved.set_due(unix_us(open.due));
   saved.set_duration(open.duration.count());
   saved.set_check(address_of(open.check));
   saved.set_call(address_of(open.call));
@@ -40,7 +39,7 @@ v1::OpenCommand save_open(const Open& open) {
   if (open.outcome) {
     saved.set_outcome_kind(static_cast<std::uint32_t>(open.outcome->kind));
     saved.set_outcome_rank(open.outcome->rank);
-    saved.set_outcome_at(micros(open.outcome->at));
+    saved.set_outcome_at(unix_us(open.outcome->at));
     saved.set_outcome_payload(open.outcome->payload);
   }
   return saved;
@@ -78,7 +77,7 @@ std::string save_progress(const Progress& progress, std::uint64_t next_event,
   saved.set_next_sequence(progress.next_sequence);
   saved.set_next_event(next_event);
   saved.set_length(length);
-  saved.set_clock(micros(progress.clock));
+  saved.set_clock(unix_us(progress.clock));
   saved.set_cancelled(progress.cancelled);
   saved.set_continuation(progress.continuation);
   saved.mutable_patches()->insert(progress.patches.begin(), progress.patches.end());

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 
 namespace perdure {
 
@@ -19,6 +20,9 @@ constexpr Duration to_duration(std::chrono::duration<Rep, Period> duration) {
   if (!(seconds.count() > 0)) return {};
   return seconds < longest_duration ? std::chrono::ceil<Duration>(duration) : longest_duration;
 }
+
+/// Microseconds since 1970, as stores and files have times.
+constexpr std::int64_t unix_us(TimePoint time) { return time.time_since_epoch().count(); }
 
 }  // namespace detail
 

@@ -54,7 +54,7 @@ std::optional<std::string> append_statement(const Batch& batch, std::int64_t num
       tasks.add(task);
       positions.add(clamped(entry.position));
       sequences.add(clamped(entry.sequence));
-      times.add(micros(entry.at));
+      times.add(unix_us(entry.at));
       kinds.add(static_cast<std::int64_t>(entry.kind));
       names.add(entry.name);
       payloads.add(entry.payload);

@@ -21,7 +21,7 @@ namespace {
 constexpr std::size_t max_blob_bytes = max_payload_bytes;
 
 Json optional_time(const std::optional<TimePoint>& time) {
-  return time ? Json(micros(*time)) : Json{};
+  return time ? Json(unix_us(*time)) : Json{};
 }
 
 std::string sha256_in_hex(std::string_view text) {
@@ -99,8 +99,8 @@ Json EncodedBatch::describe(const Submission& submission) {
   item["queue"] = options.queue;
   item["tenant"] = options.queue_key;
   item["priority"] = options.priority;
-  if (options.start_at) item["start_at"] = micros(*options.start_at);
-  if (options.deadline) item["deadline"] = micros(*options.deadline);
+  if (options.start_at) item["start_at"] = unix_us(*options.start_at);
+  if (options.deadline) item["deadline"] = unix_us(*options.deadline);
   return item;
 }
 
@@ -141,7 +141,7 @@ void EncodedBatch::add_writes() {
     for (const Entry& entry : write.entries) {
       use.append(entry);
       args["entries"].push_back(Json::array({use.place, write.lease.task, clamped(entry.position),
-                                             clamped(entry.sequence), micros(entry.at), entry.kind,
+                                             clamped(entry.sequence), unix_us(entry.at), entry.kind,
                                              entry.name, add(entry.payload)}));
     }
     Json changes = describe_changes(write);

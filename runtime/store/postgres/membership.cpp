@@ -22,7 +22,7 @@ std::string Session::sign(Json args) const {
   args["session"] = id;
   args["acknowledged"] = acknowledged;
   args["epoch"] = epoch;
-  args["now"] = micros(now);
+  args["now"] = unix_us(now);
   return to_text(args);
 }
 

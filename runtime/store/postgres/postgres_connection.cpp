@@ -83,7 +83,7 @@ class PostgresConnection final : public Connection {
         link_.run("sweep", session_.sign({}));
         return pruned;
       }
-      pruned += link_.run("prune", session_.sign({{"keys", keys}, {"before", micros(before)}}))
+      pruned += link_.run("prune", session_.sign({{"keys", keys}, {"before", unix_us(before)}}))
                     .json.get<std::uint64_t>();
       page.after = keys.back();
     }

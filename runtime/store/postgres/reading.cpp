@@ -28,9 +28,9 @@ struct Selection {
       sql += concat(" AND id >= ", prefix, " AND id <= ", prefix, " || repeat(chr(1114111), 256)");
     }
     if (filter.submitted_since)
-      sql += concat(" AND submitted_at >= ", micros(*filter.submitted_since));
+      sql += concat(" AND submitted_at >= ", unix_us(*filter.submitted_since));
     if (filter.submitted_before)
-      sql += concat(" AND submitted_at < ", micros(*filter.submitted_before));
+      sql += concat(" AND submitted_at < ", unix_us(*filter.submitted_before));
     sql += concat(" ORDER BY key LIMIT ", clamped(filter.limit));
   }
 
@@ -86,8 +86,8 @@ std::vector<TaskRecord> list(Link& link, const TaskFilter& filter) {
     std::int64_t low = 0;
     std::int64_t high = 0;
     link.query(concat("SELECT * FROM perdure.keys_submitted(", number_of(filter.after), ", ",
-                      micros(filter.submitted_since.value_or(TimePoint::min())), ", ",
-                      micros(filter.submitted_before.value_or(TimePoint::max())), ")"))
+                      unix_us(filter.submitted_since.value_or(TimePoint::min())), ", ",
+                      unix_us(filter.submitted_before.value_or(TimePoint::max())), ")"))
         .read(0, low, high);
     bounds = concat("key BETWEEN ", low, " AND ", high);
   }
@@ -105,7 +105,7 @@ std::vector<TaskKey> settled_among(Link& link, std::span<const TaskKey> tasks) {
 }
 
 std::vector<TaskKey> ended_before(Link& link, TimePoint before, const TaskFilter& filter) {
-  const Selection selection{filter, concat("ended_at < ", micros(before))};
+  const Selection selection{filter, concat("ended_at < ", unix_us(before))};
   return link.query("SELECT key " + selection.sql, selection.parameters).column<TaskKey>();
 }
 

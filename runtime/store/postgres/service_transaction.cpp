@@ -27,7 +27,7 @@ bool request_on(PGconn* connection, Request request) {
   batch.requests.push_back(std::move(request));
   EncodedBatch encoded{batch};
   encoded.args["version"] = schema_version;
-  encoded.args["now"] = micros(batch.now);
+  encoded.args["now"] = unix_us(batch.now);
   const Rows rows = execute(connection, "SELECT perdure.answer_service($1::text::jsonb, $2::bytea)",
                             {to_text(encoded.args), encoded.blob}, timeout);
   const Reply reply = decode_reply(

@@ -23,7 +23,6 @@ using Parameters = std::vector<std::string_view>;
 
 /// A count or a position as a `bigint`, which has no room for the upper half.
 [[nodiscard]] std::int64_t clamped(std::uint64_t number);
-[[nodiscard]] inline std::int64_t micros(TimePoint time) { return time.time_since_epoch().count(); }
 
 /// A result in binary form.
 class Rows {
