@@ -1,6 +1,6 @@
 perdure_library(perdure)
 set_target_properties(perdure_perdure PROPERTIES OUTPUT_NAME perdure)
-foreach(part coroutine engine external memory schedule spans store task trace values)
+foreach(part coroutine engine external memory schedule spans store task testing trace values)
   add_subdirectory(${part})
 endforeach()
 # Only the headers of these two are used.

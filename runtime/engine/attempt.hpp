@@ -1,14 +1,27 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 
-#include "runtime/engine/workshop.hpp"
+#include "runtime/engine/crash_reporter.hpp"
+#include "runtime/engine/job_pool.hpp"
+#include "runtime/engine/mailbox.hpp"
+#include "runtime/engine/services.hpp"
 #include "runtime/task/execution.hpp"
 
 namespace perdure::detail {
+
+/// Where attempts run, and what they reach there. They share it, since they may outlive the
+/// runtime.
+struct StepExecutor {
+  const std::shared_ptr<JobPool> pool;
+  const Mailboxes mailboxes;
+  const std::shared_ptr<Services> services = std::make_shared<Services>();
+  const std::shared_ptr<CrashReporter> crashes = std::make_shared<CrashReporter>();
+};
 
 /// One run of a step's function, on a thread of the pool. It ends when the function has returned
 /// and its completion has been used, and then reports to its task's scheduler.
@@ -21,10 +34,12 @@ class Attempt final : public Job, public std::enable_shared_from_this<Attempt> {
   };
 
   /// Copies what it needs of `step`, which may throw.
-  Attempt(const Workshop& workshop, Lease lease, const std::shared_ptr<Execution>& execution,
+  Attempt(const StepExecutor& executor, Lease lease, const std::shared_ptr<Execution>& execution,
           Sequence sequence, Open& step);
 
-  void run() noexcept override;
+  void run() noexcept override { run_with(&StepCall::run); }
+  /// Has `invoke` call the step's function.
+  void run_with(const std::function<void(StepCall&, const CompletionBase&)>& invoke) noexcept;
   /// Only the first call counts.
   void complete(Result result);
   /// Returns true if it had not started, and now never will.
@@ -32,6 +47,8 @@ class Attempt final : public Job, public std::enable_shared_from_this<Attempt> {
 
   /// Whether its function refers to the task's memory, and has not returned.
   [[nodiscard]] bool holds_task() const { return holds_task_; }
+  /// That task, or null. Only for `invoke`.
+  [[nodiscard]] const Execution* borrowed() const { return borrowed_.get(); }
   [[nodiscard]] bool has_timeout() const { return has_timeout_; }
 
   [[nodiscard]] std::string key() const;
@@ -47,8 +64,6 @@ class Attempt final : public Job, public std::enable_shared_from_this<Attempt> {
   std::atomic<bool> cancelled = false;
 
  private:
-  void call(const CompletionBase& completion);
-  void call_and_compare(const CompletionBase& completion);
   void arrive();
   void report();
 
@@ -58,8 +73,7 @@ class Attempt final : public Job, public std::enable_shared_from_this<Attempt> {
   const bool has_timeout_;
   const std::shared_ptr<Mailbox> mailbox_;
   const std::shared_ptr<Services> services_;
-  const std::shared_ptr<CrashDesk> crash_desk_;
-  Rehearsal* const rehearsal_;
+  const std::shared_ptr<CrashReporter> crashes_;
   /// Keeps the task's memory mapped, if the step refers to it.
   std::shared_ptr<Execution> borrowed_;
   std::unique_ptr<StepCall> call_;

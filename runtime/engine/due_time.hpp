@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "runtime/task/surroundings.hpp"
+#include "runtime/task/environment.hpp"
 
 namespace perdure::detail {
 

@@ -78,117 +78,128 @@ void require_client(std::string_view operation) {
   }
 }
 
-Engine::Engine(const RuntimeOptions& options, std::shared_ptr<const Surroundings> surroundings,
-               Sizes sizes)
-    : workshop_(checked(options), std::move(surroundings), sizes.schedulers, sizes.step_threads),
+Engine::Engine(const RuntimeOptions& given, std::shared_ptr<Environment> clocks, Sizes sizes)
+    : options_(checked(given)),
+      environment_(std::move(clocks)),
+      telemetry_(options_),
+      executor_{std::make_shared<JobPool>(sizes.step_threads), Mailboxes{sizes.schedulers}},
+      host_{options_, *environment_, definitions_, executor_, telemetry_},
+      residency_(options_.memory_budget_bytes),
       callbacks_(std::make_shared<JobPool>(sizes.callback_threads)) {
-  workshop_.definitions.emplace(schedule_task_name, schedule_task());
-  if (!Connection::is_given(options.store)) return;
-  clerk_.emplace(workshop_, Connection::open(options.store));
-  workshop_.reader = Connection::open(options.store);
-  if (!options.trace_dir.empty()) start_trace();
-  for (const auto& mailbox : workshop_.mailboxes)
-    schedulers_.emplace_back(workshop_, *clerk_, *mailbox);
+  definitions_.emplace(schedule_task_name, schedule_task());
+  if (!Connection::is_given(options_.store)) return;
+  committer_.emplace(Connection::open(options_.store), host_, residency_, watchers_);
+  host_.reader = Connection::open(options_.store);
+  if (!options_.trace_dir.empty()) start_trace();
+  for (const auto& mailbox : executor_.mailboxes)
+    schedulers_.emplace_back(host_, residency_, *committer_, *mailbox);
 }
 
 void Engine::start_trace() {
-  const RuntimeOptions& options = workshop_.options;
   try {
-    recorder_.emplace(options.trace_dir, options.trace);
+    recorder_.emplace(options_.trace_dir, options_.trace);
   } catch (const Error& error) {
     // A wrong path is the caller's to mend, but a full disk must not keep the service down.
-    if (error.code() != Errc::io || !is_disk_full(options.trace_dir)) throw;
-    workshop_.emit(RuntimeEvent::Kind::trace_unavailable, {}, {}, error.what());
+    if (error.code() != Errc::io || !is_disk_full(options_.trace_dir)) throw;
+    telemetry_.emit(RuntimeEvent::Kind::trace_unavailable, {}, {}, error.what());
   }
 }
 
-Clerk& Engine::clerk() {
-  if (!clerk_) {
+RuntimeCounters Engine::counters() const {
+  RuntimeCounters counters = telemetry_.counters();
+  counters.resident_tasks = residency_.tasks();
+  counters.resident_bytes = residency_.bytes();
+  counters.queued_steps = executor_.pool->queued();
+  return counters;
+}
+
+Committer& Engine::committer() {
+  if (!committer_) {
     fail(Errc::invalid_argument, "this runtime has no store; set `store` to perdure::sqlite(path)");
   }
-  return *clerk_;
+  return *committer_;
 }
-
-bool Engine::is_new() { return stage_ == Stage::idle; }
 
 void Engine::define(std::string_view name, Definition definition) {
   check_name(name, "a definition's name");
-  const std::lock_guard lock{definitions_mutex_};
+  const Lock lock{definitions_mutex_};
   if (!is_new()) fail(Errc::invalid_state, "cannot define `", name, "`: the runtime has started");
-  if (!workshop_.definitions.emplace(name, std::move(definition)).second) {
+  if (!definitions_.emplace(name, std::move(definition)).second) {
     fail(Errc::invalid_argument, "cannot define `", name, "`: it is defined already");
   }
 }
 
 const Definition* Engine::definition(std::string_view name) {
-  const std::lock_guard lock{definitions_mutex_};
-  const auto found = workshop_.definitions.find(name);
-  return found != workshop_.definitions.end() ? &found->second : nullptr;
+  const Lock lock{definitions_mutex_};
+  const auto found = definitions_.find(name);
+  return found != definitions_.end() ? &found->second : nullptr;
 }
 
-Worker Engine::new_worker() const {
+void Engine::join_store() {
   std::array<char, HOST_NAME_MAX + 1> host{};
   ::gethostname(host.data(), HOST_NAME_MAX);
   Worker worker{.id = concat(host.data(), ':', ::getpid(), ':', std::hex, random_word() >> 32),
                 .build_id = this_executable().build_id,
                 .names = {},
-                .lease = to_duration(workshop_.options.lease)};
-  for (const auto& [name, definition] : workshop_.definitions) worker.names.push_back(name);
-  return worker;
+                .lease = to_duration(options_.lease)};
+  for (const auto& [name, definition] : definitions_) worker.names.push_back(name);
+  committer().join(worker);
 }
 
 void Engine::start() {
-  const std::scoped_lock lock{stage_mutex_, definitions_mutex_};
+  const Lock stage_lock{stage_mutex_};
+  const Lock definitions_lock{definitions_mutex_};
   if (!is_new()) fail(Errc::invalid_state, "a runtime starts only once");
-  if (workshop_.options.snapshots.required) require_pinned("require snapshots");
-  clerk().join(new_worker());
+  if (options_.snapshots.required) require_pinned("require snapshots");
+  join_store();
   stage_ = Stage::working;
   start_working();
 }
 
 bool Engine::stop(Duration grace) {
-  {
-    const std::lock_guard lock{stage_mutex_};
-    if (stage_.exchange(Stage::stopped) == Stage::working) stopped_in_time_ = stop_working(grace);
-  }
-  workshop_.watchers.close();
-  return stopped_in_time_;
+  Lock lock{stage_mutex_};
+  if (stage_.exchange(Stage::stopped) == Stage::working) stopped_in_time_ = stop_working(grace);
+  const bool in_time = stopped_in_time_;
+  lock.unlock();
+  watchers_.close();
+  return in_time;
 }
 
 void Engine::close() {
-  const Duration grace = to_duration(workshop_.options.shutdown_grace);
+  const Duration grace = to_duration(options_.shutdown_grace);
   stop(grace);
-  if (!clerk_) return;
-  const SteadyTime now = Surroundings{}.steady();
+  if (!committer_) return;
+  const SteadyTime now = Environment{}.steady();
   callbacks_->close(now + std::max<Duration>(grace, std::chrono::seconds{1}));
-  workshop_.steps->close(now);
+  executor_.pool->close(now);
   // Those that no thread has taken, and those that hold handles, which hold this.
   while (const auto callback = callbacks_->take()) callback->run();
-  while (workshop_.steps->take()) {
+  while (executor_.pool->take()) {
   }
-  for (const auto& mailbox : workshop_.mailboxes) mailbox->close();
-  stop_clerk();
-  clerk_->close();
+  for (const auto& mailbox : executor_.mailboxes) mailbox->close();
+  stop_committer();
+  committer_->close();
   recorder_.reset();
 }
 
 Reply Engine::ask(Request request) {
-  const std::shared_ptr<Errand> errand = clerk().request(std::move(request));
-  const Duration patience = std::max<Duration>(to_duration(workshop_.options.store_timeout),
-                                               std::chrono::milliseconds{1});
-  while (!await(errand->answered, patience, Awaited::store)) {
-    if (const std::string cause = clerk().outage(); !cause.empty()) {
+  const std::shared_ptr<PendingRequest> pending = committer().request(std::move(request));
+  const Duration patience =
+      std::max<Duration>(to_duration(options_.store_timeout), std::chrono::milliseconds{1});
+  while (!await(pending->answered, patience, Awaited::store)) {
+    if (const std::string cause = committer().outage(); !cause.empty()) {
       fail(Errc::unavailable, cause, "; the request may still take effect");
     }
   }
-  // A plain copy would share its message with the clerk's thread, by a count that TSan cannot see.
-  if (const auto& error = errand->reply.error) fail(error->code(), error->what());
-  return errand->reply;
+  // A plain copy would share its message with the committer's thread, by a count that TSan cannot
+  // see.
+  if (const auto& error = pending->reply.error) fail(error->code(), error->what());
+  return pending->reply;
 }
 
-void Engine::bear_with(const Error& error, SteadyTime since) {
-  const Duration waited = workshop_.surroundings->steady() - since;
-  if (error.code() != Errc::unavailable || waited >= workshop_.options.store_timeout) throw error;
+void Engine::back_off(const Error& error, SteadyTime since) {
+  const Duration waited = environment_->steady() - since;
+  if (error.code() != Errc::unavailable || waited >= options_.store_timeout) throw error;
   std::this_thread::sleep_for(std::chrono::milliseconds{50});
 }
 
@@ -197,21 +208,20 @@ bool Engine::is_settled(TaskKey task) {
 }
 
 bool Engine::wait_until_settled(TaskKey task, Duration timeout) {
-  for (const SteadyTime deadline = workshop_.surroundings->steady() + timeout;;) {
-    const Watch watch{workshop_.watchers, task, Watchers::News::settled};
-    const bool stopped = workshop_.watchers.closed();
+  for (const SteadyTime deadline = environment_->steady() + timeout;;) {
+    const Watch watch{watchers_, task, Watchers::News::settled};
+    const bool stopped = watchers_.closed();
     if (is_settled(task) || stopped) return true;
-    const Duration left =
-        timeout == longest_duration ? timeout : deadline - workshop_.surroundings->steady();
+    const Duration left = timeout == longest_duration ? timeout : deadline - environment_->steady();
     if (!await(*watch.latch, left, Awaited::task)) return is_settled(task);
   }
 }
 
 void Engine::watch_published(TaskKey task, Duration timeout, const std::function<bool()>& check) {
-  for (const SteadyTime deadline = workshop_.surroundings->steady() + timeout;;) {
-    const Watch watch{workshop_.watchers, task, Watchers::News::published};
-    const Duration left = deadline - workshop_.surroundings->steady();
-    const bool is_last = left <= Duration{} || workshop_.watchers.closed() || is_settled(task);
+  for (const SteadyTime deadline = environment_->steady() + timeout;;) {
+    const Watch watch{watchers_, task, Watchers::News::published};
+    const Duration left = deadline - environment_->steady();
+    const bool is_last = left <= Duration{} || watchers_.closed() || is_settled(task);
     if (check() || is_last) return;
     await(*watch.latch, std::min(left, look_interval()), Awaited::task);
   }
@@ -219,13 +229,12 @@ void Engine::watch_published(TaskKey task, Duration timeout, const std::function
 
 void Engine::when_settled(TaskKey task, std::function<void()> callback) {
   const auto job = std::make_shared<Callback>(std::move(callback));
-  if (workshop_.watchers.closed() || is_settled(task)) {
+  if (watchers_.closed() || is_settled(task)) {
     job->run();
     return;
   }
-  // If it has settled since, the clerk's next look finds that.
-  workshop_.watchers.add(task, Watchers::News::settled,
-                         [pool = callbacks_, job] { pool->post(job); });
+  // If it has settled since, the committer's next look finds that.
+  watchers_.add(task, Watchers::News::settled, [pool = callbacks_, job] { pool->post(job); });
 }
 
 }  // namespace perdure::detail

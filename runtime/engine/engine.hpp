@@ -4,15 +4,14 @@
 
 #include <deque>
 #include <memory>
-#include <mutex>
 #include <optional>
 
 #include "runtime/engine/scheduler.hpp"
+#include "schema/base/mutex.hpp"
 
 namespace perdure::detail {
 
-/// One runtime's parts, and what clients ask of them. What moves the parts is left to a subclass:
-/// threads, or a test's own thread.
+/// One runtime's parts, and what clients ask of them. A subclass decides which threads move them.
 class Engine : public std::enable_shared_from_this<Engine> {
  public:
   struct Sizes {
@@ -21,13 +20,17 @@ class Engine : public std::enable_shared_from_this<Engine> {
     unsigned callback_threads = 0;
   };
 
-  Engine(const RuntimeOptions& options, std::shared_ptr<const Surroundings> surroundings,
-         Sizes sizes);
+  Engine(const RuntimeOptions& given, std::shared_ptr<Environment> clocks, Sizes sizes);
   virtual ~Engine() = default;
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
 
-  [[nodiscard]] Workshop& workshop() { return workshop_; }
+  [[nodiscard]] const RuntimeOptions& options() const { return options_; }
+  [[nodiscard]] const Environment& environment() const { return *environment_; }
+  [[nodiscard]] const std::shared_ptr<Connection>& reader() const { return host_.reader; }
+  [[nodiscard]] Services& services() const { return *executor_.services; }
+  [[nodiscard]] RuntimeCounters counters() const;
+  [[nodiscard]] bool has_stopped() { return watchers_.closed(); }
 
   void define(std::string_view name, Definition definition);
   /// Null if there is none.
@@ -44,8 +47,8 @@ class Engine : public std::enable_shared_from_this<Engine> {
   /// Calls `use` with the store, again and again while that is unavailable, up to `store_timeout`.
   template <class Use>
   auto with_store(const Use& use);
-  /// A change was made behind the clerk's back.
-  void poll_soon() { clerk().poll_soon(); }
+  /// For a change to the store that did not go through the committer.
+  void poll_soon() { committer().poll_soon(); }
 
   /// Returns true once the task has settled or the runtime has stopped, and false at the timeout.
   bool wait_until_settled(TaskKey task, Duration timeout);
@@ -64,14 +67,24 @@ class Engine : public std::enable_shared_from_this<Engine> {
   virtual void start_working() = 0;
   /// Returns whether every task was handed back in time.
   virtual bool stop_working(Duration grace) = 0;
-  virtual void stop_clerk() = 0;
+  virtual void stop_committer() = 0;
 
-  [[nodiscard]] Clerk& clerk();
-  [[nodiscard]] bool has_store() const { return clerk_.has_value(); }
-  [[nodiscard]] bool is_new();
-  [[nodiscard]] Worker new_worker() const;
+  [[nodiscard]] Committer& committer();
+  [[nodiscard]] bool has_store() const { return committer_.has_value(); }
+  [[nodiscard]] bool is_new() const { return stage_ == Stage::idle; }
+  /// Joins the store as a new worker, with the definitions that there are.
+  void join_store() PERDURE_REQUIRES(definitions_mutex_);
 
-  Workshop workshop_;
+  const RuntimeOptions options_;
+  const std::shared_ptr<Environment> environment_;
+  Mutex definitions_mutex_;
+  /// Fixed once the runtime has started, so tasks read them through `host_` with no lock.
+  Definitions definitions_ PERDURE_GUARDED_BY(definitions_mutex_);
+  Telemetry telemetry_;
+  const StepExecutor executor_;
+  TaskHost host_;
+  Residency residency_;
+  Watchers watchers_;
   const std::shared_ptr<JobPool> callbacks_;
 
  private:
@@ -80,14 +93,14 @@ class Engine : public std::enable_shared_from_this<Engine> {
   void start_trace();
   [[nodiscard]] bool is_settled(TaskKey task);
   /// Throws unless there is still time to try again.
-  void bear_with(const Error& error, SteadyTime since);
+  void back_off(const Error& error, SteadyTime since);
 
-  std::optional<Clerk> clerk_;
+  std::optional<Committer> committer_;
   std::optional<TraceRecorder> recorder_;
-  std::mutex stage_mutex_;
-  std::mutex definitions_mutex_;
+  /// Held while the stage changes, and taken before `definitions_mutex_`.
+  Mutex stage_mutex_;
   std::atomic<Stage> stage_ = Stage::idle;
-  bool stopped_in_time_ = true;
+  bool stopped_in_time_ PERDURE_GUARDED_BY(stage_mutex_) = true;
 
  protected:
   std::deque<Scheduler> schedulers_;
@@ -95,12 +108,12 @@ class Engine : public std::enable_shared_from_this<Engine> {
 
 template <class Use>
 auto Engine::with_store(const Use& use) {
-  static_cast<void>(clerk());
-  for (const SteadyTime since = workshop_.surroundings->steady();;) {
+  static_cast<void>(committer());
+  for (const SteadyTime since = environment_->steady();;) {
     try {
-      return use(*workshop_.reader);
+      return use(*host_.reader);
     } catch (const Error& error) {
-      bear_with(error, since);
+      back_off(error, since);
     }
   }
 }

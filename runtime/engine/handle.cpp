@@ -31,7 +31,7 @@ void HandleBase::read_result(ValueSink& sink) const {
   std::optional<Standing> standing;
   // A retry may come between the wait and the read.
   for (;; engine_->wait_until_settled(key_, longest_duration)) {
-    const bool stopped = engine_->workshop().watchers.closed();
+    const bool stopped = engine_->has_stopped();
     standing = engine_->with_store([&](Connection& store) { return store.read_standing(key_); });
     if (!standing) fail_for_pruning(id_);
     if (has_settled(standing->status)) break;

@@ -3,36 +3,22 @@
 #include <system_error>
 #include <vector>
 
-#include "runtime/engine/linger.hpp"
-
 namespace perdure::detail {
 
 void JobPool::post(std::span<std::shared_ptr<Job>> jobs) {
-  {
-    const std::lock_guard lock{mutex_};
-    std::ranges::move(jobs, std::back_inserter(queue_));
-    call_thread();
-  }
-  expecting_ = false;
+  const Lock lock{mutex_};
+  std::ranges::move(jobs, std::back_inserter(queue_));
+  call_thread();
 }
 
-void JobPool::expect_job() {
-  {
-    const std::lock_guard lock{mutex_};
-    if (calling_ || idle_ == 0) return;
-    calling_ = expecting_ = true;
-  }
-  called_.notify_one();
-}
-
-void JobPool::excuse(Job& job) {
-  const std::lock_guard lock{mutex_};
+void JobPool::release_place(Job& job) {
+  const Lock lock{mutex_};
   if (std::exchange(job.counted_, false)) --running_;
   call_thread();
 }
 
 std::shared_ptr<Job> JobPool::take() {
-  const std::lock_guard lock{mutex_};
+  const Lock lock{mutex_};
   if (queue_.empty()) return nullptr;
   std::shared_ptr<Job> job = std::move(queue_.front());
   queue_.pop_front();
@@ -40,7 +26,7 @@ std::shared_ptr<Job> JobPool::take() {
 }
 
 std::size_t JobPool::queued() {
-  const std::lock_guard lock{mutex_};
+  const Lock lock{mutex_};
   return queue_.size();
 }
 
@@ -63,14 +49,9 @@ void JobPool::call_thread() {
 }
 
 void JobPool::work(Thread& self) {
-  std::unique_lock lock{mutex_};
+  Lock lock{mutex_};
   while (!closed_) {
-    if (expecting_) {
-      lock.unlock();
-      linger_until([&] { return !expecting_; });
-      lock.lock();
-    }
-    calling_ = expecting_ = false;
+    calling_ = false;
     while (!queue_.empty() && running_ < places_ && !closed_) {
       std::shared_ptr<Job> job = std::move(queue_.front());
       queue_.pop_front();
@@ -89,7 +70,7 @@ void JobPool::work(Thread& self) {
     }
     drained_.notify_all();
     ++idle_;
-    called_.wait(lock, [&] { return calling_ || closed_; });
+    called_.wait(lock, [&]() PERDURE_REQUIRES(mutex_) { return calling_ || closed_; });
     --idle_;
   }
 }
@@ -97,11 +78,11 @@ void JobPool::work(Thread& self) {
 void JobPool::close(SteadyTime deadline) {
   std::vector<std::thread> idle;
   {
-    std::unique_lock lock{mutex_};
+    Lock lock{mutex_};
     const auto at_work = [](const Thread& thread) {
       return thread.working && thread.handle.get_id() != std::this_thread::get_id();
     };
-    drained_.wait_until(lock, deadline, [&] {
+    drained_.wait_until(lock, deadline, [&]() PERDURE_REQUIRES(mutex_) {
       return (queue_.empty() || places_ == 0) && std::ranges::none_of(threads_, at_work);
     });
     closed_ = true;

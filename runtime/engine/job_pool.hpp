@@ -1,16 +1,15 @@
 #pragma once
 
-#include <atomic>
 #include <condition_variable>
 #include <cstddef>
 #include <deque>
 #include <list>
 #include <memory>
-#include <mutex>
 #include <span>
 #include <thread>
 
-#include "runtime/task/surroundings.hpp"
+#include "runtime/task/environment.hpp"
+#include "schema/base/mutex.hpp"
 
 namespace perdure::detail {
 
@@ -35,10 +34,8 @@ class JobPool : public std::enable_shared_from_this<JobPool> {
   /// Takes the jobs.
   void post(std::span<std::shared_ptr<Job>> jobs);
   void post(std::shared_ptr<Job> job) { post({&job, 1}); }
-  /// A job is about to be posted, so an idle thread should wake up meanwhile.
-  void expect_job();
   /// Gives a running job's place to another.
-  void excuse(Job& job);
+  void release_place(Job& job);
   /// Null if none is queued.
   std::shared_ptr<Job> take();
   [[nodiscard]] std::size_t queued();
@@ -52,22 +49,20 @@ class JobPool : public std::enable_shared_from_this<JobPool> {
     bool working = false;
   };
 
-  void call_thread();
+  void call_thread() PERDURE_REQUIRES(mutex_);
   void work(Thread& self);
 
   const std::size_t places_;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable called_;
   std::condition_variable drained_;
-  std::deque<std::shared_ptr<Job>> queue_;
-  std::list<Thread> threads_;
-  std::size_t running_ = 0;
-  std::size_t idle_ = 0;
+  std::deque<std::shared_ptr<Job>> queue_ PERDURE_GUARDED_BY(mutex_);
+  std::list<Thread> threads_ PERDURE_GUARDED_BY(mutex_);
+  std::size_t running_ PERDURE_GUARDED_BY(mutex_) = 0;
+  std::size_t idle_ PERDURE_GUARDED_BY(mutex_) = 0;
   /// A thread is on its way to the queue, and will call the next if there is more.
-  bool calling_ = false;
-  /// That thread waits a moment for a job.
-  std::atomic<bool> expecting_ = false;
-  bool closed_ = false;
+  bool calling_ PERDURE_GUARDED_BY(mutex_) = false;
+  bool closed_ PERDURE_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace perdure::detail

@@ -1,15 +1,14 @@
 #pragma once
 
-#include <atomic>
 #include <condition_variable>
 #include <memory>
-#include <mutex>
 #include <utility>
 #include <variant>
 #include <vector>
 
 #include "runtime/store/records.hpp"
-#include "runtime/task/surroundings.hpp"
+#include "runtime/task/environment.hpp"
+#include "schema/base/mutex.hpp"
 
 namespace perdure::detail {
 
@@ -40,50 +39,58 @@ struct Mail {
 /// How other threads reach a scheduler.
 class Mailbox {
  public:
-  /// Takes the letters. With none, it only wakes the scheduler.
-  void post(std::span<Mail> letters) {
+  /// Takes the mail. With none, it only wakes the scheduler.
+  void post(std::span<Mail> mail) {
     {
-      const std::lock_guard lock{mutex_};
+      const Lock lock{mutex_};
       if (closed_) return;
-      std::ranges::move(letters, std::back_inserter(letters_));
-      rung_.store(true, std::memory_order_relaxed);
+      std::ranges::move(mail, std::back_inserter(mail_));
+      woken_ = true;
     }
-    bell_.notify_one();
+    changed_.notify_one();
   }
 
-  void post(Mail letter) { post(std::span{&letter, 1}); }
-  void ring() { post(std::span<Mail>{}); }
+  void post(Mail one) { post(std::span{&one, 1}); }
+  void wake() { post(std::span<Mail>{}); }
 
-  [[nodiscard]] bool rung() const { return rung_.load(std::memory_order_relaxed); }
-
-  /// Gives `empty` the letters, and keeps its room for the next.
-  void take(std::vector<Mail>& empty) {
-    const std::lock_guard lock{mutex_};
-    rung_.store(false, std::memory_order_relaxed);
-    letters_.swap(empty);
+  /// Gives `empty` the mail, and keeps its room for the next. Returns whether it was woken.
+  bool take(std::vector<Mail>& empty) {
+    const Lock lock{mutex_};
+    mail_.swap(empty);
+    return std::exchange(woken_, false);
   }
 
-  /// Returns whether it has rung.
+  /// Returns whether it was woken.
   bool wait_for(Duration timeout) {
-    std::unique_lock lock{mutex_};
-    return bell_.wait_for(lock, std::min<Duration>(timeout, std::chrono::hours{1}),
-                          [&] { return rung(); });
+    Lock lock{mutex_};
+    return changed_.wait_for(lock, std::min<Duration>(timeout, std::chrono::hours{1}),
+                             [&]() PERDURE_REQUIRES(mutex_) { return woken_; });
   }
 
   /// Drops what it has, and all that comes.
   void close() {
     std::vector<Mail> dropped;
-    const std::lock_guard lock{mutex_};
+    const Lock lock{mutex_};
     closed_ = true;
-    dropped.swap(letters_);
+    dropped.swap(mail_);
   }
 
  private:
-  std::mutex mutex_;
-  std::condition_variable bell_;
-  std::vector<Mail> letters_;
-  std::atomic<bool> rung_ = false;
-  bool closed_ = false;
+  Mutex mutex_;
+  std::condition_variable changed_;
+  std::vector<Mail> mail_ PERDURE_GUARDED_BY(mutex_);
+  bool woken_ PERDURE_GUARDED_BY(mutex_) = false;
+  bool closed_ PERDURE_GUARDED_BY(mutex_) = false;
+};
+
+/// One for each scheduler. A task always goes to the same one, which so sees its leases in order.
+struct Mailboxes : std::vector<std::shared_ptr<Mailbox>> {
+  explicit Mailboxes(unsigned count) {
+    while (size() < count) push_back(std::make_shared<Mailbox>());
+  }
+  [[nodiscard]] std::size_t index_of(TaskKey task) const {
+    return static_cast<std::size_t>(task) % size();
+  }
 };
 
 }  // namespace perdure::detail

@@ -10,7 +10,7 @@ namespace perdure::detail {
 namespace {
 
 /// Why the claim's snapshot is not worth reading, or empty.
-std::string reason_to_skip(const Workshop& workshop, const Claim& claim) {
+std::string reason_to_skip(const Claim& claim) {
   const Executable& program = this_executable();
   if (!program.not_pinned_because.empty()) {
     return concat("the executable is not pinned: ", program.not_pinned_because);
@@ -21,9 +21,6 @@ std::string reason_to_skip(const Workshop& workshop, const Claim& claim) {
                   program.build_id);
   }
   if (claim.distrust_snapshot) return "the task crashed after an earlier resume from its snapshot";
-  if (workshop.rehearsal != nullptr && workshop.rehearsal->ignores_snapshots) {
-    return "the crash sweep is trying this route";
-  }
   return {};
 }
 
@@ -36,21 +33,21 @@ Journal stored_journal(std::shared_ptr<Connection> store, TaskKey task, std::uin
           length};
 }
 
-Recovery recover(const Workshop& workshop, const Claim& claim) {
-  const Definition& definition = workshop.definitions.at(claim.name);
+Recovery recover(const TaskHost& host, const Claim& claim) {
+  const Definition& definition = host.definitions.at(claim.name);
   const TaskIdentity identity{claim.id, claim.name, {claim.cookie, claim.lease.generation}};
-  const Journal journal = stored_journal(workshop.reader, claim.lease.task, claim.entries);
+  const Journal journal = stored_journal(host.reader, claim.lease.task, claim.entries);
   const bool is_new = !claim.started && claim.entries == 0;
 
-  std::string reason = is_new ? "" : reason_to_skip(workshop, claim);
+  std::string reason = is_new ? "" : reason_to_skip(claim);
   if (!is_new && reason.empty()) {
-    const std::optional<StoredSnapshot> snapshot = workshop.reader->read_snapshot(claim.lease.task);
+    const std::optional<StoredSnapshot> snapshot = host.reader->read_snapshot(claim.lease.task);
     try {
       if (!snapshot) fail(Errc::corrupt, "its snapshot is gone");
-      check_seal(*snapshot, claim, workshop.options.snapshots.keys);
+      check_seal(*snapshot, claim, host.options.snapshots.keys);
       return {.execution = std::make_shared<Execution>(
-                  definition, identity, *workshop.surroundings, journal, *snapshot,
-                  ResumeOptions{.checks = workshop.options.snapshots.checks}),
+                  definition, identity, host.environment, journal, *snapshot,
+                  ResumeOptions{.checks = host.options.snapshots.checks}),
               .route = RecoveryRoute::snapshot,
               .position = snapshot->position};
     } catch (...) {
@@ -58,9 +55,9 @@ Recovery recover(const Workshop& workshop, const Claim& claim) {
     }
   }
   return {std::make_shared<Execution>(
-              definition, identity, *workshop.surroundings, journal, claim.input,
+              definition, identity, host.environment, journal, claim.input,
               Progress{.next_sequence = claim.first_sequence, .clock = claim.clock},
-              workshop.options.stack_bytes),
+              host.options.stack_bytes),
           is_new ? RecoveryRoute::start : RecoveryRoute::journal, std::move(reason)};
 }
 

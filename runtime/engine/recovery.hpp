@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "runtime/engine/workshop.hpp"
+#include "runtime/engine/task_host.hpp"
 #include "runtime/task/execution.hpp"
 #include "runtime/trace/task_events.hpp"
 
@@ -21,7 +21,7 @@ struct Recovery {
 
 /// Resumes the task's snapshot if that can be done, and otherwise starts its body from the top.
 /// Throws what the store throws, and what starting an `Execution` throws.
-Recovery recover(const Workshop& workshop, const Claim& claim);
+Recovery recover(const TaskHost& host, const Claim& claim);
 
 /// A task's journal in the store.
 Journal stored_journal(std::shared_ptr<Connection> store, TaskKey task, std::uint64_t length);

@@ -4,6 +4,8 @@
 #include <atomic>
 #include <cstdint>
 
+#include "schema/base/assert.hpp"
+
 namespace perdure::detail {
 
 /// The memory that tasks take in this process, against its budget. Any thread may call it.
@@ -51,7 +53,9 @@ class Residency {
 
  private:
   static void add(std::atomic<std::int64_t>& total, std::int64_t amount) {
-    if (amount != 0) total += amount;
+    if (amount == 0) return;
+    const std::int64_t sum = total += amount;
+    PERDURE_ASSERT(sum >= 0, "tasks gave back ", -sum, " more than they were counted for");
   }
 
   const std::int64_t budget_;

@@ -3,6 +3,7 @@
 #include "runtime/coroutine/fiber.hpp"
 #include "runtime/engine/snapshot_seal.hpp"
 #include "runtime/task/failures.hpp"
+#include "schema/base/assert.hpp"
 
 namespace perdure::detail {
 
@@ -41,29 +42,29 @@ TaskEnding ending_of(TaskStatus status) {
 
 }  // namespace
 
-ResidentTask::Live::Live(Workshop& workshop, Lease lease, Recovery from, Output& output)
+ResidentTask::Live::Live(const TaskHost& host, Lease lease, Recovery from, Output& output)
     : recovery(std::move(from)),
       execution(*recovery.execution),
-      steps(workshop, lease, recovery.execution, output.attempts),
-      pace(workshop.options.snapshots, recovery.position) {}
+      steps(host, lease, recovery.execution, output.attempts),
+      pace(host.options.snapshots, recovery.position) {}
 
-ResidentTask::ResidentTask(Workshop& workshop, Claim claim, Output& output)
-    : workshop_(&workshop),
-      crash_desk_(workshop.crash_desk.get()),
-      body_code_(claim.snapshot_build_id ? Blame::Code::resumed_body : Blame::Code::body),
+ResidentTask::ResidentTask(const TaskHost& host, Claim claim, Output& output)
+    : host_(&host),
+      body_code_(claim.snapshot_build_id ? CrashScope::Code::resumed_body : CrashScope::Code::body),
       claim_(std::move(claim)),
       output_(&output),
       inbox_(claim_.inbox_version),
       must_sync_(claim_.started) {}
 
 void ResidentTask::written(std::uint64_t length) {
+  PERDURE_ASSERT(writes_in_flight_ != 0, "task ", claim_.id, " hears of a write it did not make");
   --writes_in_flight_;
   if (writes_to_snapshot_ != 0) --writes_to_snapshot_;
   live_->execution.confirm(length);
 }
 
 void ResidentTask::attempt_moved(const std::shared_ptr<Attempt>& attempt) {
-  live_->steps.notice(attempt, workshop_->surroundings->steady());
+  live_->steps.notice(attempt, host_->environment.steady());
 }
 
 std::int64_t ResidentTask::bytes() const {
@@ -86,13 +87,13 @@ bool ResidentTask::holds_resources() const {
 }
 
 ResidentTask::State ResidentTask::turn(bool leaving) {
-  const Blame blame{*crash_desk_, claim_.lease, body_code_};
+  const CrashScope scope{*host_->executor.crashes, claim_.lease, body_code_};
   alarm_ = {};
   try {
     return try_turn(leaving);
   } catch (const Error&) {
-    // A read failed. The clerk meets the same outage, and reports it.
-    alarm_ = {.steady = workshop_->surroundings->steady() + load_retry_delay};
+    // A read failed. The committer sees the same outage, and reports it.
+    alarm_ = {.steady = host_->environment.steady() + load_retry_delay};
     return State::busy;
   }
 }
@@ -100,7 +101,7 @@ ResidentTask::State ResidentTask::turn(bool leaving) {
 ResidentTask::State ResidentTask::try_turn(bool leaving) {
   if (!leaving) {
     is_waiting_ = false;
-    inbox_.refresh(*workshop_->reader, claim_.lease.task);
+    inbox_.refresh(*host_->reader, claim_.lease.task);
   }
   if (!live_ && (leaving || inbox_.paused())) {
     hand_back(false);
@@ -109,23 +110,23 @@ ResidentTask::State ResidentTask::try_turn(bool leaving) {
   if (!live_ && !load()) return State::gone;
 
   for (const std::string& line : live_->execution.take_lines()) {
-    workshop_->emit(RuntimeEvent::Kind::log, claim_.id, claim_.name, line);
+    host_->telemetry.emit(RuntimeEvent::Kind::log, claim_.id, claim_.name, line);
   }
-  if (live_->steps.running()) live_->steps.time_out(workshop_->surroundings->steady());
+  if (live_->steps.running()) live_->steps.time_out(host_->environment.steady());
   return leaving || inbox_.paused() ? wind_down(leaving) : run();
 }
 
 bool ResidentTask::load() {
   try {
-    live_.emplace(*workshop_, claim_.lease, recover(*workshop_, claim_), *output_);
-    if (live_->recovery.route != RecoveryRoute::snapshot) body_code_ = Blame::Code::body;
+    live_.emplace(*host_, claim_.lease, recover(*host_, claim_), *output_);
+    if (live_->recovery.route != RecoveryRoute::snapshot) body_code_ = CrashScope::Code::body;
     claim_.input = std::string{};
     claim_.input.shrink_to_fit();
     if (!live_->execution.journal().replaying()) report_recovery();
     return true;
   } catch (const Error& error) {
     if (error.code() == Errc::limit_exceeded) {
-      end(Release{workshop_->surroundings->wall() + load_retry_delay, claim_.inbox_version});
+      end(Release{host_->environment.wall() + load_retry_delay, claim_.inbox_version});
     } else if (error.code() != Errc::invalid_argument) {
       throw;
     } else if (claim_.entries == 0) {
@@ -143,12 +144,12 @@ void ResidentTask::report_recovery() {
   record_task_recovered(claim_.id, live_->execution.identity().owner, claim_.name, start_cycles_,
                         recovery.route, claim_.entries - recovery.position, recovery.reason);
   if (recovery.route == RecoveryRoute::start) {
-    if (claim_.lease.generation == 1) ++workshop_->tasks_started;
+    if (claim_.lease.generation == 1) ++host_->telemetry.tasks_started;
   } else {
-    workshop_->emit(recovery.route == RecoveryRoute::snapshot
-                        ? RuntimeEvent::Kind::recovered_from_snapshot
-                        : RuntimeEvent::Kind::recovered_from_journal,
-                    claim_.id, claim_.name, recovery.reason);
+    host_->telemetry.emit(recovery.route == RecoveryRoute::snapshot
+                              ? RuntimeEvent::Kind::recovered_from_snapshot
+                              : RuntimeEvent::Kind::recovered_from_journal,
+                          claim_.id, claim_.name, recovery.reason);
   }
 }
 
@@ -164,7 +165,7 @@ ResidentTask::State ResidentTask::wind_down(bool leaving) {
 
 ResidentTask::State ResidentTask::run() {
   Execution& execution = live_->execution;
-  const Surroundings& clocks = *workshop_->surroundings;
+  const Environment& clocks = host_->environment;
   const auto is_held = [&] {
     return writes_in_flight_ >= max_writes_in_flight ||
            (stop_ == Stop::checkpoint && writes_to_snapshot_ != 0);
@@ -174,8 +175,7 @@ ResidentTask::State ResidentTask::run() {
   const bool runs = !is_held();
   if (runs) {
     const std::uint64_t slices = execution.slices();
-    const Rehearsal* rehearsal = workshop_->rehearsal;
-    stop_ = execution.advance(rehearsal != nullptr && rehearsal->entry_by_entry);
+    stop_ = execution.advance(host_->requests_per_turn);
     const SteadyTime began = std::exchange(now, clocks.steady());
     if (execution.slices() != slices) live_->pace.ran(began, now);
   }
@@ -187,7 +187,7 @@ ResidentTask::State ResidentTask::run() {
   }
   if (replaying) return State::ready;
   if (execution.awaits_children()) {
-    inbox_.read_all(*workshop_->reader, claim_.lease.task);
+    inbox_.read_all(*host_->reader, claim_.lease.task);
     inbox_.deliver_children(execution);
     execution.confirm_children();
     return State::ready;
@@ -224,10 +224,10 @@ void ResidentTask::feed(ClockReading now) {
 
   if (stop_ == Stop::waiting && !execution.journal().has_events()) {
     if (!cancellation_pending) {
-      inbox_.answer_wait(execution, *workshop_, claim_.lease.task, now);
+      inbox_.answer_wait(execution, *host_, claim_.lease.task, now);
     } else if (!live_->steps.interrupt()) {
       record_task_cancelled(claim_.id, execution.identity().owner);
-      execution.record(EntryKind::cancelled, 0, {}, workshop_->surroundings->wall());
+      execution.record(EntryKind::cancelled, 0, {}, host_->environment.wall());
       execution.unwritten().cancel_children_before = execution.progress().next_sequence;
     }
   }
@@ -238,7 +238,7 @@ DueTime ResidentTask::next_due(ClockReading after) const {
   DueTime next = live_->steps.next_due(after);
   if (stop_ != Stop::waiting) return next;
   for (const Sequence sequence : live_->execution.awaited()) {
-    const Open& open = *live_->execution.find(sequence);
+    const Open& open = live_->execution.at(sequence);
     if (open.kind != EntryKind::timer) continue;
     const DueTime due = timer_due(live_->execution, open);
     if (!due.has_come(after)) next.advance_to(due);
@@ -247,9 +247,9 @@ DueTime ResidentTask::next_due(ClockReading after) const {
 }
 
 bool ResidentTask::take_snapshot() {
-  const SnapshotPolicy& policy = workshop_->options.snapshots;
+  const SnapshotPolicy& policy = host_->options.snapshots;
   Execution& execution = live_->execution;
-  const SteadyTime began = workshop_->surroundings->steady();
+  const SteadyTime began = host_->environment.steady();
   std::optional<Failure> refusal;
   try {
     execution.unwritten().snapshot = sealed(
@@ -259,8 +259,8 @@ bool ResidentTask::take_snapshot() {
   } catch (...) {
     refusal = describe_exception(std::current_exception(), Errc::snapshot_refused);
   }
-  live_->pace.tried(execution.journal().length(), began, workshop_->surroundings->steady());
-  workshop_->emit(
+  live_->pace.tried(execution.journal().length(), began, host_->environment.steady());
+  host_->telemetry.emit(
       refusal ? RuntimeEvent::Kind::snapshot_refused : RuntimeEvent::Kind::snapshot_taken,
       claim_.id, claim_.name, refusal ? refusal->message : "");
   if (!refusal || !policy.required) return true;
@@ -273,23 +273,29 @@ void ResidentTask::flush() {
   // A task that publishes in a loop is written as often as the store keeps up with.
   const bool publishes = !write.published.empty() && writes_in_flight_ == 0;
   if (write.entries.empty() && write.consumed.empty() && !write.snapshot && !publishes) return;
+  const std::uint64_t length = live_->execution.journal().length();
+  PERDURE_ASSERT(write.entries.empty() || write.entries.back().position + 1 == length, "task ",
+                 claim_.id, " leaves out entries before ", length);
   ++writes_in_flight_;
   if (write.snapshot) writes_to_snapshot_ = writes_in_flight_;
   write.lease = claim_.lease;
   const bool sync = std::exchange(must_sync_, false) || needs_sync(write);
-  Filing& filing = output_->filings.emplace_back(
-      Filing{std::exchange(write, {}), sync, live_->execution.journal().length()});
-  if (filing.write.set_aside.empty()) return;
-  filing.task_id = claim_.id;
-  filing.task_name = claim_.name;
+  PendingWrite& pending =
+      output_->writes.emplace_back(PendingWrite{std::exchange(write, {}), sync, length});
+  if (pending.write.set_aside.empty()) return;
+  pending.task_id = claim_.id;
+  pending.task_name = claim_.name;
 }
 
 void ResidentTask::hand_back(bool with_snapshot) {
-  Release release{workshop_->surroundings->wall(), inbox_.version()};
+  // The snapshot would lack what an attempt or a write has yet to tell the task.
+  PERDURE_ASSERT(!with_snapshot || (!has_attempts() && writes_in_flight_ == 0), "task ", claim_.id,
+                 " is evicted while busy, with ", writes_in_flight_, " writes in flight");
+  Release release{host_->environment.wall(), inbox_.version()};
   if (live_ && !live_->execution.journal().replaying()) {
     if (with_snapshot && live_->pace.outdated() && !take_snapshot()) return;
     if (is_waiting_) {
-      const Surroundings& clocks = *workshop_->surroundings;
+      const Environment& clocks = host_->environment;
       release.wake_at = next_due({SteadyTime::min(), TimePoint::min()})
                             .on_wall_clock({clocks.steady(), clocks.wall()});
     }
@@ -310,17 +316,17 @@ void ResidentTask::end(decltype(TaskWrite::then) ending) {
         conclusion != nullptr ? ending_of(conclusion->status) : TaskEnding::continued);
   }
 
-  Filing filing{.write = {}, .task_id = claim_.id, .task_name = claim_.name};
+  PendingWrite pending{.write = {}, .task_id = claim_.id, .task_name = claim_.name};
   // The build that fits the journal must find it as it was.
   const bool diverged = conclusion != nullptr && conclusion->status == TaskStatus::diverged;
   const bool is_cut_short =
       std::holds_alternative<Release>(ending) && live_ && live_->execution.journal().replaying();
-  if (live_ && !diverged && !is_cut_short) filing.write = std::move(live_->execution.unwritten());
-  filing.write.lease = claim_.lease;
-  filing.write.then = std::move(ending);
-  filing.sync = needs_sync(filing.write);
+  if (live_ && !diverged && !is_cut_short) pending.write = std::move(live_->execution.unwritten());
+  pending.write.lease = claim_.lease;
+  pending.write.then = std::move(ending);
+  pending.sync = needs_sync(pending.write);
   live_.reset();
-  output_->filings.push_back(std::move(filing));
+  output_->writes.push_back(std::move(pending));
 }
 
 }  // namespace perdure::detail

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "runtime/engine/clerk.hpp"
+#include "runtime/engine/committer.hpp"
 #include "runtime/engine/recovery.hpp"
 #include "runtime/engine/snapshot_pace.hpp"
 #include "runtime/engine/steps.hpp"
@@ -14,7 +14,7 @@ namespace perdure::detail {
 
 /// What tasks' turns have made for other threads, and their scheduler has yet to hand over.
 struct Output {
-  std::vector<Filing> filings;
+  std::vector<PendingWrite> writes;
   std::vector<std::shared_ptr<Job>> attempts;
 };
 
@@ -30,7 +30,7 @@ class ResidentTask {
     gone,     ///< It has given up its lease.
   };
 
-  ResidentTask(Workshop& workshop, Claim claim, Output& output);
+  ResidentTask(const TaskHost& host, Claim claim, Output& output);
 
   [[nodiscard]] const Claim& claim() const { return claim_; }
 
@@ -44,19 +44,6 @@ class ResidentTask {
   State turn(bool leaving);
   /// False if its next turn will certainly run none of its own code.
   [[nodiscard]] bool may_run() const;
-  /// Whether its last turn ended in `Context::yield`, with nothing else to see to.
-  [[nodiscard]] bool only_yielded() const {
-    return stop_ == Execution::Stop::yielded && live_ && live_->execution.is_at_yield();
-  }
-  /// The turn of such a task, which reads no clock and touches no store. Returns whether it has
-  /// only yielded again. If not, `turn` must follow.
-  bool quick_turn() {
-    const Blame blame{*crash_desk_, claim_.lease, body_code_};
-    live_->pace.outdate();
-    return live_->execution.run_slice();
-  }
-  /// Counts time that was spent in quick turns.
-  void charge(Duration time) { live_->pace.charge(time); }
   /// Hands the task back now, after a snapshot if one is wanted and due.
   void hand_back(bool with_snapshot);
 
@@ -70,7 +57,7 @@ class ResidentTask {
  private:
   /// What there is once the task is in memory.
   struct Live {
-    Live(Workshop& workshop, Lease lease, Recovery from, Output& output);
+    Live(const TaskHost& host, Lease lease, Recovery from, Output& output);
 
     Recovery recovery;
     Execution& execution;
@@ -94,9 +81,8 @@ class ResidentTask {
   /// When a timer or a backoff that the task waits for next ends after `after`.
   [[nodiscard]] DueTime next_due(ClockReading after) const;
 
-  Workshop* workshop_;
-  CrashDesk* crash_desk_;
-  Blame::Code body_code_;
+  const TaskHost* host_;
+  CrashScope::Code body_code_;
   Claim claim_;
   Output* output_;
   const std::uint64_t start_cycles_ = read_cycles();

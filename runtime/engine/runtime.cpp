@@ -2,8 +2,8 @@
 
 #include <boost/core/demangle.hpp>
 
+#include "runtime/engine/engine.hpp"
 #include "runtime/engine/schedule_task.hpp"
-#include "runtime/engine/threaded_engine.hpp"
 #include "runtime/store/payload.hpp"
 #include "runtime/store/rules.hpp"
 #include "schema/base/text.hpp"
@@ -43,8 +43,6 @@ void change_queue(detail::Engine& engine, std::string_view queue, const Change& 
 
 }  // namespace
 
-Runtime::Runtime(const RuntimeOptions& options) : engine_(detail::make_threaded_engine(options)) {}
-
 Runtime::Runtime(detail::Engine& shared) : engine_(shared.shared_from_this()) {}
 
 Runtime::~Runtime() { engine_->close(); }
@@ -54,7 +52,7 @@ void Runtime::add_definition(std::string_view name, detail::Definition definitio
 }
 
 void Runtime::add_service(const std::type_info& type, std::shared_ptr<void> object, bool is_const) {
-  if (!object || !engine_->workshop().services->add(type, {std::move(object), is_const})) {
+  if (!object || !engine_->services().add(type, {std::move(object), is_const})) {
     detail::fail(Errc::invalid_argument, "cannot provide a ", boost::core::demangle(type.name()),
                  ": it is null, or one has been provided already");
   }
@@ -74,7 +72,7 @@ detail::HandleBase Runtime::add_task(const SubmitOptions& options, std::string_v
     detail::Submission submission{.id = std::string{id},
                                   .name = std::string{name},
                                   .input = {},
-                                  .cookie = engine_->workshop().surroundings->cookie(id),
+                                  .cookie = engine_->environment().cookie(id),
                                   .options = options,
                                   .check_name = engine_->definition(name) == nullptr};
     detail::check_submission(submission);
@@ -148,6 +146,6 @@ void Runtime::unschedule(std::string_view schedule_name) {
   detail::remove_schedule(*engine_, schedule_name);
 }
 
-RuntimeCounters Runtime::counters() const { return engine_->workshop().counters(); }
+RuntimeCounters Runtime::counters() const { return engine_->counters(); }
 
 }  // namespace perdure

@@ -16,14 +16,14 @@ ReplayResult try_run(detail::Engine& engine, detail::RecordedRun run) {
   const detail::Definition* definition = engine.definition(run.name);
   result.divergence =
       definition != nullptr
-          ? detail::reexecute(*definition, std::move(run), engine.workshop().options.stack_bytes)
+          ? detail::reexecute(*definition, std::move(run), engine.options().stack_bytes)
           : detail::concat("this runtime does not define `", run.name, "`");
   return result;
 }
 
 /// Returns nothing if the task has ended, or has nothing to re-execute.
 std::optional<ReplayResult> try_stored(detail::Engine& engine, const std::string& id) {
-  const std::shared_ptr<detail::Connection>& store = engine.workshop().reader;
+  const std::shared_ptr<detail::Connection>& store = engine.reader();
   for (auto task = store->find(id); task && !has_ended(task->status) && task->entries != 0;) {
     ReplayResult result = try_run(engine, {task->id,
                                            task->name,

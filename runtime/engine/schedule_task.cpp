@@ -154,7 +154,7 @@ std::string schedule_id(std::string_view schedule_name) {
 }
 
 void send(Engine& engine, const std::string& id, Timetable timetable) {
-  timetable.set_at_us = unix_us(engine.workshop().surroundings->wall());
+  timetable.set_at_us = unix_us(engine.environment().wall());
   engine.ask(Signal{id, std::string{change_signal}, encode(timetable)});
 }
 
@@ -174,7 +174,7 @@ void put_schedule(Engine& engine, std::string_view schedule_name, const Schedule
   engine.ask(Submission{.id = id,
                         .name = std::string{schedule_task_name},
                         .input = "null",
-                        .cookie = engine.workshop().surroundings->cookie(id),
+                        .cookie = engine.environment().cookie(id),
                         .options = {.queue = std::string{schedule_task_name}},
                         .check_name = false});
   send(engine, id,

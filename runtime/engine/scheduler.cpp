@@ -1,32 +1,16 @@
 #include "runtime/engine/scheduler.hpp"
 
-#include <ctime>
-
-#include "runtime/engine/linger.hpp"
+#include "schema/base/assert.hpp"
 
 namespace perdure::detail {
 
-namespace {
-
-/// A clock that moves only at the kernel's ticks, and is read in a fraction of the usual time.
-Duration last_tick() {
-  timespec time{};
-  ::clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
-  return std::chrono::seconds{time.tv_sec} + Duration{time.tv_nsec / 1000};
-}
-
-}  // namespace
-
 bool Scheduler::work() {
-  bool worked = mailbox_->rung();
-  if (worked) {
-    mailbox_->take(letters_);
-    for (Mail& letter : letters_) read(letter);
-    letters_.clear();
-  }
-  const SteadyTime now = workshop_->surroundings->steady();
+  bool worked = mailbox_->take(mail_);
+  for (Mail& mail : mail_) read(mail);
+  mail_.clear();
+  const SteadyTime now = host_->environment.steady();
   if (deadline_.load() != SteadyTime::max()) follow_drain(now);
-  ring_alarms(now);
+  fire_alarms(now);
 
   worked = worked || !ready_.empty();
   give_turns();
@@ -35,25 +19,25 @@ bool Scheduler::work() {
   return worked;
 }
 
-void Scheduler::read(Mail& letter) {
-  const TaskKey key = letter.lease.task;
+void Scheduler::read(Mail& mail) {
+  const TaskKey key = mail.lease.task;
   const auto found = tasks_.find(key);
-  if (auto* claim = std::get_if<std::unique_ptr<Claim>>(&letter.news)) {
+  if (auto* claim = std::get_if<std::unique_ptr<Claim>>(&mail.news)) {
     if (found != tasks_.end()) remove(found->second);
     ++active_;
-    make_ready(tasks_.try_emplace(key, *workshop_, std::move(**claim), output_).first->second);
+    make_ready(tasks_.try_emplace(key, *host_, std::move(**claim), output_).first->second);
     return;
   }
-  if (found == tasks_.end() || found->second.task.claim().lease != letter.lease) return;
+  if (found == tasks_.end() || found->second.task.claim().lease != mail.lease) return;
   ResidentTask& task = found->second.task;
-  if (std::holds_alternative<mail::LeaseLost>(letter.news)) {
-    workshop_->emit(RuntimeEvent::Kind::lease_lost, task.claim().id, task.claim().name);
+  if (std::holds_alternative<mail::LeaseLost>(mail.news)) {
+    host_->telemetry.emit(RuntimeEvent::Kind::lease_lost, task.claim().id, task.claim().name);
     remove(found->second);
     return;
   }
-  if (const auto* written = std::get_if<mail::Written>(&letter.news)) {
+  if (const auto* written = std::get_if<mail::Written>(&mail.news)) {
     task.written(written->length);
-  } else if (const auto* moved = std::get_if<mail::AttemptMoved>(&letter.news)) {
+  } else if (const auto* moved = std::get_if<mail::AttemptMoved>(&mail.news)) {
     task.attempt_moved(moved->attempt);
   } else {
     task.inbox_changed();
@@ -61,143 +45,110 @@ void Scheduler::read(Mail& letter) {
   make_ready(found->second);
 }
 
-void Scheduler::make_ready(Place& place) {
-  place.is_quick = false;
-  if (place.is_ready) return;
-  unlink(place);
-  place.is_ready = true;
-  ready_.push_back(place);
-  ++workshop_->ready_tasks;
+void Scheduler::make_ready(Record& record) {
+  if (record.is_ready) return;
+  unlink(record);
+  record.is_ready = true;
+  ready_.push_back(record);
+  ++host_->telemetry.ready_tasks;
 }
 
 void Scheduler::give_turns() {
   for (std::size_t turns = ready_.size(); turns != 0 && !ready_.empty(); --turns) {
     // Handing over much at once saves waking threads, but a task's own code may run for long.
     if (ready_.front().task.may_run()) hand_over_output();
-    if (ready_.front().is_quick && !give_quick_turns()) return;
     give_turn(ready_.front());
   }
 }
 
-bool Scheduler::give_quick_turns() {
-  // Alarms are looked at after this many, or at the next tick.
-  constexpr int most_turns = 1024;
-  const Duration tick = last_tick();
-  for (int turns = 0; turns < most_turns && !mailbox_->rung(); ++turns) {
-    Place& place = ready_.front();
-    if (!place.is_quick) return true;
-    const bool yielded = place.task.quick_turn();
-    if (yielded) {
-      ready_.pop_front();
-      ready_.push_back(place);
-    }
-    if (const Duration time = last_tick() - tick; time != Duration{} || !yielded) [[unlikely]] {
-      // As a sampling profiler would, this charges whichever task a tick fell on.
-      place.task.charge(time);
-      place.is_quick = false;
-      return !yielded;
-    }
-  }
-  return false;
-}
-
-void Scheduler::give_turn(Place& place) {
+void Scheduler::give_turn(Record& record) {
   using State = ResidentTask::State;
-  unlink(place);
-  const State state = place.task.turn(draining_);
+  unlink(record);
+  const State state = record.task.turn(draining_);
   if (state == State::gone) {
-    remove(place);
+    remove(record);
     return;
   }
 
-  account_for(place, {place.task.bytes(), state != State::waiting && state != State::holding},
-              place.task.has_attempts());
-  // A busy task's alarm moves later at every turn, and on a real clock an early one does no harm.
-  const bool is_real = workshop_->rehearsal == nullptr;
-  DueTime alarm = place.task.alarm();
-  if (state == State::busy && is_real) alarm.advance_to(place.alarm);
-  set_alarm(place, alarm);
+  account_for(record, {record.task.bytes(), state != State::waiting && state != State::holding},
+              record.task.has_attempts());
+  set_alarm(record, record.task.alarm());
   if (state == State::ready) {
-    make_ready(place);
-    place.is_quick = place.task.only_yielded() && is_real;
+    make_ready(record);
   } else if (state == State::waiting) {
-    waiting_.push_back(place);
-    if (place.task.claim().has_scarce_place) evict(place);
+    waiting_.push_back(record);
+    if (record.task.claim().has_scarce_place) evict(record);
   }
 }
 
 void Scheduler::hand_over_output() {
-  if (!output_.attempts.empty()) {
-    workshop_->steps->post(output_.attempts);
-    expects_mail_ = active_ == 1;
-  }
+  if (!output_.attempts.empty()) host_->executor.pool->post(output_.attempts);
   output_.attempts.clear();
-  if (output_.filings.empty()) return;
+  if (output_.writes.empty()) return;
   // All that could give this thread work would then have to come through the store.
   const bool has_nothing_else = active_ == 1 && ready_.empty() && attempting_ == 0;
-  const std::vector<Entry>& entries = output_.filings.back().write.entries;
-  if (has_nothing_else && !entries.empty() && entries.back().kind == EntryKind::step)
-    workshop_->steps->expect_job();
-  clerk_->file(output_.filings, has_nothing_else ? Clerk::Filer::idle : Clerk::Filer::busy);
+  committer_->submit(output_.writes,
+                     has_nothing_else ? Committer::Caller::idle : Committer::Caller::busy);
 }
 
-void Scheduler::evict(Place& place) {
-  ResidentTask& task = place.task;
+void Scheduler::evict(Record& record) {
+  ResidentTask& task = record.task;
   task.hand_back(true);
-  workshop_->emit(RuntimeEvent::Kind::evicted, task.claim().id, task.claim().name);
-  remove(place);
+  host_->telemetry.emit(RuntimeEvent::Kind::evicted, task.claim().id, task.claim().name);
+  remove(record);
 }
 
-void Scheduler::account_for(Place& place, Residency::Share share, bool has_attempts) {
-  const Residency::Share before = std::exchange(place.share, share);
-  workshop_->residency.change(before, share);
+void Scheduler::account_for(Record& record, Residency::Share share, bool has_attempts) {
+  const Residency::Share before = std::exchange(record.share, share);
+  residency_->change(before, share);
   grew_ = grew_ || share.bytes > before.bytes;
   active_ += int{share.active} - int{before.active};
-  attempting_ += int{has_attempts} - int{std::exchange(place.has_attempts, has_attempts)};
-  if ((before.active && !share.active) || share.bytes == 0) clerk_->room_made();
+  attempting_ += int{has_attempts} - int{std::exchange(record.has_attempts, has_attempts)};
+  PERDURE_ASSERT(attempting_ >= 0 && attempting_ <= active_, attempting_,
+                 " tasks have attempts, of ", active_, " that are active");
+  if ((before.active && !share.active) || share.bytes == 0) committer_->room_made();
 }
 
-void Scheduler::set_alarm(Place& place, DueTime alarm) {
-  steady_alarms_.move(place.key(), place.alarm.steady, alarm.steady);
-  wall_alarms_.move(place.key(), place.alarm.wall, alarm.wall);
+void Scheduler::set_alarm(Record& record, DueTime alarm) {
+  steady_alarms_.move(record.key(), record.alarm.steady, alarm.steady);
+  wall_alarms_.move(record.key(), record.alarm.wall, alarm.wall);
 }
 
-void Scheduler::ring_alarms(SteadyTime now) {
-  const auto ring = [&](const auto& alarms, auto time) {
+void Scheduler::fire_alarms(SteadyTime now) {
+  const auto fire = [&](const auto& alarms, auto time) {
     while (const std::optional<TaskKey> task = alarms.due(time)) {
-      Place& place = tasks_.at(*task);
-      set_alarm(place, {});
-      make_ready(place);
+      Record& record = tasks_.at(*task);
+      set_alarm(record, {});
+      make_ready(record);
     }
   };
-  ring(steady_alarms_, now);
-  if (!wall_alarms_.empty()) ring(wall_alarms_, workshop_->surroundings->wall());
+  fire(steady_alarms_, now);
+  if (!wall_alarms_.empty()) fire(wall_alarms_, host_->environment.wall());
 }
 
-void Scheduler::unlink(Place& place) {
-  if (!place.is_linked()) return;
-  auto& list = place.is_ready ? ready_ : waiting_;
-  list.erase(list.iterator_to(place));
-  if (std::exchange(place.is_ready, false)) --workshop_->ready_tasks;
+void Scheduler::unlink(Record& record) {
+  if (!record.is_linked()) return;
+  auto& list = record.is_ready ? ready_ : waiting_;
+  list.erase(list.iterator_to(record));
+  if (std::exchange(record.is_ready, false)) --host_->telemetry.ready_tasks;
 }
 
-void Scheduler::remove(Place& place) {
-  unlink(place);
-  set_alarm(place, {});
-  account_for(place, {}, false);
-  tasks_.erase(place.key());
+void Scheduler::remove(Record& record) {
+  unlink(record);
+  set_alarm(record, {});
+  account_for(record, {}, false);
+  tasks_.erase(record.key());
 }
 
 bool Scheduler::keep_to_budget() {
   constexpr unsigned most_at_once = 256;
   unsigned evicted = 0;
-  for (; evicted < most_at_once && !waiting_.empty() && workshop_->residency.over_budget();
-       ++evicted) {
+  for (; evicted < most_at_once && !waiting_.empty() && residency_->over_budget(); ++evicted) {
     evict(waiting_.front());
   }
-  if (std::exchange(grew_, false) && waiting_.empty() && workshop_->residency.over_budget()) {
-    for (const auto& other : workshop_->mailboxes) {
-      if (other.get() != mailbox_) other->ring();
+  if (std::exchange(grew_, false) && waiting_.empty() && residency_->over_budget()) {
+    for (const auto& other : host_->executor.mailboxes) {
+      if (other.get() != mailbox_) other->wake();
     }
   }
   return evicted != 0;
@@ -205,27 +156,27 @@ bool Scheduler::keep_to_budget() {
 
 void Scheduler::drain(SteadyTime deadline) {
   deadline_ = deadline;
-  mailbox_->ring();
+  mailbox_->wake();
 }
 
 void Scheduler::follow_drain(SteadyTime now) {
   if (!std::exchange(draining_, true)) {
-    for (auto& [key, place] : tasks_) make_ready(place);
+    for (auto& [key, record] : tasks_) make_ready(record);
   }
   while (now >= deadline_.load() && !tasks_.empty()) {
-    Place& place = tasks_.begin()->second;
-    cut_short_ = cut_short_ || place.task.has_attempts();
-    place.task.hand_back(false);
-    remove(place);
+    Record& record = tasks_.begin()->second;
+    cut_short_ = cut_short_ || record.task.has_attempts();
+    record.task.hand_back(false);
+    remove(record);
   }
 }
 
 void Scheduler::drop_all() {
-  mailbox_->take(letters_);
-  for (Mail& letter : letters_) {
-    if (std::holds_alternative<std::unique_ptr<Claim>>(letter.news)) read(letter);
+  mailbox_->take(mail_);
+  for (Mail& mail : mail_) {
+    if (std::holds_alternative<std::unique_ptr<Claim>>(mail.news)) read(mail);
   }
-  letters_.clear();
+  mail_.clear();
   while (!tasks_.empty()) remove(tasks_.begin()->second);
   output_ = {};
 }
@@ -238,14 +189,12 @@ const ResidentTask* Scheduler::find(TaskKey key) const {
 SteadyTime Scheduler::next_alarm() const {
   const SteadyTime next = std::min(steady_alarms_.next(), deadline_.load());
   if (wall_alarms_.empty()) return next;
-  const Surroundings& clocks = *workshop_->surroundings;
+  const Environment& clocks = host_->environment;
   return std::min(next, clocks.steady() + (wall_alarms_.next() - clocks.wall()));
 }
 
 void Scheduler::wait() {
-  // A lone task's quick step is over sooner than this thread could be woken.
-  if (std::exchange(expects_mail_, false) && linger_until([&] { return mailbox_->rung(); })) return;
-  const Duration timeout = next_alarm() - workshop_->surroundings->steady();
+  const Duration timeout = next_alarm() - host_->environment.steady();
   mailbox_->wait_for(wall_alarms_.empty() ? timeout : std::min(timeout, wall_clock_check));
 }
 

@@ -14,8 +14,8 @@ namespace perdure::detail {
 /// evicts those that have waited longest.
 class Scheduler {
  public:
-  Scheduler(Workshop& workshop, Clerk& clerk, Mailbox& mailbox)
-      : workshop_(&workshop), clerk_(&clerk), mailbox_(&mailbox) {}
+  Scheduler(const TaskHost& host, Residency& residency, Committer& committer, Mailbox& mailbox)
+      : host_(&host), residency_(&residency), committer_(&committer), mailbox_(&mailbox) {}
   ~Scheduler() { drop_all(); }
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;
@@ -40,52 +40,48 @@ class Scheduler {
 
  private:
   /// It is in `ready_`, in `waiting_`, or in neither.
-  struct Place : boost::intrusive::list_base_hook<> {
-    Place(Workshop& workshop, Claim claim, Output& output)
-        : task(workshop, std::move(claim), output) {}
+  struct Record : boost::intrusive::list_base_hook<> {
+    Record(const TaskHost& host, Claim claim, Output& output)
+        : task(host, std::move(claim), output) {}
     [[nodiscard]] TaskKey key() const { return task.claim().lease.task; }
 
     bool is_ready = false;
-    /// It has only yielded, and there is no news for it.
-    bool is_quick = false;
     bool has_attempts = false;
     ResidentTask task;
     Residency::Share share = Residency::newcomer;
     DueTime alarm;
   };
 
-  void read(Mail& letter);
-  void make_ready(Place& place);
+  void read(Mail& mail);
+  void make_ready(Record& record);
   void give_turns();
-  /// Returns whether they ended at a task that needs a whole turn.
-  bool give_quick_turns();
-  void give_turn(Place& place);
+  void give_turn(Record& record);
   void hand_over_output();
-  void account_for(Place& place, Residency::Share share, bool has_attempts);
-  void set_alarm(Place& place, DueTime alarm);
-  void ring_alarms(SteadyTime now);
-  void unlink(Place& place);
-  void remove(Place& place);
-  void evict(Place& place);
+  void account_for(Record& record, Residency::Share share, bool has_attempts);
+  void set_alarm(Record& record, DueTime alarm);
+  void fire_alarms(SteadyTime now);
+  void unlink(Record& record);
+  void remove(Record& record);
+  void evict(Record& record);
   bool keep_to_budget();
   void follow_drain(SteadyTime now);
 
-  Workshop* workshop_;
-  Clerk* clerk_;
+  const TaskHost* host_;
+  Residency* residency_;
+  Committer* committer_;
   Mailbox* mailbox_;
-  std::unordered_map<TaskKey, Place> tasks_;
-  boost::intrusive::list<Place> ready_;
+  std::unordered_map<TaskKey, Record> tasks_;
+  boost::intrusive::list<Record> ready_;
   /// Those that can be evicted, the longest waiting first.
-  boost::intrusive::list<Place> waiting_;
+  boost::intrusive::list<Record> waiting_;
   /// How many have work in hand, and how many of those have running attempts.
   int active_ = 0;
   int attempting_ = 0;
   Alarms<SteadyTime> steady_alarms_;
   Alarms<TimePoint> wall_alarms_;
-  std::vector<Mail> letters_;
+  std::vector<Mail> mail_;
   Output output_;
   bool grew_ = false;
-  bool expects_mail_ = false;
 
   std::atomic<SteadyTime> deadline_ = SteadyTime::max();
   bool draining_ = false;

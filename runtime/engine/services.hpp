@@ -2,8 +2,9 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
 #include <typeindex>
+
+#include "schema/base/mutex.hpp"
 
 namespace perdure::detail {
 
@@ -17,19 +18,19 @@ class Services {
 
   /// Returns false if there is one of that type already.
   bool add(std::type_index type, Service service) {
-    const std::lock_guard lock{mutex_};
+    const Lock lock{mutex_};
     return objects_.emplace(type, std::move(service)).second;
   }
 
   [[nodiscard]] const Service* find(std::type_index type) {
-    const std::lock_guard lock{mutex_};
+    const Lock lock{mutex_};
     const auto found = objects_.find(type);
     return found != objects_.end() ? &found->second : nullptr;
   }
 
  private:
-  std::mutex mutex_;
-  std::map<std::type_index, Service> objects_;
+  Mutex mutex_;
+  std::map<std::type_index, Service> objects_ PERDURE_GUARDED_BY(mutex_);
 };
 
 }  // namespace perdure::detail

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "runtime/task/surroundings.hpp"
+#include "runtime/task/environment.hpp"
 
 namespace perdure::detail {
 
@@ -19,12 +19,10 @@ class SnapshotPace {
 
   /// The task's own code ran.
   void ran(SteadyTime from, SteadyTime until) {
-    charge(until - from);
+    cpu_time_ += until - from;
     last_ran_ = until;
-    outdate();
+    outdated_ = true;
   }
-  void charge(Duration time) { cpu_time_ += time; }
-  void outdate() { outdated_ = true; }
 
   /// One was taken, or refused.
   void tried(std::uint64_t position, SteadyTime from, SteadyTime until) {

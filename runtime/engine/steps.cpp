@@ -2,6 +2,7 @@
 
 #include "runtime/task/failures.hpp"
 #include "runtime/trace/task_events.hpp"
+#include "schema/base/assert.hpp"
 #include "schema/base/text.hpp"
 
 namespace perdure::detail {
@@ -21,7 +22,7 @@ void Steps::notice(const std::shared_ptr<Attempt>& attempt, SteadyTime now) {
   } else if (running->second.timed_out) {
     if (!attempt->holds_task()) end(running, {});
   } else if (attempt->has_timeout() && running->second.deadline == SteadyTime::max()) {
-    running->second.deadline = now + execution_->find(attempt->sequence)->timeout;
+    running->second.deadline = now + execution_->at(attempt->sequence).timeout;
     deadlines_.emplace(running->second.deadline, attempt->sequence);
   }
 }
@@ -33,7 +34,7 @@ void Steps::time_out(SteadyTime now) {
     if (attempt.result() != nullptr) continue;
     running->second.timed_out = true;
     attempt.cancelled = true;
-    workshop_->steps->excuse(attempt);
+    host_->executor.pool->release_place(attempt);
     // If the task went on, it would pull its memory from under a step that refers to it.
     if (!attempt.holds_task()) end(running, {});
   }
@@ -45,7 +46,7 @@ void Steps::end(RunningMap::iterator running, Attempt::Result result) {
   running_.erase(running);
   deadlines_.erase({ended.deadline, sequence});
 
-  Open& step = *execution_->find(sequence);
+  Open& step = execution_->at(sequence);
   if (ended.timed_out) {
     const auto timeout = std::chrono::duration<double, std::milli>{step.timeout}.count();
     result = {.failure = Failure{.code = Errc::step_failed,
@@ -65,10 +66,10 @@ void Steps::end(RunningMap::iterator running, Attempt::Result result) {
 }
 
 void Steps::record(Sequence sequence, Attempt::Result result, std::uint64_t start_cycles) {
-  const Open& step = *execution_->find(sequence);
+  const Open& step = execution_->at(sequence);
   const TaskIdentity& task = execution_->identity();
   const TracedAttempt traced{step.name, sequence, step.attempts + 1};
-  const TimePoint now = workshop_->surroundings->wall();
+  const TimePoint now = host_->environment.wall();
   if (!result.failure) {
     record_task_step(task.id, task.owner, traced, start_cycles, AttemptOutcome::succeeded, false,
                      {});
@@ -85,9 +86,9 @@ void Steps::record(Sequence sequence, Attempt::Result result, std::uint64_t star
                    failure.message);
   if (retries) {
     failure.retry_at = now + backoff(step.retry, failure.attempts);
-    workshop_->emit(RuntimeEvent::Kind::step_retried, task.id, task.name,
-                    concat("attempt ", failure.attempts, " of step `", step.name,
-                           "` failed: ", failure.message));
+    host_->telemetry.emit(RuntimeEvent::Kind::step_retried, task.id, task.name,
+                          concat("attempt ", failure.attempts, " of step `", step.name,
+                                 "` failed: ", failure.message));
   }
   execution_->record(retries ? EntryKind::attempt_failed : EntryKind::step_failed, sequence,
                      failure.to_json(), now);
@@ -108,7 +109,7 @@ void Steps::review(Sequence sequence, SteadyTime now) {
     backoffs_.erase({step->due, sequence});
     const Failure failure{Errc::cancelled, "it was abandoned", {}, step->attempts};
     execution_->record(EntryKind::step_failed, sequence, failure.to_json(),
-                       workshop_->surroundings->wall());
+                       host_->environment.wall());
   } else {
     step->in_doubt = step->in_doubt && step->steady_due <= now;
     due_.emplace(step->steady_due, sequence);
@@ -119,7 +120,7 @@ void Steps::review(Sequence sequence, SteadyTime now) {
 void Steps::end_backoffs(ClockReading now) {
   while (!backoffs_.empty() && backoffs_.begin()->first <= now.wall) {
     const Sequence sequence = backoffs_.extract(backoffs_.begin()).value().second;
-    Open& step = *execution_->find(sequence);
+    Open& step = execution_->at(sequence);
     due_.erase({step.steady_due, sequence});
     step.steady_due = std::min(step.steady_due, now.steady);
     due_.emplace(step.steady_due, sequence);
@@ -131,7 +132,7 @@ void Steps::start_due(ClockReading now, bool cancellation_pending) {
   end_backoffs(now);
   for (auto due = due_.begin(); due != due_.end() && due->first <= now.steady;) {
     const Sequence sequence = due->second;
-    Open& step = *execution_->find(sequence);
+    Open& step = execution_->at(sequence);
     // A step's command is stored before the step starts, so that no later build can miss it.
     if (execution_->journal().written() < step.starts_after ||
         (cancellation_pending && !step.in_doubt)) {
@@ -149,11 +150,14 @@ void Steps::start_due(ClockReading now, bool cancellation_pending) {
 }
 
 void Steps::start(Sequence sequence, Open& step) {
+  // Either would repeat the step's effect.
+  PERDURE_ASSERT(step.call != nullptr && !running_.contains(sequence), "step ", sequence,
+                 " of task ", execution_->identity().id, " starts while it runs, or after its end");
   const bool in_doubt = std::exchange(step.in_doubt, false);
-  ++workshop_->step_attempts;
+  ++host_->telemetry.step_attempts;
   std::shared_ptr<Attempt> attempt;
   try {
-    attempt = std::make_shared<Attempt>(*workshop_, lease_, execution_, sequence, step);
+    attempt = std::make_shared<Attempt>(host_->executor, lease_, execution_, sequence, step);
   } catch (...) {
     record(sequence, {.failure = describe_exception(std::current_exception(), Errc::step_failed)},
            read_cycles());
@@ -167,8 +171,8 @@ void Steps::withdraw_queued(bool even_in_doubt) {
   std::erase_if(running_, [&](const auto& entry) {
     const auto& [sequence, running] = entry;
     if ((running.in_doubt && !even_in_doubt) || !running.attempt->withdraw()) return false;
-    execution_->find(sequence)->in_doubt = running.in_doubt;
-    due_.emplace(execution_->find(sequence)->steady_due, sequence);
+    execution_->at(sequence).in_doubt = running.in_doubt;
+    due_.emplace(execution_->at(sequence).steady_due, sequence);
     return true;
   });
 }

@@ -4,8 +4,8 @@
 #include <memory>
 #include <set>
 
-#include "runtime/engine/attempt.hpp"
 #include "runtime/engine/due_time.hpp"
+#include "runtime/engine/task_host.hpp"
 
 namespace perdure::detail {
 
@@ -13,9 +13,9 @@ namespace perdure::detail {
 class Steps {
  public:
   /// It adds attempts to `started`, which the caller posts to the pool.
-  Steps(Workshop& workshop, Lease lease, std::shared_ptr<Execution> execution,
+  Steps(const TaskHost& host, Lease lease, std::shared_ptr<Execution> execution,
         std::vector<std::shared_ptr<Job>>& started)
-      : workshop_(&workshop), lease_(lease), execution_(std::move(execution)), started_(&started) {}
+      : host_(&host), lease_(lease), execution_(std::move(execution)), started_(&started) {}
   /// Tells the attempts that nobody waits for them.
   ~Steps();
   Steps(const Steps&) = delete;
@@ -57,7 +57,7 @@ class Steps {
   void end(RunningMap::iterator running, Attempt::Result result);
   void record(Sequence sequence, Attempt::Result result, std::uint64_t start_cycles);
 
-  Workshop* workshop_;
+  const TaskHost* host_;
   Lease lease_;
   std::shared_ptr<Execution> execution_;
   std::vector<std::shared_ptr<Job>>* started_;

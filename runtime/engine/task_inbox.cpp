@@ -59,22 +59,22 @@ void TaskInbox::read_page(Connection& store, TaskKey task, std::uint32_t size) {
 
 bool TaskInbox::has_awaited(Execution& execution) const {
   return std::ranges::any_of(execution.awaited(), [&](Sequence sequence) {
-    const Open& open = *execution.find(sequence);
+    const Open& open = execution.at(sequence);
     return open.kind == EntryKind::receive
                ? signals_.contains(open.name)
                : std::ranges::count(children_, sequence, &Message::sequence) != 0;
   });
 }
 
-void TaskInbox::answer_wait(Execution& execution, Workshop& workshop, TaskKey task,
+void TaskInbox::answer_wait(Execution& execution, const TaskHost& host, TaskKey task,
                             ClockReading now) {
   // A task that takes one signal and continues as new should not read its whole backlog each time.
   const auto is_step = [&](Sequence sequence) {
-    return execution.find(sequence)->kind == EntryKind::step;
+    return execution.at(sequence).kind == EntryKind::step;
   };
   while (has_more_ && !std::ranges::all_of(execution.awaited(), is_step) &&
          !has_awaited(execution)) {
-    read_page(*workshop.reader, task, later_page_size);
+    read_page(*host.reader, task, later_page_size);
   }
   // After a time with no worker, several may have come. Signals go by their order in the inbox.
   Sequence signal = 0;
@@ -82,7 +82,7 @@ void TaskInbox::answer_wait(Execution& execution, Workshop& workshop, TaskKey ta
   Sequence timer = 0;
   TimePoint due = TimePoint::max();
   for (const Sequence sequence : execution.awaited()) {
-    const Open& open = *execution.find(sequence);
+    const Open& open = execution.at(sequence);
     if (open.kind == EntryKind::timer) {
       if (timer_due(execution, open).has_come(now) && open.due < due) {
         timer = sequence;
@@ -105,17 +105,17 @@ void TaskInbox::answer_wait(Execution& execution, Workshop& workshop, TaskKey ta
   });
   if (child_first) return;
   if (signal_first) {
-    deliver_signal(execution, workshop, signal);
+    deliver_signal(execution, host, signal);
     return;
   }
-  const Open& fired = *execution.find(timer);
+  const Open& fired = execution.at(timer);
   record_task_timer(execution.identity().id, execution.identity().owner, timer, unix_ns(due), true);
   execution.record(EntryKind::timer_fired, timer, {},
                    std::max(now.wall, fired.issued_at + fired.duration));
 }
 
-void TaskInbox::deliver_signal(Execution& execution, Workshop& workshop, Sequence sequence) {
-  const Open& receive = *execution.find(sequence);
+void TaskInbox::deliver_signal(Execution& execution, const TaskHost& host, Sequence sequence) {
+  const Open& receive = execution.at(sequence);
   const auto queue = signals_.find(receive.name);
   Message message = std::move(queue->second.front());
   queue->second.pop_front();
@@ -123,7 +123,7 @@ void TaskInbox::deliver_signal(Execution& execution, Workshop& workshop, Sequenc
   execution.unwritten().consumed.push_back(message.number);
 
   const TaskIdentity& task = execution.identity();
-  const TimePoint wall = workshop.surroundings->wall();
+  const TimePoint wall = host.environment.wall();
   if (const auto why = misfit(receive, message.payload)) {
     execution.unwritten().set_aside.push_back(message.number);
     execution.record(

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "runtime/engine/due_time.hpp"
-#include "runtime/engine/workshop.hpp"
+#include "runtime/engine/task_host.hpp"
 #include "runtime/task/execution.hpp"
 
 namespace perdure::detail {
@@ -30,14 +30,14 @@ class TaskInbox {
 
   /// Records whichever came first of the signals and timers that a waiting task waits for, if any
   /// has come. The others stay as they are.
-  void answer_wait(Execution& execution, Workshop& workshop, TaskKey task, ClockReading now);
+  void answer_wait(Execution& execution, const TaskHost& host, TaskKey task, ClockReading now);
   /// Records the results of children.
   void deliver_children(Execution& execution);
 
  private:
   void read_page(Connection& store, TaskKey task, std::uint32_t size);
   [[nodiscard]] bool has_awaited(Execution& execution) const;
-  void deliver_signal(Execution& execution, Workshop& workshop, Sequence sequence);
+  void deliver_signal(Execution& execution, const TaskHost& host, Sequence sequence);
 
   bool stale_;
   std::uint64_t version_ = 0;

@@ -1,10 +1,12 @@
-#include "runtime/engine/threaded_engine.hpp"
+// The engine of a `Runtime`, with a thread for the committer and one for each scheduler.
 
 #include <pthread.h>
+#include <perdure/runtime.hpp>
 
 #include <thread>
 
 #include "runtime/coroutine/thread_state.hpp"
+#include "runtime/engine/engine.hpp"
 
 namespace perdure::detail {
 
@@ -14,15 +16,6 @@ using std::chrono::seconds;
 
 /// The time that handing tasks back may take, beyond the grace for their steps.
 constexpr Duration hand_back_time = seconds{2};
-
-class GivenClock final : public Surroundings {
- public:
-  explicit GivenClock(std::function<AnyTimePoint()> clock) : clock_(std::move(clock)) {}
-  [[nodiscard]] TimePoint wall() const override { return clock_(); }
-
- private:
-  std::function<AnyTimePoint()> clock_;
-};
 
 /// A thread that can be waited for with a deadline.
 class EngineThread {
@@ -56,21 +49,19 @@ class EngineThread {
 class ThreadedEngine final : public Engine {
  public:
   explicit ThreadedEngine(const RuntimeOptions& options)
-      : Engine(options,
-               options.clock ? std::make_shared<GivenClock>(options.clock)
-                             : std::make_shared<Surroundings>(),
+      : Engine(options, std::make_shared<Environment>(options.clock),
                {.schedulers = options.scheduler_threads != 0
                                   ? options.scheduler_threads
                                   : std::clamp(std::thread::hardware_concurrency(), 1U, 8U),
                 .step_threads = options.step_threads,
                 .callback_threads = options.step_threads}) {}
 
-  void start_clerk() {
+  void start_committer() {
     if (!has_store()) return;
-    clerk_thread_ = std::thread{[this] {
+    committer_thread_ = std::thread{[this] {
       ::pthread_setname_np(::pthread_self(), "perdure-store");
-      while (!clerk_stops_) {
-        if (!clerk().work()) clerk().wait();
+      while (!committer_stops_) {
+        if (!committer().work()) committer().wait();
       }
     }};
   }
@@ -93,30 +84,30 @@ class ThreadedEngine final : public Engine {
         }
       });
     }
-    if (workshop_.options.retention > Duration{}) {
+    if (options_.retention > Duration{}) {
       pruner_.emplace("perdure-prune", shared_from_this(), [this] { prune_from_time_to_time(); });
     }
   }
 
   void prune_from_time_to_time() {
-    const Duration retention = to_duration(workshop_.options.retention);
+    const Duration retention = to_duration(options_.retention);
     std::shared_ptr<Connection> store;
     do {
       try {
-        if (!store) store = Connection::open(workshop_.options.store);
-        store->prune(workshop_.surroundings->wall() - retention, {});
+        if (!store) store = Connection::open(options_.store);
+        store->prune(environment_->wall() - retention, {});
       } catch (const Error&) {
-        // The clerk reports an outage, and the next round does this one's work.
+        // The committer reports an outage, and the next round does this one's work.
       }
     } while (!stopping_.wait_for(
         std::clamp<Duration>(retention / 4, std::chrono::milliseconds{50}, seconds{60})));
   }
 
   bool stop_working(Duration grace) override {
-    const auto now = [&] { return workshop_.surroundings->steady(); };
+    const auto now = [&] { return environment_->steady(); };
     const SteadyTime deadline = now() + std::min<Duration>(grace, std::chrono::years{100});
     stopping_.open();
-    clerk().stop_claiming();
+    committer().stop_claiming();
     for (Scheduler& scheduler : schedulers_) scheduler.drain(deadline);
 
     bool in_time = true;
@@ -125,20 +116,20 @@ class ThreadedEngine final : public Engine {
                 !schedulers_[i].cut_short() && in_time;
     }
     const auto left = std::make_shared<Latch>();
-    clerk().leave(left);
+    committer().leave(left);
     in_time = left->wait_for(std::max(deadline - now(), hand_back_time)) && in_time;
     if (pruner_) pruner_->finish(hand_back_time);
     return in_time;
   }
 
-  void stop_clerk() override {
-    clerk_stops_ = true;
-    clerk().poll_soon();
-    clerk_thread_.join();
+  void stop_committer() override {
+    committer_stops_ = true;
+    committer().poll_soon();
+    committer_thread_.join();
   }
 
-  std::thread clerk_thread_;
-  std::atomic<bool> clerk_stops_ = false;
+  std::thread committer_thread_;
+  std::atomic<bool> committer_stops_ = false;
   std::deque<EngineThread> threads_;
   std::optional<EngineThread> pruner_;
   Latch stopping_;
@@ -146,10 +137,9 @@ class ThreadedEngine final : public Engine {
 
 }  // namespace
 
-std::shared_ptr<Engine> make_threaded_engine(const RuntimeOptions& options) {
-  const auto engine = std::make_shared<ThreadedEngine>(options);
-  engine->start_clerk();
-  return engine;
-}
-
 }  // namespace perdure::detail
+
+perdure::Runtime::Runtime(const RuntimeOptions& options)
+    : engine_(std::make_shared<detail::ThreadedEngine>(options)) {
+  static_cast<detail::ThreadedEngine&>(*engine_).start_committer();
+}

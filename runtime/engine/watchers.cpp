@@ -3,7 +3,7 @@
 namespace perdure::detail {
 
 Watchers::Token Watchers::add(TaskKey task, News wanted, std::function<void()> tell) {
-  std::unique_lock lock{mutex_};
+  Lock lock{mutex_};
   const Token token{task, next_number_++};
   if (closed_) {
     lock.unlock();
@@ -14,17 +14,15 @@ Watchers::Token Watchers::add(TaskKey task, News wanted, std::function<void()> t
   return token;
 }
 
-bool Watchers::remove(Token token) {
-  std::unique_lock lock{mutex_};
-  const auto removed = watchers_.extract(token);
-  lock.unlock();
-  return !removed.empty();
+void Watchers::remove(Token token) {
+  const Lock lock{mutex_};
+  watchers_.erase(token);
 }
 
 void Watchers::tell(TaskKey task, News news) {
   std::vector<std::function<void()>> told;
   {
-    const std::lock_guard lock{mutex_};
+    const Lock lock{mutex_};
     for (auto at = watchers_.lower_bound({task, 0});
          at != watchers_.end() && at->first.first == task;) {
       if (news == News::settled || at->second.wanted == news) {
@@ -40,7 +38,7 @@ void Watchers::tell(TaskKey task, News news) {
 
 std::vector<TaskKey> Watchers::tasks() {
   std::vector<TaskKey> keys;
-  const std::lock_guard lock{mutex_};
+  const Lock lock{mutex_};
   for (const auto& [token, watcher] : watchers_) {
     if (keys.empty() || keys.back() != token.first) keys.push_back(token.first);
   }
@@ -48,7 +46,7 @@ std::vector<TaskKey> Watchers::tasks() {
 }
 
 void Watchers::close() {
-  std::unique_lock lock{mutex_};
+  Lock lock{mutex_};
   closed_ = true;
   const auto told = std::exchange(watchers_, {});
   lock.unlock();
@@ -56,7 +54,7 @@ void Watchers::close() {
 }
 
 bool Watchers::closed() {
-  const std::lock_guard lock{mutex_};
+  const Lock lock{mutex_};
   return closed_;
 }
 

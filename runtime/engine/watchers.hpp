@@ -4,10 +4,10 @@
 #include <cstdint>
 #include <functional>
 #include <map>
-#include <mutex>
 #include <vector>
 
 #include "runtime/store/batch.hpp"
+#include "schema/base/mutex.hpp"
 
 namespace perdure::detail {
 
@@ -15,22 +15,22 @@ namespace perdure::detail {
 class Latch {
  public:
   void open() {
-    const std::lock_guard lock{mutex_};
+    const Lock lock{mutex_};
     open_ = true;
     opened_.notify_all();
   }
 
   /// Returns whether it is open.
   bool wait_for(Duration timeout) {
-    std::unique_lock lock{mutex_};
-    return open_ ||
-           (timeout > Duration{} && opened_.wait_for(lock, timeout, [&] { return open_; }));
+    Lock lock{mutex_};
+    const auto is_open = [&]() PERDURE_REQUIRES(mutex_) { return open_; };
+    return open_ || (timeout > Duration{} && opened_.wait_for(lock, timeout, is_open));
   }
 
  private:
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable opened_;
-  bool open_ = false;
+  bool open_ PERDURE_GUARDED_BY(mutex_) = false;
 };
 
 /// Who in this process is waiting for news of which task. Any thread may call it.
@@ -42,8 +42,7 @@ class Watchers {
   /// `tell` is called once: when the task settles, when it publishes if that is `wanted`, or at
   /// `close`, which may have been already.
   Token add(TaskKey task, News wanted, std::function<void()> tell);
-  /// Returns false if it has been told, or is being told.
-  bool remove(Token token);
+  void remove(Token token);
 
   void tell(TaskKey task, News news);
   [[nodiscard]] std::vector<TaskKey> tasks();
@@ -57,10 +56,10 @@ class Watchers {
     std::function<void()> tell;
   };
 
-  std::mutex mutex_;
-  std::map<Token, Watcher> watchers_;
-  std::uint64_t next_number_ = 0;
-  bool closed_ = false;
+  Mutex mutex_;
+  std::map<Token, Watcher> watchers_ PERDURE_GUARDED_BY(mutex_);
+  std::uint64_t next_number_ PERDURE_GUARDED_BY(mutex_) = 0;
+  bool closed_ PERDURE_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace perdure::detail

@@ -6,14 +6,12 @@
 
 #include "runtime/coroutine/fiber_snapshots.hpp"
 #include "runtime/task/failures.hpp"
+#include "schema/base/assert.hpp"
 #include "schema/base/text.hpp"
 
 namespace perdure::detail {
 
 namespace {
-
-/// A long re-execution lets other tasks run after this many requests.
-constexpr unsigned requests_per_turn = 4096;
 
 Signature signature_of(const Definition& definition) {
   return {"void", "void", "void", address_of(definition.body_type)};
@@ -26,11 +24,11 @@ std::string describe_command(EntryKind kind, std::string_view name) {
 }
 
 Execution::Execution(const Definition& definition, TaskIdentity identity,
-                     const Surroundings& surroundings, Journal journal, std::string_view input,
+                     const Environment& environment, Journal journal, std::string_view input,
                      Progress first, std::size_t stack_bytes)
     : definition_(&definition),
       identity_(std::move(identity)),
-      surroundings_(&surroundings),
+      environment_(&environment),
       journal_(std::move(journal)),
       progress_(std::move(first)),
       fiber_(Fiber::create({.name = identity_.name, .stack_bytes = stack_bytes},
@@ -52,11 +50,11 @@ Execution::Execution(const Definition& definition, TaskIdentity identity,
 }
 
 Execution::Execution(const Definition& definition, TaskIdentity identity,
-                     const Surroundings& surroundings, Journal journal,
+                     const Environment& environment, Journal journal,
                      const StoredSnapshot& snapshot, const ResumeOptions& options)
     : definition_(&definition),
       identity_(std::move(identity)),
-      surroundings_(&surroundings),
+      environment_(&environment),
       journal_(std::move(journal)) {
   SavedProgress saved = load_progress(snapshot.progress);
   const Snapshot image = Snapshot::from_bytes(snapshot.image);
@@ -87,6 +85,8 @@ Execution::~Execution() {
 }
 
 StoredSnapshot Execution::snapshot(const SnapshotOptions& options) {
+  // A resume skips every command up to the journal's length, whether it was matched or not.
+  PERDURE_ASSERT(!journal_.replaying(), "task ", identity_.id, " is saved during its replay");
   StoredSnapshot stored{
       .build_id = this_executable().build_id,
       .position = journal_.length(),
@@ -104,11 +104,11 @@ std::uint64_t Execution::used_bytes() const {
   return fiber_->used_bytes() + progress_.open.size() * open_bytes;
 }
 
-Execution::Stop Execution::advance(bool one_request) {
+Execution::Stop Execution::advance(unsigned requests) {
   if (ending_.index() != 0) return Stop::ended;
   std::string divergence;
   try {
-    return run(one_request ? 1 : requests_per_turn);
+    return run(requests);
   } catch (const Divergence& found) {
     divergence = found.message;
   } catch (const Json::exception& error) {
@@ -134,8 +134,10 @@ Execution::Stop Execution::run(unsigned requests) {
       --requests;
     } else if (journal_.written() < held_until_) {
       return Stop::writing;
-    } else if (run_slice()) {
-      return Stop::yielded;
+    } else {
+      ++slices_;
+      // A yield is a suspension with no request.
+      if (fiber_->run() && body_->port().request == nullptr) return Stop::yielded;
     }
   }
   return Stop::yielded;
@@ -175,11 +177,14 @@ void Execution::conclude() {
   }
 }
 
-void Execution::record(EntryKind kind, Sequence sequence, std::string payload, TimePoint at) {
+void Execution::record(EntryKind kind, Sequence sequence, std::string payload, TimePoint time) {
   const Open* open = find(sequence);
+  // Every later recovery would diverge at an event that answers nothing.
+  PERDURE_ASSERT(!is_command(kind) && (open != nullptr || kind == EntryKind::cancelled), "task ",
+                 identity_.id, " records ", to_string(kind), " for no open command: ", sequence);
   Entry event{.kind = kind,
               .sequence = sequence,
-              .at = at,
+              .at = time,
               .name = open != nullptr ? open->name : "",
               .payload = std::move(payload)};
   append(event);
@@ -204,9 +209,17 @@ Open* Execution::find(Sequence sequence) {
   return found != progress_.open.end() ? &found->second : nullptr;
 }
 
+Open& Execution::at(Sequence sequence) {
+  Open* open = find(sequence);
+  PERDURE_ASSERT(open != nullptr, "task ", identity_.id, " has no open command ", sequence);
+  return *open;
+}
+
 void Execution::answer(std::uint64_t value) const {
-  body_->port().request->served = true;
-  body_->port().request->answer = value;
+  TaskRequest& request = *body_->port().request;
+  PERDURE_ASSERT(!request.served, "a request of task ", identity_.id, " is answered twice");
+  request.served = true;
+  request.answer = value;
 }
 
 void Execution::answer_with_error(const std::function<std::exception_ptr()>& make) const {

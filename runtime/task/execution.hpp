@@ -46,27 +46,22 @@ class Execution {
   /// A body at its top, with what `first` has of earlier runs. Throws `Errc::limit_exceeded` if
   /// there is no room for it, and `Errc::invalid_argument` if the input does not fit the
   /// definition.
-  Execution(const Definition& definition, TaskIdentity identity, const Surroundings& surroundings,
+  Execution(const Definition& definition, TaskIdentity identity, const Environment& environment,
             Journal journal, std::string_view input, Progress first, std::size_t stack_bytes);
   /// A body as it was at `snapshot`. Throws `Error` if that cannot be used.
-  Execution(const Definition& definition, TaskIdentity identity, const Surroundings& surroundings,
+  Execution(const Definition& definition, TaskIdentity identity, const Environment& environment,
             Journal journal, const StoredSnapshot& snapshot, const ResumeOptions& options);
   /// Never unwinds the body. Any thread may.
   ~Execution();
   Execution(const Execution&) = delete;
   Execution& operator=(const Execution&) = delete;
 
-  /// Runs the task as far as it can go. After `Errc::unavailable` from the journal, it can be
-  /// called again. With `one_request`, it yields after serving one.
-  Stop advance(bool one_request = false);
-  /// Whether it is suspended in `Context::yield`, or has yet to start.
-  [[nodiscard]] bool is_at_yield() const { return body_->port().request == nullptr; }
-  /// Runs the task's own code until it suspends, and returns whether that is at a yield. If not,
-  /// `advance` must follow.
-  bool run_slice() {
-    ++slices_;
-    return fiber_->run() && is_at_yield();
-  }
+  /// A long re-execution lets other tasks run after this many requests.
+  static constexpr unsigned default_requests = 4096;
+
+  /// Runs the task as far as it can go, or until it has been served that many `requests`. After
+  /// `Errc::unavailable` from the journal, it can be called again.
+  Stop advance(unsigned requests = default_requests);
   /// How often the task's own code has run.
   [[nodiscard]] std::uint64_t slices() const { return slices_; }
   [[nodiscard]] std::uint64_t used_bytes() const;
@@ -76,7 +71,7 @@ class Execution {
   [[nodiscard]] decltype(TaskWrite::then)& ending() { return ending_; }
 
   /// Adds an event to the journal.
-  void record(EntryKind kind, Sequence sequence, std::string payload, TimePoint at);
+  void record(EntryKind kind, Sequence sequence, std::string payload, TimePoint time);
   /// The task may now see the first `length` entries.
   void confirm(std::uint64_t length) { journal_.confirm(length); }
 
@@ -98,7 +93,10 @@ class Execution {
   [[nodiscard]] bool can_be_cancelled() const;
   [[nodiscard]] std::string describe_wait() const;
 
+  /// Null unless that command is open.
   [[nodiscard]] Open* find(Sequence sequence);
+  /// A command that must be open.
+  [[nodiscard]] Open& at(Sequence sequence);
   [[nodiscard]] const Progress& progress() const { return progress_; }
   [[nodiscard]] const Journal& journal() const { return journal_; }
   [[nodiscard]] const TaskIdentity& identity() const { return identity_; }
@@ -172,7 +170,7 @@ class Execution {
 
   const Definition* definition_;
   TaskIdentity identity_;
-  const Surroundings* surroundings_;
+  const Environment* environment_;
   Journal journal_;
   Progress progress_;
   FiberPtr fiber_;

@@ -97,7 +97,7 @@ const Entry& Execution::issue(EntryKind kind, std::string_view name, std::string
                               Numbered numbered) {
   Entry command{.kind = kind,
                 .sequence = numbered == Numbered::yes ? progress_.next_sequence++ : 0,
-                .at = surroundings_->wall(),
+                .at = environment_->wall(),
                 .name = std::string{name},
                 .payload = std::move(payload)};
   append(command);
@@ -115,7 +115,7 @@ void Execution::arm(Open& open, TimePoint due, Duration duration) const {
   open.duration = duration;
   // If the wall clock has stepped back, the wait is still no longer than it was to begin with.
   open.steady_due =
-      surroundings_->steady() + std::clamp(due - surroundings_->wall(), Duration{}, duration);
+      environment_->steady() + std::clamp(due - environment_->wall(), Duration{}, duration);
 }
 
 void Execution::require_same_values(const Entry& command, const CallRecord& recorded,
@@ -178,14 +178,14 @@ Execution::Next Execution::serve(const ask::StartStep& step) {
 Execution::Next Execution::serve(const ask::StartTimer& timer) {
   std::optional<Entry> command = match(EntryKind::timer, {});
   if (!command) {
-    const TimePoint wall = surroundings_->wall();
+    const TimePoint wall = environment_->wall();
     progress_.clock = std::max(progress_.clock, wall);
     const auto* until = std::get_if<TimePoint>(&timer.when);
     const Duration duration =
         until != nullptr ? to_duration(*until - progress_.clock) : std::get<Duration>(timer.when);
-    const std::int64_t due_us = (wall + duration).time_since_epoch().count();
-    command = issue(EntryKind::timer, {},
-                    Json{{"due_us", due_us}, {"duration_us", duration.count()}}.dump());
+    command =
+        issue(EntryKind::timer, {},
+              Json{{"due_us", unix_us(wall + duration)}, {"duration_us", duration.count()}}.dump());
     record_task_timer(identity_.id, identity_.owner, command->sequence, unix_ns(wall + duration),
                       false);
   }
@@ -225,7 +225,7 @@ Execution::Next Execution::serve(const ask::SpawnChild& spawn) {
   if (!command) {
     command = issue(EntryKind::spawn, spawn.name, call.to_json());
     spawns_end_ = journal_.length();
-    child.cookie = surroundings_->cookie(id);
+    child.cookie = environment_->cookie(id);
     record_task_submitted(id, {child.cookie, 0}, child.name);
     unwritten_.spawns.push_back({std::move(child), command->sequence});
   } else {
@@ -247,7 +247,7 @@ void Execution::confirm_children() {
 }
 
 std::string Execution::refusal_of(Sequence child) {
-  const std::optional<Outcome>& outcome = find(child)->outcome;
+  const std::optional<Outcome>& outcome = at(child).outcome;
   const Entry* event = journal_.find_event(child);
   const EntryKind kind = outcome            ? outcome->kind
                          : event != nullptr ? event->kind
@@ -278,11 +278,10 @@ Execution::Next Execution::serve(const ask::Detach& detach) {
 
 std::string Execution::draw_value(Port::Drawn what) const {
   const auto word = [&](std::uint64_t index) {
-    return surroundings_->random(identity_.id, 2 * progress_.next_sequence + index);
+    return environment_->random(identity_.id, 2 * progress_.next_sequence + index);
   };
   if (what == Port::Drawn::now) {
-    return std::to_string(
-        std::max(progress_.clock, surroundings_->wall()).time_since_epoch().count());
+    return std::to_string(unix_us(std::max(progress_.clock, environment_->wall())));
   }
   if (what == Port::Drawn::random) return std::to_string(word(0));
   const std::array words{word(0), word(1)};

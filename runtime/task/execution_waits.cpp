@@ -66,9 +66,9 @@ Execution::Next Execution::serve(const ask::Wait& wait) {
   }
   const std::optional<std::size_t> first = first_finished(wait.futures);
   if (!first) return block();
-  for (const Sequence loser : wait.futures) find(loser)->raced |= loser != wait.futures[*first];
+  for (const Sequence loser : wait.futures) at(loser).raced |= loser != wait.futures[*first];
   if (wait.sink != nullptr) {
-    hand_over(*find(wait.futures.front()), *wait.sink);
+    hand_over(at(wait.futures.front()), *wait.sink);
   } else {
     answer(*first);
   }
@@ -79,7 +79,7 @@ std::optional<std::size_t> Execution::first_finished(std::span<const Sequence> f
   std::optional<std::size_t> first;
   const Outcome* earliest = nullptr;
   for (std::size_t i = 0; i < futures.size(); ++i) {
-    const auto& outcome = find(futures[i])->outcome;
+    const auto& outcome = at(futures[i]).outcome;
     if (outcome && (earliest == nullptr || outcome->rank < earliest->rank)) {
       first = i;
       earliest = &*outcome;
@@ -92,7 +92,7 @@ std::optional<std::size_t> Execution::first_finished(std::span<const Sequence> f
   Outcome fired{EntryKind::timer_fired, earliest->rank - 1, earliest->at};
   Open* timer = nullptr;
   for (std::size_t i = 0; i < futures.size(); ++i) {
-    Open& open = *find(futures[i]);
+    Open& open = at(futures[i]);
     if (open.kind == EntryKind::timer && !open.outcome &&
         open.issued_at + open.duration < fired.at) {
       first = i;
@@ -135,7 +135,7 @@ void Execution::fill(ValueSink& sink, std::string_view payload, EntryKind kind,
 
 Execution::Next Execution::serve(const ask::WaitForSteps&) {
   const auto needed = std::ranges::find_if(unfinished_steps_, [&](Sequence sequence) {
-    return !find(sequence)->raced && !find(sequence)->abandoned;
+    return !at(sequence).raced && !at(sequence).abandoned;
   });
   if (needed == unfinished_steps_.end()) {
     answer();
@@ -146,7 +146,7 @@ Execution::Next Execution::serve(const ask::WaitForSteps&) {
 }
 
 Execution::Next Execution::serve(const ask::Drop& drop) {
-  Open& open = *find(drop.future);
+  Open& open = at(drop.future);
   if (open.call == nullptr) {
     progress_.open.erase(drop.future);
   } else {
@@ -226,7 +226,7 @@ void Execution::apply_to_step(Open& step, const Entry& event) {
 void Execution::apply_cancel() {
   progress_.cancelled = true;
   body_->port().cancelled = true;
-  for (const Sequence sequence : unfinished_steps_) abandon(sequence, *find(sequence));
+  for (const Sequence sequence : unfinished_steps_) abandon(sequence, at(sequence));
   answer_with_error([&] { return task_error(identity_.id, {.code = Errc::cancelled}); });
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "schema/base/assert.hpp"
 #include "schema/base/text.hpp"
 
 namespace perdure::detail {
@@ -9,6 +10,7 @@ namespace perdure::detail {
 namespace {
 
 Entry take_front(std::deque<Entry>& entries) {
+  PERDURE_ASSERT(!entries.empty(), "an entry is taken that the journal lacks");
   Entry entry = std::move(entries.front());
   entries.pop_front();
   return entry;
@@ -88,12 +90,21 @@ void Journal::add_event(Entry event) {
 
 Entry Journal::take_event() {
   Entry event = take_front(events_);
+  // A crash could undo an event that the task had acted on.
+  PERDURE_ASSERT(event.position < written_, "event ", event.position, " is taken unwritten");
   event_sequences_.erase(event_sequences_.find(event.sequence));
   if (event.position < recovered_ && answers_a_wait(event.kind)) --recovered_waits_;
   return event;
 }
 
+void Journal::confirm(std::uint64_t written) {
+  PERDURE_ASSERT(written <= length_, written, " entries are written, of ", length_);
+  written_ = std::max(written_, written);
+}
+
 void Journal::append(Entry& entry) {
+  // It would follow recorded entries that the task has not reached.
+  PERDURE_ASSERT(!replaying(), to_string(entry.kind), " is appended during a replay");
   entry.position = length_++;
   if (!is_command(entry.kind)) add_event(entry);
 }

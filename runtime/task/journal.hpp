@@ -45,7 +45,7 @@ class Journal {
 
   /// Gives `entry` its position. An event will be consumed once it is written.
   void append(Entry& entry);
-  void confirm(std::uint64_t written) { written_ = std::max(written_, written); }
+  void confirm(std::uint64_t written);
 
   /// Whether the journal shows, or may show, that the task has been further than it is now.
   /// Outcomes of steps and children do not, since they are recorded whether or not the task takes

@@ -8,7 +8,7 @@
 #include <string>
 
 #include "runtime/store/entry.hpp"
-#include "runtime/task/surroundings.hpp"
+#include "runtime/task/environment.hpp"
 
 namespace perdure::detail {
 

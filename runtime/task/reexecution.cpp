@@ -56,10 +56,10 @@ std::string follow(Execution& execution, const RecordedRun& run) {
 }  // namespace
 
 std::string reexecute(const Definition& definition, RecordedRun run, std::size_t stack_bytes) {
-  const Surroundings surroundings;
+  const Environment environment;
   std::optional<Execution> execution;
   try {
-    execution.emplace(definition, TaskIdentity{run.id, run.name, {new_cookie(), 1}}, surroundings,
+    execution.emplace(definition, TaskIdentity{run.id, run.name, {new_cookie(), 1}}, environment,
                       std::move(run.journal), run.input,
                       Progress{.next_sequence = run.first_sequence}, stack_bytes);
   } catch (const Error& error) {

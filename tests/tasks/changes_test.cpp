@@ -222,6 +222,27 @@ TEST_CASE("the crash sweep recovers at every position by both routes", "[tasks]"
   CHECK(report.recoveries_from_journal >= report.positions);
 }
 
+TEST_CASE("a sweep tries both routes for a task that yields and asks for snapshots", "[tasks]") {
+  const SweepReport report = crash_sweep([](TestRuntime& runtime) {
+    runtime.define("t", [](Context& ctx) {
+      int sum = 0;
+      for (int i = 1; i <= 5; ++i) {
+        ctx.checkpoint();
+        ctx.yield();
+        sum += i;
+        ctx.yield();
+        sum += ctx.step("ten", [] { return 10; });
+      }
+      return sum;
+    });
+    CHECK(runtime.submit<int>("t", "t").get() == 65);
+  });
+  CHECK(report.differences == Texts{});
+  CHECK(report.positions == 11);
+  CHECK(report.recoveries_from_snapshot == 11);
+  CHECK(report.recoveries_from_journal == 11);
+}
+
 TEST_CASE("a task recovers past an outcome that it had not taken yet", "[tasks]") {
   const SweepReport report = crash_sweep([](TestRuntime& runtime) {
     runtime.define("child", [](Context& ctx) { ctx.sleep_for(1h); });

@@ -156,9 +156,11 @@ class Runtime {
   /// Returns those that this build could not recover.
   [[nodiscard]] std::vector<ReplayResult> check_unfinished() const;
 
- private:
-  friend class TestRuntime;
+ protected:
   explicit Runtime(detail::Engine& shared);
+  [[nodiscard]] detail::Engine& engine() const { return *engine_; }
+
+ private:
   void add_definition(std::string_view name, detail::Definition definition);
   void add_service(const std::type_info& type, std::shared_ptr<void> object, bool is_const);
   bool stop(Duration grace);

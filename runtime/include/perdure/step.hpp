@@ -99,11 +99,11 @@ template <class T>
 
 namespace detail {
 
-class Finisher;
+class CompletionState;
 
 class CompletionBase {
  public:
-  explicit CompletionBase(std::shared_ptr<Finisher> finisher) : finisher_(std::move(finisher)) {}
+  explicit CompletionBase(std::shared_ptr<CompletionState> state) : state_(std::move(state)) {}
   // A move copies, so that no completion is ever empty.
   CompletionBase(const CompletionBase&) = default;
   CompletionBase& operator=(const CompletionBase&) = default;
@@ -118,7 +118,7 @@ class CompletionBase {
   void finish(const ValueSource& result) const;
 
  private:
-  std::shared_ptr<Finisher> finisher_;
+  std::shared_ptr<CompletionState> state_;
 };
 
 struct CompletionAccess {

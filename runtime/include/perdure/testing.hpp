@@ -63,7 +63,6 @@ class TestRuntime : public Runtime {
  private:
   friend detail::Simulation;
 
-  [[nodiscard]] detail::Engine& engine() const { return *engine_; }
   void add_mock(std::string_view step, detail::Mock mock);
   void run_for(Duration duration);
 };

@@ -1,4 +1,4 @@
-#include "runtime/engine/crash_desk.hpp"
+#include "runtime/engine/crash_reporter.hpp"
 
 #include <poll.h>
 #include <sys/eventfd.h>
@@ -22,52 +22,53 @@ std::array<struct sigaction, NSIG> earlier_actions;
 
 void on_crash(int signal, siginfo_t* info, void* context) {
   const bool is_own = info->si_code > 0 || info->si_pid == ::getpid();
-  if (Blame* blame = is_own ? std::exchange(Blame::present, nullptr) : nullptr) {
-    blame->signal = signal;
-    blame->desk->report(*blame);
+  if (CrashScope* scope = is_own ? std::exchange(CrashScope::present, nullptr) : nullptr) {
+    scope->signal = signal;
+    scope->reporter->report(*scope);
   }
   pass_signal_on(earlier_actions.at(static_cast<std::size_t>(signal)), signal, info, context);
 }
 
 }  // namespace
 
-Doorbell::Doorbell() : descriptor_(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
+EventFd::EventFd() : descriptor_(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
   if (descriptor_ < 0) fail_errno("cannot make an eventfd");
 }
 
-Doorbell::~Doorbell() { ::close(descriptor_); }
+EventFd::~EventFd() { ::close(descriptor_); }
 
-void Doorbell::ring() const noexcept { ::eventfd_write(descriptor_, 1); }
+void EventFd::notify() const noexcept { ::eventfd_write(descriptor_, 1); }
 
-bool Doorbell::wait_for(Duration timeout, int other) const {
+bool EventFd::wait_for(Duration timeout, int other) const {
   std::array<pollfd, 2> watched{{{descriptor_, POLLIN, 0}, {other, POLLIN, 0}}};
   const std::int64_t micros = std::max<std::int64_t>(timeout.count(), 0);
   const timespec limit{micros / 1'000'000, micros % 1'000'000 * 1000};
   ::ppoll(watched.data(), watched.size(), &limit, nullptr);
-  eventfd_t rings = 0;
-  if (watched[0].revents != 0) ::eventfd_read(descriptor_, &rings);
+  eventfd_t count = 0;
+  if (watched[0].revents != 0) ::eventfd_read(descriptor_, &count);
   return watched[1].revents != 0;
 }
 
-std::optional<Crash> CrashDesk::waiting() const {
-  const Blame* blame = report_.load();
-  if (blame == nullptr) return std::nullopt;
-  return Crash{.lease = blame->lease,
-               .cause = concat("SIG", ::sigabbrev_np(blame->signal), " in ",
-                               blame->code == Blame::Code::step ? "one of its steps" : "its body"),
-               .distrust_snapshot = blame->code == Blame::Code::resumed_body};
+std::optional<Crash> CrashReporter::waiting() const {
+  const CrashScope* scope = report_.load();
+  if (scope == nullptr) return std::nullopt;
+  return Crash{
+      .lease = scope->lease,
+      .cause = concat("SIG", ::sigabbrev_np(scope->signal), " in ",
+                      scope->code == CrashScope::Code::step ? "one of its steps" : "its body"),
+      .distrust_snapshot = scope->code == CrashScope::Code::resumed_body};
 }
 
-void CrashDesk::report(const Blame& blame) noexcept {
+void CrashReporter::report(const CrashScope& scope) noexcept {
   constexpr int patience_ms = 5000;
   bool reported = false;
   for (int waited_ms = 0; waited_ms < patience_ms; ++waited_ms) {
-    const Blame* none = nullptr;
-    if (!reported && report_.compare_exchange_strong(none, &blame)) {
+    const CrashScope* none = nullptr;
+    if (!reported && report_.compare_exchange_strong(none, &scope)) {
       reported = true;
-      doorbell.ring();
+      wakeup.notify();
     }
-    if (reported && report_.load() != &blame) return;
+    if (reported && report_.load() != &scope) return;
     const timespec millisecond{0, 1'000'000};
     ::nanosleep(&millisecond, nullptr);
   }

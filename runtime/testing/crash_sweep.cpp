@@ -4,8 +4,8 @@
 #include <set>
 
 #include "runtime/engine/schedule_task.hpp"
-#include "runtime/engine/simulation.hpp"
 #include "runtime/store/stored_messages.hpp"
+#include "runtime/testing/simulation.hpp"
 #include "runtime/values/call_record.hpp"
 #include "schema/base/text.hpp"
 #include "snapshot/program/executable.hpp"
@@ -112,10 +112,9 @@ class Sweep {
     TestRuntime runtime{{.snapshots = {.entries = snapshots ? 1U : 0U, .cpu_time = {}, .idle = {}},
                          .on_event = [this](const RuntimeEvent& event) { note(event); }}};
     Simulation& simulation = Simulation::of(runtime);
-    simulation.rehearsal().entry_by_entry = true;
-    simulation.rehearsal().ignores_snapshots = !snapshots;
     positions_ = 0;
-    simulation.crash_before([&](const TaskWrite& write) {
+    simulation.crash_before([&](TaskWrite& write) {
+      if (!snapshots) write.snapshot.reset();
       const bool ends = std::holds_alternative<Conclusion>(write.then) ||
                         std::holds_alternative<Continuation>(write.then);
       if ((write.entries.empty() && !ends) || positions_++ != crash_position) return false;
@@ -128,7 +127,7 @@ class Sweep {
     });
     (*scenario_)(runtime);
     simulation.settle();
-    return read_remains(*simulation.workshop().reader);
+    return read_remains(*simulation.reader());
   }
 
   void note(const RuntimeEvent& event) {

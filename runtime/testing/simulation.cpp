@@ -1,12 +1,16 @@
-#include "runtime/engine/simulation.hpp"
+#include "runtime/testing/simulation.hpp"
+
+#include <boost/container_hash/hash.hpp>
 
 #include <random>
 
+#include "runtime/memory/step_blocks.hpp"
+#include "schema/base/bytes.hpp"
 #include "schema/base/text.hpp"
 
 namespace perdure::detail {
 
-class VirtualTime final : public Surroundings {
+class VirtualTime final : public Environment {
  public:
   static constexpr TimePoint origin = std::chrono::sys_days{std::chrono::year{2030} / 1 / 1};
 
@@ -33,15 +37,24 @@ RuntimeOptions in_memory(RuntimeOptions options) {
   return options;
 }
 
+/// Of the task's stack and heap, or 0 for no task.
+std::size_t hash_memory(const Execution* task) {
+  if (task == nullptr) return 0;
+  const RuntimeWorkScope runtime_work;
+  const Image image = task->fiber().image();
+  std::size_t hash = 0;
+  const auto add = [&](Range range) {
+    boost::hash_combine(hash, std::hash<std::string_view>{}(text_of(bytes_in(range))));
+  };
+  add({image.stack.begin, image.root.end});
+  for (const Block& block : image.blocks) add(block.range());
+  return hash;
+}
+
 }  // namespace
 
 Simulation::Simulation(const RuntimeOptions& options)
-    : Simulation(options, std::make_shared<VirtualTime>()) {}
-
-Simulation::Simulation(const RuntimeOptions& options, const std::shared_ptr<VirtualTime>& time)
-    : Engine(in_memory(options), time, {}), time_(time) {
-  workshop_.rehearsal = &rehearsal_;
-}
+    : Engine(in_memory(options), std::make_shared<VirtualTime>(), {}) {}
 
 bool Simulation::round() {
   if (in_round_) {
@@ -51,35 +64,62 @@ bool Simulation::round() {
   if (is_new()) start();
   in_round_ = true;
   bool worked = schedulers_.front().work();
-  worked = clerk().work() || worked;
-  if (crashed_) restart();
+  worked = commit() || worked;
   // One at a time, with all that follows from it, so that the order is the same after a crash.
   if (!worked) {
-    auto job = workshop_.steps->take();
-    if (!job) job = callbacks_->take();
-    if (job) job->run();
-    worked = job != nullptr;
+    if (const auto attempt = executor_.pool->take()) {
+      run_attempt(static_cast<Attempt&>(*attempt));
+      worked = true;
+    } else if (const auto callback = callbacks_->take()) {
+      callback->run();
+      worked = true;
+    }
   }
   in_round_ = false;
-  if (!rehearsal_.fault.empty()) fail(Errc::invalid_state, std::exchange(rehearsal_.fault, {}));
+  if (!fault_.empty()) fail(Errc::invalid_state, std::exchange(fault_, {}));
   return worked;
 }
 
-void Simulation::crash_before(std::function<bool(const TaskWrite&)> should_crash) {
-  clerk().before_commit = [this, should_crash = std::move(should_crash)](Batch& batch) {
-    const auto lost = std::ranges::find_if(batch.writes, std::cref(should_crash));
-    crashed_ = crashed_ || lost != batch.writes.end();
-    batch.writes.erase(lost, batch.writes.end());
-  };
+void Simulation::run_attempt(Attempt& attempt) {
+  const auto mock = mocks.find(attempt.name);
+  attempt.run_with([&](StepCall& call, const CompletionBase& completion) {
+    const std::size_t before = hash_memory(attempt.borrowed());
+    try {
+      mock != mocks.end() ? mock->second(call, completion) : call.run(completion);
+    } catch (...) {
+      completion.fail(std::current_exception());
+    }
+    if (hash_memory(attempt.borrowed()) == before) return;
+    const RuntimeWorkScope runtime_work;
+    fault_ = concat("step `", attempt.name, "` of task `", attempt.borrowed()->identity().id,
+                    "` changed the task's memory, which re-execution would not repeat; "
+                    "return the value from the step instead");
+  });
 }
 
-void Simulation::restart() {
-  crashed_ = false;
+void Simulation::crash_before(std::function<bool(TaskWrite&)> should_crash) {
+  host_.requests_per_turn = 1;
+  should_crash_ = std::move(should_crash);
+}
+
+bool Simulation::commit() {
+  std::vector<PendingWrite> writes = committer().withdraw_writes();
+  auto lost = writes.begin();
+  while (lost != writes.end() && !(should_crash_ && should_crash_(lost->write))) ++lost;
+  const bool crashes = lost != writes.end();
+  writes.erase(lost, writes.end());
+  committer().submit(writes, Committer::Caller::busy);
+  // The clock stands still, so the committer's own next look would never come.
+  committer().check_soon();
+  const bool worked = committer().work();
+  if (!crashes) return worked;
+
   schedulers_.front().drop_all();
-  while (workshop_.steps->take()) {
+  while (executor_.pool->take()) {
   }
-  clerk().forget_filings();
-  clerk().join(new_worker());
+  const Lock lock{definitions_mutex_};
+  join_store();
+  return true;
 }
 
 void Simulation::settle() {
@@ -91,27 +131,29 @@ void Simulation::settle() {
 
 bool Simulation::skip_time(SteadyTime limit) {
   SteadyTime next = schedulers_.front().next_alarm();
-  if (const auto work = clerk().next_work())
+  if (const auto work = committer().next_work())
     next = std::min(next, SteadyTime{*work - VirtualTime::origin});
   const SteadyTime until = std::min(next, limit);
   if (schedulers_.front().has_attempts() &&
-      workshop_.mailboxes.front()->wait_for(
-          until == SteadyTime::max() ? last_callback_patience
-                                     : std::min(until - time_->steady(), callback_patience))) {
+      executor_.mailboxes.front()->wait_for(
+          until == SteadyTime::max()
+              ? last_callback_patience
+              : std::min(until - environment_->steady(), callback_patience))) {
     return true;
   }
   if (until != SteadyTime::max())
-    time_->elapsed = std::max(until, time_->steady()).time_since_epoch();
+    static_cast<VirtualTime&>(*environment_).elapsed =
+        std::max(until, environment_->steady()).time_since_epoch();
   return next <= limit && next != SteadyTime::max();
 }
 
 bool Simulation::await(Latch& latch, Duration timeout, Awaited what) {
   if (what == Awaited::store) {
-    clerk().work();
+    commit();
     return latch.wait_for({});
   }
   const SteadyTime limit =
-      timeout >= longest_duration ? SteadyTime::max() : time_->steady() + timeout;
+      timeout >= longest_duration ? SteadyTime::max() : environment_->steady() + timeout;
   while (!latch.wait_for({})) {
     if (round() || latch.wait_for({}) || skip_time(limit)) continue;
     if (limit == SteadyTime::max()) fail_for_waiting();
@@ -122,13 +164,13 @@ bool Simulation::await(Latch& latch, Duration timeout, Awaited what) {
 
 void Simulation::fail_for_waiting() {
   std::string tasks;
-  for (const TaskKey key : workshop_.watchers.tasks()) {
+  for (const TaskKey key : watchers_.tasks()) {
     if (const ResidentTask* task = schedulers_.front().find(key)) {
       tasks += concat("; task `", task->claim().id, "` ", task->describe_wait());
     }
   }
-  for (const TaskRecord& task : workshop_.reader->list({.statuses = {TaskStatus::pending}})) {
-    const std::string reason = workshop_.reader->read_result(task.key);
+  for (const TaskRecord& task : host_.reader->list({.statuses = {TaskStatus::pending}})) {
+    const std::string reason = host_.reader->read_result(task.key);
     if (reason.empty()) continue;
     tasks += concat("; task `", task.id, "` cannot start: ", Failure::from_json(reason).message);
   }
@@ -143,7 +185,7 @@ void Simulation::run_for(Duration duration) {
 
 bool Simulation::stop_working(Duration) {
   schedulers_.front().drop_all();
-  clerk().stop_claiming();
+  committer().stop_claiming();
   return true;
 }
 
@@ -155,12 +197,11 @@ TestRuntime::TestRuntime(const RuntimeOptions& options)
     : Runtime(*std::make_shared<detail::Simulation>(options)) {}
 
 void TestRuntime::add_mock(std::string_view step, detail::Mock mock) {
-  detail::Simulation::of(*this).rehearsal().mocks.insert_or_assign(std::string{step},
-                                                                   std::move(mock));
+  detail::Simulation::of(*this).mocks.insert_or_assign(std::string{step}, std::move(mock));
 }
 
 void TestRuntime::run_for(Duration duration) { detail::Simulation::of(*this).run_for(duration); }
 
-TimePoint TestRuntime::now() const { return engine().workshop().surroundings->wall(); }
+TimePoint TestRuntime::now() const { return engine().environment().wall(); }
 
 }  // namespace perdure

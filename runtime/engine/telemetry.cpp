@@ -1,4 +1,4 @@
-#include "runtime/engine/workshop.hpp"
+#include "runtime/engine/telemetry.hpp"
 
 namespace perdure {
 
@@ -23,27 +23,18 @@ std::string_view to_string(RuntimeEvent::Kind kind) {
 
 namespace detail {
 
-Workshop::Workshop(RuntimeOptions given, std::shared_ptr<const Surroundings> around,
-                   unsigned schedulers, unsigned step_threads)
-    : options(std::move(given)),
-      surroundings(std::move(around)),
-      steps(std::make_shared<JobPool>(step_threads)),
-      residency(options.memory_budget_bytes) {
-  while (mailboxes.size() < schedulers) mailboxes.push_back(std::make_shared<Mailbox>());
-}
-
-void Workshop::emit(RuntimeEvent::Kind kind, std::string_view task_id, std::string_view task_name,
-                    std::string_view detail) noexcept {
+void Telemetry::emit(RuntimeEvent::Kind kind, std::string_view task_id, std::string_view task_name,
+                     std::string_view detail) noexcept {
   ++emitted_.at(static_cast<std::size_t>(kind));
-  if (!options.on_event) return;
+  if (!hook_) return;
   try {
-    options.on_event({kind, std::string{task_id}, std::string{task_name}, std::string{detail}});
+    hook_({kind, std::string{task_id}, std::string{task_name}, std::string{detail}});
   } catch (...) {
     // A hook only watches.
   }
 }
 
-RuntimeCounters Workshop::counters() const {
+RuntimeCounters Telemetry::counters() const {
   using enum RuntimeEvent::Kind;
   const auto count = [&](RuntimeEvent::Kind kind) {
     return emitted_.at(static_cast<std::size_t>(kind)).load();
@@ -59,10 +50,7 @@ RuntimeCounters Workshop::counters() const {
           .recoveries_from_journal = count(recovered_from_journal),
           .evictions = count(evicted),
           .commits = commits,
-          .resident_tasks = residency.tasks(),
-          .resident_bytes = residency.bytes(),
-          .ready_tasks = static_cast<std::uint64_t>(ready_tasks.load()),
-          .queued_steps = steps->queued()};
+          .ready_tasks = ready_tasks};
 }
 
 }  // namespace detail
