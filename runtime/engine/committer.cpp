@@ -139,7 +139,11 @@ void Committer::set_outage(const std::string& cause) {
 bool Committer::work() {
   woken_ = false;
   record_crash();
-  if (retry_delay_ != Duration{} && host_->environment.steady() < retry_at_) return false;
+  if (retry_delay_ != Duration{} && host_->environment.steady() < retry_at_) {
+    // A request that is sure to be refused should not wait for that.
+    const Lock lock{queue_mutex_};
+    if (!failure_lasts_ || next_.requests.empty()) return false;
+  }
   try {
     if (retry_delay_ != Duration{}) poll_wanted_ = true;
     const bool worked = try_work();
@@ -165,13 +169,13 @@ void Committer::PendingBatch::refuse_requests(const Error& error) {
 
 void Committer::refuse_if_permanent(const std::exception& failure) {
   const auto* error = dynamic_cast<const Error*>(&failure);
-  const bool lasts =
+  failure_lasts_ =
       error != nullptr && (error->code() == Errc::io || error->code() == Errc::store_in_use ||
                            error->code() == Errc::unsupported);
   const Lock committing{commit_mutex_};
   if (!current_) return;
-  current_->is_in_doubt = current_->is_in_doubt || !lasts;
-  if (!lasts) return;
+  current_->is_in_doubt = current_->is_in_doubt || !failure_lasts_;
+  if (!failure_lasts_) return;
   if (!current_->is_in_doubt) {
     current_->refuse_requests(*error);
     if (current_->writes.empty()) current_.reset();

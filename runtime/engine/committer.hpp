@@ -132,6 +132,7 @@ class Committer {
   SteadyTime next_check_{};
   SteadyTime retry_at_{};
   Duration retry_delay_{};
+  bool failure_lasts_ = false;
 };
 
 }  // namespace perdure::detail
