@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "snapshot/debug/names.hpp"
+#include "snapshot/program/debug/names.hpp"
 
 namespace perdure::detail {
 

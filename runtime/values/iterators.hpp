@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "snapshot/values/value.hpp"
+#include "snapshot/model/values/value.hpp"
 
 namespace perdure::detail {
 
