@@ -2,10 +2,11 @@
 
 #include <algorithm>
 
+#include "runtime/arch/switch_frame.hpp"
 #include "runtime/coroutine/externals.hpp"
 #include "runtime/coroutine/fiber.hpp"
-#include "runtime/memory/allocate.hpp"
-#include "runtime/memory/statics.hpp"
+#include "runtime/process/allocate.hpp"
+#include "runtime/process/statics.hpp"
 #include "schema/base/text.hpp"
 #include "snapshot/capture/own_blocks.hpp"
 #include "snapshot/capture/safety/required_statics.hpp"
@@ -59,7 +60,7 @@ Image Fiber::memory_image() {
   image.stack_mapping = stack_.range();
   image.stack = {address_of(other_side_), root_.begin};
   image.root = root_;
-  image.registers = registers_of(*other_side_);
+  image.registers = registers_of(other_side_);
   image.coroutine_area = coroutine_area();
   image.errno_address = errno_address_;
   image.initializations = completed_initializations();
@@ -70,9 +71,7 @@ Image Fiber::memory_image() {
 void Fiber::abandon() {
   const ProcessHeapScope process_heap;
   const Image image = memory_image();
-  // Others may have freed a block since.
-  const bool knows_reach = outer_ == this && reach_.size() == image.blocks.size();
-  const std::vector<bool> own = find_own_blocks(image, knows_reach ? reach_ : find_reach(image));
+  const std::vector<bool> own = find_own_blocks(this_program(), image);
   for (std::size_t i = 0; i < own.size(); ++i) {
     if (own[i]) heap_.free_at(image.blocks[i].address);
   }
@@ -94,8 +93,8 @@ FiberPtr Fiber::restore(const SavedState& saved, const ResumeOptions& options,
   }
   // A saved stream points to the classic locale's facets, which libstdc++ builds on first use.
   std::locale::classic();
-  const ResumeConditions conditions = conditions_of(saved);
-  if (options.checks) require_initialized(conditions.statics);
+  const ResumeConditions conditions = conditions_of(this_program().imports(), saved);
+  if (options.checks) require_initialized(this_program().executable(), conditions.statics);
 
   FiberPtr fiber = place(Stack{Mapping::at(mapping)}, description.root, description.name,
                          {description.owner.cookie, revival.generation}, description.heap_limit);
@@ -112,7 +111,7 @@ FiberPtr Fiber::restore(const SavedState& saved, const ResumeOptions& options,
   copy_stack(saved);
   replace_imported_words(conditions.imports);
   fiber->stack_.announce_frames(saved.frames().size());
-  fiber->other_side_ = pointer_to<SwitchFrame>(description.stack.begin);
+  fiber->other_side_ = pointer_to(description.stack.begin);
   fiber->errno_address_ = description.errno_address;
   fiber->body_ = pointer_to<BodyBase>(description.root.begin);
   fiber->memory_.enclosing_operation = fiber->body_->enclosing_operation;

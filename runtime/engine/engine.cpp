@@ -9,7 +9,7 @@
 #include "runtime/engine/schedule_task.hpp"
 #include "runtime/store/payload.hpp"
 #include "schema/base/text.hpp"
-#include "snapshot/program/executable.hpp"
+#include "snapshot/program/program.hpp"
 
 namespace perdure::detail {
 
@@ -139,7 +139,7 @@ void Engine::join_store() {
   std::array<char, HOST_NAME_MAX + 1> host{};
   ::gethostname(host.data(), HOST_NAME_MAX);
   Worker worker{.id = concat(host.data(), ':', ::getpid(), ':', std::hex, random_word() >> 32),
-                .build_id = this_executable().build_id,
+                .build_id = this_program().build_id(),
                 .names = {},
                 .lease = to_duration(options_.lease)};
   for (const auto& [name, definition] : definitions_) worker.names.push_back(name);
@@ -150,7 +150,7 @@ void Engine::start() {
   const Lock stage_lock{stage_mutex_};
   const Lock definitions_lock{definitions_mutex_};
   if (!is_new()) fail(Errc::invalid_state, "a runtime starts only once");
-  if (options_.snapshots.required) require_pinned("require snapshots");
+  if (options_.snapshots.required) this_program().require_pinned("require snapshots");
   join_store();
   stage_ = Stage::working;
   start_working();

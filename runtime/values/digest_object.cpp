@@ -8,9 +8,8 @@
 #include "runtime/values/digest_message.hpp"
 #include "runtime/values/iterators.hpp"
 #include "runtime/values/type_facts.hpp"
-#include "snapshot/capture/types/elements.hpp"
-#include "snapshot/program/debug/constants.hpp"
-#include "snapshot/program/debug/debug_info.hpp"
+#include "snapshot/model/values/elements.hpp"
+#include "snapshot/program/program.hpp"
 
 namespace perdure::detail {
 
@@ -26,8 +25,12 @@ class ValueMemory final : public Memory {
     if (is_unsure && readable_from(address, size).size() < size) return nullptr;
     return pointer_to(address);
   }
-  const Type* class_of(Address vtable) override { return debug::class_of(vtable); }
-  const Code* code_at(Address address) override { return debug::code_at(address); }
+  const Type* class_of(Address vtable) override {
+    return this_program().debug_info().class_of(vtable);
+  }
+  const Code* code_at(Address address) override {
+    return this_program().debug_info().code_at(address);
+  }
 
   bool is_in_task(Address address) {
     if (task_ == nullptr || !coroutine_area().contains(address)) return false;
@@ -37,7 +40,7 @@ class ValueMemory final : public Memory {
 
   /// Up to `most` bytes of the task or of a constant.
   std::string_view readable_from(Address address, std::uint64_t most) {
-    if (!is_in_task(address)) return debug::constants_from(address, most);
+    if (!is_in_task(address)) return this_program().executable().constants_from(address, most);
     const Range wanted{address, address + std::min(most, region_.end - address)};
     return {pointer_to<char>(address), unpoisoned_part(wanted).size()};
   }
@@ -223,7 +226,7 @@ class ObjectDigester {
     const std::optional<Address> address = element_address(memory_, iterator);
     if (address == 0U) return out_.nothing();
     const Type* type = iterator.type->iterated;
-    if (address && type->size == 0) type = debug::definition_of(*type);
+    if (address && type->size == 0) type = this_program().debug_info().definition_of(*type);
     if (!address || type == nullptr) return out_.unread();
     const auto element = facts_of(*type).message_offset ? polymorphic_at(memory_, *address)
                                                         : value_at(memory_, *type, *address);
@@ -287,7 +290,7 @@ class ObjectDigester {
     }
     std::optional<Value> target = read_target(memory_, pointer);
     if (element->size == 0 && pointer.type->form != Form::weak_pointer) {
-      element = debug::definition_of(*element);
+      element = this_program().debug_info().definition_of(*element);
       if (element != nullptr) target = value_at(memory_, *element, address);
     }
     // A lambda uses what it captures, but an object may keep a pointer that it no longer needs.
