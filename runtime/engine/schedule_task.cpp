@@ -73,8 +73,6 @@ struct Tick {
   NLOHMANN_DEFINE_TYPE_INTRUSIVE(Tick, at_us, utc, is_backlog)
 };
 
-std::int64_t unix_us(TimePoint time) { return time.time_since_epoch().count(); }
-
 /// A step, since workers may differ in their time zone rules.
 Tick next_tick(const ScheduleState& state, TimePoint now) {
   const Timetable& timetable = state.timetable;
@@ -156,7 +154,7 @@ std::string schedule_id(std::string_view schedule_name) {
 }
 
 void send(Engine& engine, const std::string& id, Timetable timetable) {
-  timetable.set_at_us = unix_us(engine.workshop().surroundings->wall());
+  timetable.set_at_us = unix_us(engine.environment().wall());
   engine.ask(Signal{id, std::string{change_signal}, encode(timetable)});
 }
 
@@ -176,7 +174,7 @@ void put_schedule(Engine& engine, std::string_view schedule_name, const Schedule
   engine.ask(Submission{.id = id,
                         .name = std::string{schedule_task_name},
                         .input = "null",
-                        .cookie = engine.workshop().surroundings->cookie(id),
+                        .cookie = engine.environment().cookie(id),
                         .options = {.queue = std::string{schedule_task_name}},
                         .check_name = false});
   send(engine, id,

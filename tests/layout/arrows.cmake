@@ -35,6 +35,7 @@ set(arrows
   "runtime/values          runtime/coroutine runtime/store"
   "runtime/task            runtime/values"
   "runtime/engine          runtime/task runtime/schedule"
+  "runtime/testing         runtime/engine"
   "gpu                     schema"
   "replay                  gpu runtime/include"
   "cli                     replay runtime/engine runtime/store/postgres snapshot/inspect")
