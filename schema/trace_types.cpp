@@ -149,7 +149,7 @@ const std::string* FieldType::label_of(std::uint64_t value) const {
 }
 
 std::string metadata_text(const TraceDescription& trace) {
-  std::string text = concat(metadata_signature, trace.format_version, ";\n};\n", aliases);
+  std::string text = concat(metadata_signature, trace_format_version, ";\n};\n", aliases);
   text += concat("\ntrace {\n  major = 1;\n  minor = 8;\n  uuid = \"", to_string(trace.id),
                  "\";\n  byte_order = le;", packet_header, "};\n");
   text +=

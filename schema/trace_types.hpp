@@ -13,9 +13,7 @@
 
 namespace perdure::detail {
 
-/// What the recorder writes. Version 1 is the same text with fewer kinds of type.
 inline constexpr std::uint32_t trace_format_version = 2;
-inline constexpr std::uint32_t oldest_trace_format_version = 1;
 
 /// Event type ids are below this.
 inline constexpr std::size_t max_event_types = 4096;
@@ -117,7 +115,6 @@ struct TraceDescription {
   TraceId id{};
   NominalClock clock;
   std::vector<EventDescription> events;
-  std::uint32_t format_version = trace_format_version;
 };
 
 /// The trace's `metadata` file, in CTF's description language.

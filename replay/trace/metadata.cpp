@@ -246,13 +246,12 @@ std::optional<Metadata> read_metadata(const fs::path& file) {
   Scanner in{file, text};
   if (!in.accept(metadata_signature)) return std::nullopt;
   const auto version = in.number<std::uint32_t>();
-  if (version < oldest_trace_format_version || version > trace_format_version) {
+  if (version != trace_format_version) {
     fail_at(Errc::unsupported, file, metadata_signature.size(), "its format is version ", version,
-            ", and this perdure reads up to version ", trace_format_version,
-            "; use a newer perdure");
+            ", and this perdure reads version ", trace_format_version,
+            version > trace_format_version ? "; use a newer perdure" : "");
   }
   TraceDescription trace = scan_trace(in);
-  trace.format_version = version;
 
   // This checks all that the scanner passed over, such as the layout of packets.
   const std::string expected = metadata_text(trace);

@@ -62,14 +62,6 @@ TEST_CASE("traces merge by real time, wherever they lie", "[trace]") {
   CHECK(project(folder.path(), requests_by("route")).events == projected.events);
 }
 
-TEST_CASE("a trace of format version 1 is read", "[trace]") {
-  const TempDir folder;
-  write_trace(folder.path(), 1, {{1, 1000}}, {{{5, "a", 0, 7, 1}}});
-  replace_text(folder / "metadata", "version = 2", "version = 1");
-  CHECK(project(folder.path(), requests_by("route")).events ==
-        Events{CompactEvent::pack(0, 0, 7, true)});
-}
-
 TEST_CASE("many tracefiles, segments and batches merge like a sort", "[trace]") {
   std::mt19937 random{1};
   std::vector<std::vector<Request>> threads(5);
@@ -235,6 +227,8 @@ TEST_CASE("an unreadable trace is refused, with the file and the offset", "[trac
        "it ends in a packet"},
       {[&] { replace_text(metadata, "version = 2", "version = 3"); }, Errc::unsupported,
        "version 3"},
+      {[&] { replace_text(metadata, "version = 2", "version = 1"); }, Errc::unsupported,
+       "version 1"},
       {[&] { fs::resize_file(metadata, 1500); }, Errc::truncated, "metadata\" at offset"},
       {[&] { replace_text(metadata, "u16 id", "u32 id"); }, Errc::corrupt,
        "not one that perdure writes"},
