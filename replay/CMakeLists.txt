@@ -1,7 +1,17 @@
 find_package(fmt REQUIRED)
 _perdure_import(babeltrace2 babeltrace2 babeltrace2/babeltrace.h libbabeltrace2-dev)
 
+set(messages ${PROJECT_BINARY_DIR}/generated/replay/trace/conversion.pb)
+add_custom_command(OUTPUT ${messages}.cc ${messages}.h
+  COMMAND ${PERDURE_PROTOC} -I${PROJECT_SOURCE_DIR} --cpp_out=${PROJECT_BINARY_DIR}/generated
+          ${CMAKE_CURRENT_SOURCE_DIR}/trace/conversion.proto
+  DEPENDS trace/conversion.proto)
+set_source_files_properties(${messages}.cc PROPERTIES COMPILE_OPTIONS -w)
+add_custom_target(perdure_generate_conversion DEPENDS ${messages}.cc)
+add_dependencies(perdure_generate perdure_generate_conversion)
+
 perdure_library(replay
+  ${messages}.cc
   covering_grid.cpp
   event_file.cpp
   record_file.cpp

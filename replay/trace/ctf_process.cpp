@@ -9,10 +9,9 @@
 
 #include <array>
 #include <csignal>
-#include <cstring>
 #include <fstream>
-#include <type_traits>
 
+#include "replay/trace/conversion.pb.h"
 #include "replay/trace/temporary.hpp"
 #include "replay/trace/trace.hpp"
 
@@ -23,65 +22,63 @@ namespace {
 /// is.
 constexpr rlim_t child_memory_bytes = 512 << 20;
 
-/// All that the child says, once, at its end.
-struct ChildAnswer {
-  bool failed = false;
-  Errc code{};
-  std::string message;
-  ConvertedDescription description;
-};
-
-/// Puts values into bytes or takes them out. Both processes run one executable, so this is no
-/// format.
-class AnswerCodec {
- public:
-  enum class Direction { put, take };
-
-  AnswerCodec(Direction direction, std::string& bytes) : direction_(direction), bytes_(bytes) {}
-
-  template <class... Values>
-  void operator()(Values&... values) {
-    (transfer(values), ...);
+void to_message(const replay::Type& type, conversion::Type& message) {
+  message.set_kind(static_cast<std::uint32_t>(type.kind));
+  message.set_name(type.name);
+  message.set_bytes(type.bytes);
+  message.set_is_signed(type.is_signed);
+  message.set_is_hex(type.is_hex);
+  message.set_length(type.length);
+  for (const auto& [name, first, last] : type.labels) {
+    auto& label = *message.add_labels();
+    label.set_name(name);
+    label.set_first(first);
+    label.set_last(last);
   }
+  for (const replay::Type& part : type.parts) to_message(part, *message.add_parts());
+}
 
- private:
-  void transfer_bytes(void* data, std::size_t size) {
-    if (direction_ == Direction::put) {
-      bytes_.append(static_cast<const char*>(data), size);
-    } else {
-      taken_ += bytes_.copy(static_cast<char*>(data), size, taken_);
-    }
+void to_message(const ConvertedDescription& description, conversion::Answer& message) {
+  message.set_uuid(description.uuid);
+  message.set_producer(description.producer);
+  for (const replay::EventType& type : description.event_types) {
+    auto& event_type = *message.add_event_types();
+    event_type.set_name(type.name);
+    to_message(type.fields, *event_type.mutable_fields());
   }
-
-  template <class Plain>
-  requires std::is_trivially_copyable_v<Plain>
-  void transfer(Plain& value) { transfer_bytes(&value, sizeof value); }
-
-  template <class Container>
-  requires requires(Container items) { items.resize(0); }
-  void transfer(Container& items) {
-    std::size_t size = items.size();
-    transfer(size);
-    items.resize(size);
-    for (auto& item : items) transfer(item);
+  for (const auto& [name, losses] : description.streams) {
+    auto& stream = *message.add_streams();
+    stream.set_name(name);
+    stream.set_events_discarded(losses.events_discarded);
+    stream.set_packets_missing(losses.packets_missing);
   }
+}
 
-  void transfer(replay::Type::Label& label) { (*this)(label.name, label.first, label.last); }
-  void transfer(replay::Type& type) {
-    auto& [kind, name, bytes, is_signed, is_hex, labels, length, parts] = type;
-    (*this)(kind, name, bytes, is_signed, is_hex, labels, length, parts);
+replay::Type from_message(const conversion::Type& message) {
+  replay::Type type{.kind = static_cast<replay::Type::Kind>(message.kind()),
+                    .name = message.name(),
+                    .bytes = message.bytes(),
+                    .is_signed = message.is_signed(),
+                    .is_hex = message.is_hex(),
+                    .length = message.length()};
+  for (const auto& label : message.labels()) {
+    type.labels.push_back({label.name(), label.first(), label.last()});
   }
-  void transfer(replay::EventType& type) { (*this)(type.name, type.fields); }
-  void transfer(ConvertedStream& stream) { (*this)(stream.name, stream.losses); }
-  void transfer(ChildAnswer& answer) {
-    auto& [uuid, producer, event_types, streams] = answer.description;
-    (*this)(answer.failed, answer.code, answer.message, uuid, producer, event_types, streams);
-  }
+  for (const auto& part : message.parts()) type.parts.push_back(from_message(part));
+  return type;
+}
 
-  Direction direction_;
-  std::string& bytes_;
-  std::size_t taken_ = 0;
-};
+ConvertedDescription from_message(const conversion::Answer& message) {
+  ConvertedDescription description{message.uuid(), message.producer(), {}, {}};
+  for (const auto& type : message.event_types()) {
+    description.event_types.push_back({type.name(), 0, from_message(type.fields())});
+  }
+  for (const auto& stream : message.streams()) {
+    description.streams.push_back(
+        {stream.name(), {stream.events_discarded(), stream.packets_missing()}});
+  }
+  return description;
+}
 
 template <class Resource>
 void lower_limit(Resource resource, rlim_t most) {
@@ -109,17 +106,16 @@ void confine_child(std::uint64_t input_bytes) {
 
 [[noreturn]] void run_child(const std::filesystem::path& directory, std::uint64_t input_bytes,
                             const File& packets, const File& reply) noexcept {
-  ChildAnswer answer;
+  conversion::Answer answer;
   try {
     confine_child(input_bytes);
-    answer.description = convert_ctf(directory, packets);
+    to_message(convert_ctf(directory, packets), answer);
   } catch (const Error& error) {
     packets.resize(0);  // On a full disk, this makes room for the answer.
-    answer = {true, error.code(), error.what(), {}};
+    answer.mutable_failure()->set_code(static_cast<int>(error.code()));
+    answer.mutable_failure()->set_text(error.what());
   }
-  std::string bytes;
-  AnswerCodec{AnswerCodec::Direction::put, bytes}(answer);
-  reply.write(bytes_of(bytes));
+  reply.write(bytes_of(answer.SerializeAsString()));
   _exit(0);
 }
 
@@ -190,17 +186,16 @@ ConvertedTrace convert_in_child(const std::filesystem::path& directory,
   }
   if (progress) progress(input_bytes, input_bytes);
   const int status = child.wait();
-  std::string bytes(bytes_written_to(*reply), '\0');
-  if (status != 0 || bytes.empty()) {
+  reply->seek(0);
+  conversion::Answer answer;
+  if (status != 0 || !answer.ParseFromFileDescriptor(reply->descriptor()) ||
+      !(answer.has_failure() || answer.has_producer())) {
     fail(Errc::corrupt, "libbabeltrace2 crashes on it, or runs out of memory or time");
   }
-
-  reply->seek(0);
-  bytes.resize(reply->read(std::as_writable_bytes(std::span{bytes})).size());
-  ChildAnswer answer;
-  AnswerCodec{AnswerCodec::Direction::take, bytes}(answer);
-  if (answer.failed) throw Error{answer.code, answer.message};
-  return {std::move(answer.description), packets};
+  if (answer.has_failure()) {
+    throw Error{static_cast<Errc>(answer.failure().code()), answer.failure().text()};
+  }
+  return {from_message(answer), packets};
 }
 
 }  // namespace perdure::detail
