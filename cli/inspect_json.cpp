@@ -4,19 +4,13 @@
 #include <array>
 
 #include "cli/inspect_output.hpp"
+#include "schema/base/json_text.hpp"
 #include "snapshot/inspect/go/scan.hpp"
 
 namespace perdure::detail::inspect {
 namespace {
 
 using Json = nlohmann::ordered_json;
-
-constexpr int json_version = 1;
-
-/// Only printable ASCII comes out, whatever the file held.
-std::string dump(const Json& json) {
-  return json.dump(2, ' ', true, Json::error_handler_t::replace) + '\n';
-}
 
 template <class Range, class Convert>
 Json array_of(const Range& range, const Convert& convert) {
@@ -197,17 +191,17 @@ std::string as_json(const SnapshotReport& report) {
   if (report.other_externals != 0)
     json["externals"].push_back({{"others", report.other_externals}});
   json["memory"] = memory_json(report);
-  return dump(json);
+  return ascii_json(json, 2) + '\n';
 }
 
 std::string as_json(const ShownVariable& variable) {
   Json json{{"format_version", json_version}};
   json.update(variable_json(variable));
-  return dump(json);
+  return ascii_json(json, 2) + '\n';
 }
 
 std::string as_json(const std::vector<ShownFrame>& frames) {
-  return dump(array_of(frames, frame_json));
+  return ascii_json(array_of(frames, frame_json), 2) + '\n';
 }
 
 std::string as_json(const GoState& state) {
@@ -221,7 +215,7 @@ std::string as_json(const GoState& state) {
   json["regions"] = array_of(state.regions(), [&](const GoRegion& region) {
     return go_region_json(region, {{"id", &region - state.regions().data() + 1}});
   });
-  return dump(json);
+  return ascii_json(json, 2) + '\n';
 }
 
 }  // namespace perdure::detail::inspect

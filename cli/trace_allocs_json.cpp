@@ -66,7 +66,7 @@ TraceJson findings_json(const AllocsView& view) {
 
 std::string allocs_json(const AllocsView& view) {
   const AllocationsReport& report = view.report;
-  TraceJson json{{"format_version", 1}, {"spans", report.spans}};
+  TraceJson json{{"format_version", json_version}, {"spans", report.spans}};
   json.update(flaws_json(view.traces, report.flaws));
   for (const char* key : {"allocators", "owners", "sites"}) json[key] = TraceJson::array();
 

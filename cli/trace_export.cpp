@@ -22,7 +22,7 @@
 namespace perdure::detail {
 namespace {
 
-std::string viewer_text(std::string_view text) { return ascii_json(printable(text)); }
+std::string viewer_text(std::string_view text) { return ascii_json(TraceJson(printable(text))); }
 
 std::string microseconds(std::uint64_t ns) { return fmt::format("{}.{:03}", ns / 1000, ns % 1000); }
 
@@ -156,7 +156,8 @@ void TraceExportCommand::run() const {
     flaws = read_activities(traces, options, chrome);
     for (const std::string& warning : warnings_about(traces, flaws))
       chrome.mark(std::max(options.from_ns, traces.begin_ns()), "warning: " + warning);
-    TraceJson other_data{{"format_version", 1}, {"origin", format_time(traces.begin_ns())}};
+    TraceJson other_data{{"format_version", json_version},
+                         {"origin", format_time(traces.begin_ns())}};
     other_data.update(flaws_json(traces, flaws));
     chrome.finish(other_data);
   };

@@ -172,7 +172,7 @@ nlohmann::ordered_json trace_json(const replay::Trace& trace, const TraceCensus&
 
 std::string census_json(const replay::TraceSet& traces, const TraceCensus& census) {
   using Object = nlohmann::ordered_json;
-  Object json{{"format_version", 1},
+  Object json{{"format_version", json_version},
               {"event_count", census.events},
               {"first_timestamp_ns", census.events > 0 ? Object(census.first_ns) : Object()},
               {"last_timestamp_ns", census.events > 0 ? Object(census.last_ns) : Object()},

@@ -9,10 +9,6 @@
 
 namespace perdure::detail {
 
-std::string ascii_json(const TraceJson& json, int indent) {
-  return json.dump(indent, ' ', true, TraceJson::error_handler_t::replace);
-}
-
 TraceJson field_json(const replay::Value& value) {
   using enum replay::Type::Kind;
   const replay::Type& type = value.type();

@@ -11,13 +11,11 @@
 #include <vector>
 
 #include "replay/analysis/reading.hpp"
+#include "schema/base/json_text.hpp"
 
 namespace perdure::detail {
 
 using TraceJson = nlohmann::ordered_json;
-
-/// Only ASCII, so that no name can steer a terminal. Without an indent it is one line.
-std::string ascii_json(const TraceJson& json, int indent = -1);
 
 /// A label, a number, a string, or an array or object of those.
 TraceJson field_json(const replay::Value& value);

@@ -16,7 +16,7 @@ namespace {
 
 std::string event_json(const replay::Event& event) {
   nlohmann::ordered_json json;
-  json["format_version"] = 1;
+  json["format_version"] = json_version;
   json["time"] = format_time(event.unix_ns());
   json["timestamp_ns"] = event.unix_ns();
   json["event_name"] = event.type().name;

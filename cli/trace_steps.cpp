@@ -117,7 +117,7 @@ TraceJson step_json(const StepStats& step) {
 }
 
 std::string steps_json(const replay::TraceSet& traces, const StepsReport& report, std::size_t top) {
-  TraceJson json{{"format_version", 1}};
+  TraceJson json{{"format_version", json_version}};
   json.update(flaws_json(traces, report.flaws));
   TraceJson& steps = json["steps"] = TraceJson::array();
   for (const StepStats& step : std::span{report.steps}.first(std::min(top, report.steps.size())))

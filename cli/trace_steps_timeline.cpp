@@ -145,8 +145,8 @@ void TraceStepsCommand::show_timeline() const {
   }};
   Timeline timeline{survey, json, out};
   if (json) {
-    out.print(R"({{"format_version":1,"task":{},"timeline":[)",
-              ascii_json(selection.task.value_or("")));
+    out.print(R"({{"format_version":{},"task":{},"timeline":[)", json_version,
+              ascii_json(TraceJson(selection.task.value_or(""))));
   } else {
     timeline.write_row("Time", "Process", "Gen", "Took", "What");
   }

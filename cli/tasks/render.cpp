@@ -16,10 +16,6 @@ Json text_or_null(const std::string& text) { return text.empty() ? Json{} : Json
 
 }  // namespace
 
-std::string ascii_json(const Json& json, int indent) {
-  return json.dump(indent, ' ', true, Json::error_handler_t::replace);
-}
-
 void print_json(Json object) {
   object["format_version"] = json_version;
   print(ascii_json(object, 2) + '\n');

@@ -9,15 +9,12 @@
 #include <string_view>
 
 #include "runtime/store/records.hpp"
+#include "schema/base/json_text.hpp"
 
 namespace perdure::detail::tasks {
 
 using Json = nlohmann::json;
 
-inline constexpr int json_version = 1;
-
-/// Only printable ASCII, on one line unless `indent` is given.
-std::string ascii_json(const Json& json, int indent = -1);
 /// Prints an object, with the version added.
 void print_json(Json object);
 /// A stored payload's value, which is null if there is none. Throws `Errc::corrupt`.

@@ -3,13 +3,12 @@
 #include <algorithm>
 
 #include "replay/report/report.hpp"
+#include "schema/base/json_text.hpp"
 
 namespace perdure::detail {
 namespace {
 
 using Json = nlohmann::ordered_json;
-
-constexpr int format_version = 1;
 
 Json totals(std::span<const FeatureCell> cells) {
   const auto sums = sum_of(cells);
@@ -47,7 +46,7 @@ std::string to_json(const Report& report) {
   const auto& [grid, cells, kept, dropped] = report.features;
   const auto hashes = report.hashes.value_or(Hashes{});
   const Json json{
-      {"format_version", format_version},
+      {"format_version", json_version},
       {"n_events", report.n_events()},
       {"n_entities", grid.n_entities},
       {"n_windows", grid.n_windows},
@@ -71,8 +70,7 @@ std::string to_json(const Report& report) {
         {"why_not_cuda", text_or_null(report.kernel.why_not_cuda)}}},
       {"entities", named_entities(report)},
   };
-  constexpr bool only_ascii = true;  // So that no name can steer a terminal.
-  return json.dump(2, ' ', only_ascii, Json::error_handler_t::replace) + '\n';
+  return ascii_json(json, 2) + '\n';
 }
 
 }  // namespace perdure::detail
