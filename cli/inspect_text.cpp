@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "cli/inspect_output.hpp"
-#include "replay/report/text_layout.hpp"
+#include "replay/text/text_layout.hpp"
 #include "snapshot/inspect/names.hpp"
 
 namespace perdure::detail::inspect {

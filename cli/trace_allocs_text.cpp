@@ -5,7 +5,7 @@
 #include "cli/human_time.hpp"
 #include "cli/trace_allocs.hpp"
 #include "cli/trace_output.hpp"
-#include "replay/report/text_layout.hpp"
+#include "replay/text/text_layout.hpp"
 #include "schema/base/printable.hpp"
 
 namespace perdure::detail {

@@ -14,7 +14,7 @@
 #include "cli/trace_output.hpp"
 #include "cli/trace_tools.hpp"
 #include "replay/analysis/tracks.hpp"
-#include "replay/report/buffered_text.hpp"
+#include "replay/text/buffered_text.hpp"
 #include "replay/trace/output_guard.hpp"
 #include "schema/base/printable.hpp"
 #include "schema/base/text.hpp"

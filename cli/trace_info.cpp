@@ -11,7 +11,7 @@
 #include "cli/trace_command.hpp"
 #include "cli/trace_output.hpp"
 #include "replay/analysis/survey.hpp"
-#include "replay/report/text_layout.hpp"
+#include "replay/text/text_layout.hpp"
 #include "schema/base/printable.hpp"
 
 namespace perdure::detail {

@@ -11,7 +11,7 @@
 #include "cli/trace_output.hpp"
 #include "cli/trace_tools.hpp"
 #include "replay/analysis/steps.hpp"
-#include "replay/report/text_layout.hpp"
+#include "replay/text/text_layout.hpp"
 
 namespace perdure::detail {
 namespace {

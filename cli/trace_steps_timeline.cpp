@@ -9,8 +9,8 @@
 #include "cli/trace_tools.hpp"
 #include "replay/analysis/activities.hpp"
 #include "replay/analysis/survey.hpp"
-#include "replay/report/buffered_text.hpp"
-#include "replay/report/text_layout.hpp"
+#include "replay/text/buffered_text.hpp"
+#include "replay/text/text_layout.hpp"
 #include "schema/base/printable.hpp"
 
 namespace perdure::detail {

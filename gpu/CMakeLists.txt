@@ -40,14 +40,14 @@ find_package(Threads REQUIRED)
 
 perdure_library(gpu
   automatic_accumulator.cpp
+  common/host.cpp
+  common/sample.cpp
+  common/totals.cpp
   cpu/cpu_accumulator.cpp
   cpu/event_bins.cpp
   cpu/scratch_table.cpp
   cuda/device_accumulator.cpp
-  feature_kernel.cpp
-  host.cpp
-  sample.cpp
-  totals.cpp)
+  feature_kernel.cpp)
 target_include_directories(perdure_gpu PUBLIC
   $<BUILD_INTERFACE:${PERDURE_SOURCE_DIR}/schema/include>)
 target_link_libraries(perdure_gpu PRIVATE Threads::Threads)

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "gpu/common/host.hpp"
 #include "gpu/cpu/cpu_accumulator.hpp"
 #include "gpu/cpu/spread.hpp"
-#include "gpu/host.hpp"
 
 namespace perdure::detail {
 namespace {

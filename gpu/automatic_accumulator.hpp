@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "gpu/accumulator.hpp"
+#include "gpu/common/accumulator.hpp"
 
 namespace perdure::detail {
 

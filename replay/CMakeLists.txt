@@ -12,11 +12,12 @@ add_dependencies(perdure_generate perdure_generate_conversion)
 
 perdure_library(replay
   ${messages}.cc
-  covering_grid.cpp
-  event_file.cpp
-  record_file.cpp
   replay.cpp
-  sha256.cpp)
+  sha256.cpp
+  source/covering_grid.cpp
+  source/event_file.cpp
+  source/record_file.cpp
+  text/text_layout.cpp)
 target_link_libraries(perdure_replay
   PUBLIC perdure::perdure perdure::gpu
   PRIVATE perdure::babeltrace2 fmt::fmt OpenSSL::Crypto $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

@@ -6,9 +6,9 @@
 #include <optional>
 #include <string>
 
-#include "replay/covering_grid.hpp"
-#include "replay/event_file.hpp"
 #include "replay/report/report.hpp"
+#include "replay/source/covering_grid.hpp"
+#include "replay/source/event_file.hpp"
 #include "replay/trace/projection.hpp"
 
 namespace perdure::detail {

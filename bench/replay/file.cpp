@@ -9,7 +9,7 @@
 #include "bench/replay/rows.hpp"
 #include "bench/stopwatch.hpp"
 #include "gpu/check/reference.hpp"
-#include "gpu/sample.hpp"
+#include "gpu/common/sample.hpp"
 #include "replay/sha256.hpp"
 #include "tests/support/files.hpp"
 

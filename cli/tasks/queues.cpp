@@ -5,7 +5,7 @@
 #include "cli/tasks/commands.hpp"
 #include "cli/tasks/render.hpp"
 #include "cli/tasks/store_access.hpp"
-#include "replay/report/text_layout.hpp"
+#include "replay/text/text_layout.hpp"
 #include "schema/base/printable.hpp"
 
 namespace perdure::detail::tasks {

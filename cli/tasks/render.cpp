@@ -4,7 +4,7 @@
 #include <fmt/format.h>
 
 #include "cli/output.hpp"
-#include "replay/report/text_layout.hpp"
+#include "replay/text/text_layout.hpp"
 #include "runtime/store/json_members.hpp"
 #include "schema/base/printable.hpp"
 #include "schema/base/text.hpp"

@@ -5,7 +5,7 @@
 #include "cli/inspect_output.hpp"
 #include "cli/tasks/render.hpp"
 #include "cli/tasks/task_report.hpp"
-#include "replay/report/text_layout.hpp"
+#include "replay/text/text_layout.hpp"
 #include "runtime/store/payload.hpp"
 #include "runtime/values/call_record.hpp"
 #include "schema/base/printable.hpp"

@@ -12,8 +12,8 @@
 
 #include "gpu/check/reference.hpp"
 #include "gpu/check/trials.hpp"
+#include "gpu/common/sample.hpp"
 #include "gpu/cuda/device.hpp"
-#include "gpu/sample.hpp"
 
 namespace {
 

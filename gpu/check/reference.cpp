@@ -3,8 +3,8 @@
 #include <atomic>
 #include <cstring>
 
+#include "gpu/common/host.hpp"
 #include "gpu/cpu/prefetch.hpp"
-#include "gpu/host.hpp"
 
 namespace perdure::detail {
 

@@ -8,9 +8,9 @@
 
 #include "gpu/check/device_read.hpp"
 #include "gpu/check/reference.hpp"
+#include "gpu/common/host.hpp"
+#include "gpu/common/totals.hpp"
 #include "gpu/cuda/device_accumulator.hpp"
-#include "gpu/host.hpp"
-#include "gpu/totals.hpp"
 
 namespace perdure::detail {
 namespace {

@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "gpu/common/sample.hpp"
 #include "gpu/cuda/device.hpp"
-#include "gpu/sample.hpp"
 
 namespace perdure::detail {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <utility>
 
-#include "gpu/host.hpp"
+#include "gpu/common/host.hpp"
 
 namespace perdure::detail {
 

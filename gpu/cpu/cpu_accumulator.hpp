@@ -6,10 +6,10 @@
 #include <span>
 #include <vector>
 
-#include "gpu/accumulator.hpp"
+#include "gpu/common/accumulator.hpp"
+#include "gpu/common/totals.hpp"
 #include "gpu/cpu/instruction_set.hpp"
 #include "gpu/cpu/scratch_table.hpp"
-#include "gpu/totals.hpp"
 
 namespace perdure::detail {
 

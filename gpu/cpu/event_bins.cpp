@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "gpu/host.hpp"
+#include "gpu/common/host.hpp"
 
 namespace perdure::detail {
 namespace {

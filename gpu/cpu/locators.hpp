@@ -9,7 +9,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include "gpu/core.hpp"
+#include "gpu/common/core.hpp"
 #include "gpu/cpu/packed_sums.hpp"
 
 namespace perdure::detail {

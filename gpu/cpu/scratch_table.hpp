@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "gpu/core.hpp"
+#include "gpu/common/core.hpp"
 #include "gpu/cpu/event_bins.hpp"
 #include "gpu/cpu/instruction_set.hpp"
 #include "gpu/cpu/packed_sums.hpp"

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <span>
 
-#include "gpu/core.hpp"
+#include "gpu/common/core.hpp"
 
 namespace perdure::detail {
 

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "gpu/common/host.hpp"
+#include "gpu/common/sample.hpp"
 #include "gpu/cpu/cpu_accumulator.hpp"
-#include "gpu/host.hpp"
-#include "gpu/sample.hpp"
 
 namespace perdure::detail {
 namespace {

@@ -5,9 +5,9 @@
 #include <memory>
 #include <span>
 
-#include "gpu/accumulator.hpp"
+#include "gpu/common/accumulator.hpp"
+#include "gpu/common/totals.hpp"
 #include "gpu/cuda/device.hpp"
-#include "gpu/totals.hpp"
 
 namespace perdure::detail {
 

@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include "gpu/core.hpp"
+#include "gpu/common/core.hpp"
 
 namespace perdure::detail {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "gpu/saturating.hpp"
+#include "gpu/common/saturating.hpp"
 
 namespace perdure::detail {
 

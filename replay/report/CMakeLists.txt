@@ -1,5 +1,4 @@
-target_sources(perdure_replay PRIVATE
-  csv.cpp html.cpp json.cpp summary.cpp table.cpp text_layout.cpp)
+target_sources(perdure_replay PRIVATE csv.cpp html.cpp json.cpp summary.cpp table.cpp)
 
 # The page's files become one string, page_text.inc, whenever one of them changes.
 function(_perdure_read_page variable)

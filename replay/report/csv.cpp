@@ -1,5 +1,5 @@
-#include "replay/report/buffered_text.hpp"
 #include "replay/report/report.hpp"
+#include "replay/text/buffered_text.hpp"
 #include "schema/base/printable.hpp"
 
 namespace perdure::detail {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "replay/report/buffered_text.hpp"
 #include "replay/report/report.hpp"
-#include "replay/report/text_layout.hpp"
+#include "replay/text/buffered_text.hpp"
+#include "replay/text/text_layout.hpp"
 #include "schema/base/printable.hpp"
 #include "schema/base/text.hpp"
 

@@ -9,8 +9,8 @@
 #include <string>
 #include <string_view>
 
-#include "gpu/core.hpp"
-#include "replay/event_source.hpp"
+#include "gpu/common/core.hpp"
+#include "replay/source/event_source.hpp"
 
 namespace perdure::detail {
 

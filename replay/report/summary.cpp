@@ -4,7 +4,7 @@
 #include <ctime>
 
 #include "replay/report/report.hpp"
-#include "replay/report/text_layout.hpp"
+#include "replay/text/text_layout.hpp"
 #include "schema/base/printable.hpp"
 
 namespace perdure::detail {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "replay/report/report.hpp"
-#include "replay/report/text_layout.hpp"
+#include "replay/text/text_layout.hpp"
 #include "schema/base/printable.hpp"
 
 namespace perdure::detail {

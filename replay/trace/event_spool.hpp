@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "replay/event_source.hpp"
+#include "replay/source/event_source.hpp"
 #include "schema/base/file.hpp"
 
 namespace perdure::detail {

@@ -8,7 +8,7 @@
 #include <optional>
 #include <string>
 
-#include "replay/event_source.hpp"
+#include "replay/source/event_source.hpp"
 
 namespace perdure::detail {
 

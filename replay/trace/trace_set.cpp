@@ -5,7 +5,7 @@
 #include <set>
 #include <tuple>
 
-#include "replay/report/text_layout.hpp"
+#include "replay/text/text_layout.hpp"
 #include "replay/trace/trace.hpp"
 
 namespace perdure::detail {

@@ -5,12 +5,12 @@
 #include <random>
 
 #include "gpu/check/reference.hpp"
-#include "gpu/core.hpp"
+#include "gpu/common/core.hpp"
+#include "gpu/common/host.hpp"
+#include "gpu/common/sample.hpp"
+#include "gpu/common/totals.hpp"
 #include "gpu/cpu/cpu_accumulator.hpp"
 #include "gpu/cpu/packed_sums.hpp"
-#include "gpu/host.hpp"
-#include "gpu/sample.hpp"
-#include "gpu/totals.hpp"
 #include "schema/base/available_memory.hpp"
 #include "tests/gpu/cases.hpp"
 #include "tests/support/catch.hpp"

@@ -2,8 +2,8 @@
 
 #include "gpu/automatic_accumulator.hpp"
 #include "gpu/check/reference.hpp"
+#include "gpu/common/sample.hpp"
 #include "gpu/cuda/device_accumulator.hpp"
-#include "gpu/sample.hpp"
 #include "tests/gpu/cases.hpp"
 #include "tests/gpu/simulated_device.hpp"
 #include "tests/support/catch.hpp"

@@ -4,8 +4,8 @@
 #include <limits>
 #include <random>
 
-#include "replay/covering_grid.hpp"
 #include "replay/report/report.hpp"
+#include "replay/source/covering_grid.hpp"
 #include "tests/support/catch.hpp"
 
 namespace perdure::test {

@@ -1,4 +1,4 @@
-#include "gpu/host.hpp"
+#include "gpu/common/host.hpp"
 
 #include <sched.h>
 #include <sys/mman.h>

@@ -1,4 +1,4 @@
-#include "gpu/totals.hpp"
+#include "gpu/common/totals.hpp"
 
 #include <perdure/error.hpp>
 

@@ -1,10 +1,10 @@
-#include "gpu/sample.hpp"
+#include "gpu/common/sample.hpp"
 
 #include <algorithm>
 #include <limits>
 #include <random>
 
-#include "gpu/core.hpp"
+#include "gpu/common/core.hpp"
 
 namespace perdure::detail {
 namespace {

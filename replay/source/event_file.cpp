@@ -1,4 +1,4 @@
-#include "replay/event_file.hpp"
+#include "replay/source/event_file.hpp"
 
 #include <algorithm>
 #include <cctype>
@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "gpu/common/host.hpp"
 #include "gpu/cpu/prefetch.hpp"
-#include "gpu/host.hpp"
-#include "replay/record_file.hpp"
+#include "replay/source/record_file.hpp"
 #include "schema/base/text.hpp"
 
 namespace perdure::detail {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "gpu/core.hpp"
-#include "gpu/host.hpp"
+#include "gpu/common/core.hpp"
+#include "gpu/common/host.hpp"
 
 namespace perdure::detail {
 

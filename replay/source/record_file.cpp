@@ -1,4 +1,4 @@
-#include "replay/record_file.hpp"
+#include "replay/source/record_file.hpp"
 
 #include <sys/mman.h>
 #include <sys/stat.h>

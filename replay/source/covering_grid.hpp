@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "replay/event_source.hpp"
+#include "replay/source/event_source.hpp"
 
 namespace perdure::detail {
 

@@ -9,7 +9,7 @@
 #include <bit>
 #include <cstdint>
 
-#include "gpu/saturating.hpp"
+#include "gpu/common/saturating.hpp"
 
 namespace perdure::detail {
 

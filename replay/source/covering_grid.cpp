@@ -1,4 +1,4 @@
-#include "replay/covering_grid.hpp"
+#include "replay/source/covering_grid.hpp"
 
 #include <algorithm>
 #include <chrono>

@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "replay/event_source.hpp"
+#include "replay/source/event_source.hpp"
 
 namespace perdure::detail {
 

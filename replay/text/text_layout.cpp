@@ -1,4 +1,4 @@
-#include "replay/report/text_layout.hpp"
+#include "replay/text/text_layout.hpp"
 
 #include <fmt/format.h>
 
