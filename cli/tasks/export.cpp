@@ -7,7 +7,7 @@
 #include <ostream>
 #include <streambuf>
 
-#include "cli/output.hpp"
+#include "cli/common/output.hpp"
 #include "cli/tasks/commands.hpp"
 #include "cli/tasks/render.hpp"
 #include "cli/tasks/store_access.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "cli/output.hpp"
+#include "cli/common/output.hpp"
 #include "cli/tasks/commands.hpp"
 #include "cli/tasks/render.hpp"
 #include "cli/tasks/store_access.hpp"

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "cli/human_time.hpp"
-#include "cli/output.hpp"
+#include "cli/common/human_time.hpp"
+#include "cli/common/output.hpp"
 #include "cli/tasks/commands.hpp"
 #include "cli/tasks/render.hpp"
 #include "cli/tasks/store_access.hpp"

@@ -3,7 +3,7 @@
 #include <cctz/time_zone.h>
 #include <fmt/format.h>
 
-#include "cli/output.hpp"
+#include "cli/common/output.hpp"
 #include "replay/text/text_layout.hpp"
 #include "runtime/store/json_members.hpp"
 #include "schema/base/printable.hpp"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "cli/inspect_output.hpp"
+#include "cli/inspect/output.hpp"
 #include "cli/tasks/render.hpp"
 #include "cli/tasks/task_report.hpp"
 #include "replay/text/text_layout.hpp"

@@ -4,7 +4,7 @@
 #include <iostream>
 #include <thread>
 
-#include "cli/output.hpp"
+#include "cli/common/output.hpp"
 #include "cli/tasks/commands.hpp"
 #include "cli/tasks/render.hpp"
 #include "cli/tasks/store_access.hpp"

@@ -1,5 +1,5 @@
-#include "cli/inspect_output.hpp"
-#include "cli/output.hpp"
+#include "cli/common/output.hpp"
+#include "cli/inspect/output.hpp"
 #include "cli/tasks/commands.hpp"
 #include "cli/tasks/render.hpp"
 #include "cli/tasks/store_access.hpp"

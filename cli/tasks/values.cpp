@@ -7,7 +7,7 @@
 #include <array>
 #include <charconv>
 
-#include "cli/human_time.hpp"
+#include "cli/common/human_time.hpp"
 #include "runtime/store/history.hpp"
 #include "runtime/store/payload.hpp"
 #include "schema/base/file.hpp"

@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <sstream>
 
-#include "cli/human_time.hpp"
+#include "cli/common/human_time.hpp"
 #include "runtime/trace/events.hpp"
 #include "runtime/trace/task_events.hpp"
 #include "tests/support/catch.hpp"

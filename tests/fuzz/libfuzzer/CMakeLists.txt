@@ -25,7 +25,7 @@ foreach(library perdure_snapshot perdure_inspect perdure_perdure perdure_replay 
   list(APPEND includes $<TARGET_PROPERTY:${library},INCLUDE_DIRECTORIES>)
 endforeach()
 list(FILTER parsers INCLUDE REGEX
-  "/(cli|format|inspect|go|types|values|store|schedule|replay/trace)/[^/]*$|/(snapshot|call_plan|names|text_layout).cpp$")
+  "/(format|inspect|go|types|values|store|schedule|replay/trace)/[^/]*$|/(snapshot|call_plan|names|text_layout).cpp$")
 
 add_library(perdure_fuzzed STATIC ${parsers} ${fuzz_targets} ${PROJECT_SOURCE_DIR}/tests/support/files.cpp)
 perdure_own_code(perdure_fuzzed)

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <string>
 
-#include "cli/inspect_output.hpp"
+#include "cli/inspect/output.hpp"
 #include "schema/base/assert.hpp"
 #include "schema/base/printable.hpp"
 #include "snapshot/format/lz4_frame.hpp"

@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <optional>
 
-#include "cli/trace_command.hpp"
+#include "cli/trace/command.hpp"
 
 namespace perdure::detail {
 

@@ -2,9 +2,9 @@
 
 #include <utility>
 
-#include "cli/human_time.hpp"
-#include "cli/trace_allocs.hpp"
-#include "cli/trace_output.hpp"
+#include "cli/common/human_time.hpp"
+#include "cli/trace/allocs.hpp"
+#include "cli/trace/output.hpp"
 #include "replay/text/text_layout.hpp"
 #include "schema/base/printable.hpp"
 

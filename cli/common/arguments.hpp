@@ -4,11 +4,13 @@
 // CLI11.
 
 #include <CLI/CLI.hpp>
+#include <perdure/error.hpp>
 
 #include <charconv>
 #include <limits>
 #include <optional>
 #include <string>
+#include <string_view>
 
 namespace perdure::detail {
 
@@ -36,8 +38,18 @@ CLI::Option* add_number(CLI::App& app, const std::string& name, std::optional<Nu
   return app.add_option_function<std::string>(name, convert, help)->type_name("N");
 }
 
-namespace tasks {
-void add_commands(CLI::App& parent);
+/// What `parse` refuses with an `Error` is wrong usage.
+template <class Value>
+CLI::Option* add_parsed(CLI::App& app, const std::string& name, std::optional<Value>& value,
+                        Value (*parse)(std::string_view), const std::string& help) {
+  const auto convert = [&value, name, parse](const std::string& text) {
+    try {
+      value = parse(text);
+    } catch (const Error& error) {
+      throw CLI::ValidationError{name, error.what()};
+    }
+  };
+  return app.add_option_function<std::string>(name, convert, help);
 }
 
 }  // namespace perdure::detail

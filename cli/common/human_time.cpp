@@ -1,4 +1,4 @@
-#include "cli/human_time.hpp"
+#include "cli/common/human_time.hpp"
 
 #include <cctz/time_zone.h>
 #include <fmt/core.h>

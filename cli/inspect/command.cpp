@@ -1,7 +1,7 @@
-#include "cli/inspect_command.hpp"
+#include "cli/inspect/command.hpp"
 
-#include "cli/inspect_output.hpp"
-#include "cli/output.hpp"
+#include "cli/common/output.hpp"
+#include "cli/inspect/output.hpp"
 #include "snapshot/inspect/go/values.hpp"
 #include "snapshot/inspect/input.hpp"
 

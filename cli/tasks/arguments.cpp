@@ -1,10 +1,9 @@
-// The command line of `perdure tasks`.
+#include "cli/tasks/arguments.hpp"
 
 #include <memory>
 #include <string>
 #include <utility>
 
-#include "cli/arguments.hpp"
 #include "cli/tasks/commands.hpp"
 #include "cli/tasks/values.hpp"
 #include "runtime/store/payload.hpp"
@@ -268,7 +267,7 @@ void add_queues(CLI::App& parent) {
 
 }  // namespace
 
-void add_commands(CLI::App& parent) {
+void add_tasks(CLI::App& parent) {
   CLI::App& app = *parent.add_subcommand("tasks", "List, show and control the tasks in a store");
   app.require_subcommand(1);
   app.footer(

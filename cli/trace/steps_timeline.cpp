@@ -2,11 +2,11 @@
 
 #include <utility>
 
-#include "cli/human_time.hpp"
-#include "cli/output.hpp"
-#include "cli/progress.hpp"
-#include "cli/trace_output.hpp"
-#include "cli/trace_tools.hpp"
+#include "cli/common/human_time.hpp"
+#include "cli/common/output.hpp"
+#include "cli/common/progress.hpp"
+#include "cli/trace/output.hpp"
+#include "cli/trace/tools.hpp"
 #include "replay/analysis/activities.hpp"
 #include "replay/analysis/survey.hpp"
 #include "replay/text/buffered_text.hpp"

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "cli/inspect_output.hpp"
+#include "cli/inspect/output.hpp"
 #include "replay/text/text_layout.hpp"
 #include "snapshot/inspect/names.hpp"
 

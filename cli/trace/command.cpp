@@ -1,9 +1,9 @@
-#include "cli/trace_command.hpp"
+#include "cli/trace/command.hpp"
 
 #include <algorithm>
 #include <utility>
 
-#include "cli/human_time.hpp"
+#include "cli/common/human_time.hpp"
 #include "schema/base/text.hpp"
 
 namespace perdure::detail {

@@ -1,4 +1,4 @@
-#include "cli/trace_output.hpp"
+#include "cli/trace/output.hpp"
 
 #include <fmt/core.h>
 

@@ -5,11 +5,11 @@
 #include <set>
 #include <tuple>
 
-#include "cli/human_time.hpp"
-#include "cli/output.hpp"
-#include "cli/progress.hpp"
-#include "cli/trace_command.hpp"
-#include "cli/trace_output.hpp"
+#include "cli/common/human_time.hpp"
+#include "cli/common/output.hpp"
+#include "cli/common/progress.hpp"
+#include "cli/trace/command.hpp"
+#include "cli/trace/output.hpp"
 #include "replay/analysis/survey.hpp"
 #include "replay/text/text_layout.hpp"
 #include "schema/base/printable.hpp"

@@ -5,11 +5,11 @@
 #include <span>
 #include <utility>
 
-#include "cli/human_time.hpp"
-#include "cli/output.hpp"
-#include "cli/progress.hpp"
-#include "cli/trace_output.hpp"
-#include "cli/trace_tools.hpp"
+#include "cli/common/human_time.hpp"
+#include "cli/common/output.hpp"
+#include "cli/common/progress.hpp"
+#include "cli/trace/output.hpp"
+#include "cli/trace/tools.hpp"
 #include "replay/analysis/steps.hpp"
 #include "replay/text/text_layout.hpp"
 

@@ -1,13 +1,13 @@
-#include "cli/trace_allocs.hpp"
+#include "cli/trace/allocs.hpp"
 
 #include <array>
 #include <cstdio>
 #include <limits>
 #include <optional>
 
-#include "cli/output.hpp"
-#include "cli/progress.hpp"
-#include "cli/trace_tools.hpp"
+#include "cli/common/output.hpp"
+#include "cli/common/progress.hpp"
+#include "cli/trace/tools.hpp"
 #include "schema/base/printable.hpp"
 #include "schema/base/text.hpp"
 

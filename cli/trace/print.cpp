@@ -4,11 +4,11 @@
 
 #include <cstdio>
 
-#include "cli/human_time.hpp"
-#include "cli/output.hpp"
-#include "cli/progress.hpp"
-#include "cli/trace_command.hpp"
-#include "cli/trace_output.hpp"
+#include "cli/common/human_time.hpp"
+#include "cli/common/output.hpp"
+#include "cli/common/progress.hpp"
+#include "cli/trace/command.hpp"
+#include "cli/trace/output.hpp"
 #include "schema/base/printable.hpp"
 
 namespace perdure::detail {

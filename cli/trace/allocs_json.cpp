@@ -1,5 +1,5 @@
-#include "cli/trace_allocs.hpp"
-#include "cli/trace_output.hpp"
+#include "cli/trace/allocs.hpp"
+#include "cli/trace/output.hpp"
 #include "schema/base/text.hpp"
 
 namespace perdure::detail {

@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "cli/inspect_output.hpp"
+#include "cli/inspect/output.hpp"
 #include "schema/base/json_text.hpp"
 #include "snapshot/inspect/go/scan.hpp"
 

@@ -8,11 +8,11 @@
 #include <cstdio>
 #include <utility>
 
-#include "cli/human_time.hpp"
-#include "cli/output.hpp"
-#include "cli/progress.hpp"
-#include "cli/trace_output.hpp"
-#include "cli/trace_tools.hpp"
+#include "cli/common/human_time.hpp"
+#include "cli/common/output.hpp"
+#include "cli/common/progress.hpp"
+#include "cli/trace/output.hpp"
+#include "cli/trace/tools.hpp"
 #include "replay/analysis/tracks.hpp"
 #include "replay/text/buffered_text.hpp"
 #include "replay/trace/output_guard.hpp"

@@ -1,10 +1,10 @@
-#include "cli/replay_command.hpp"
+#include "cli/replay/command.hpp"
 
 #include <cstdio>
 #include <system_error>
 
-#include "cli/output.hpp"
-#include "cli/progress.hpp"
+#include "cli/common/output.hpp"
+#include "cli/common/progress.hpp"
 #include "replay/trace/output_guard.hpp"
 #include "schema/base/text.hpp"
 
