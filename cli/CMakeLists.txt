@@ -1,6 +1,7 @@
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 
+add_subdirectory(query)
 add_subdirectory(tasks)
 
 # The fuzzers check this output too.

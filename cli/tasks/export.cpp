@@ -8,10 +8,9 @@
 #include <streambuf>
 
 #include "cli/common/output.hpp"
+#include "cli/query/task_store.hpp"
 #include "cli/tasks/commands.hpp"
 #include "cli/tasks/render.hpp"
-#include "cli/tasks/store_access.hpp"
-#include "runtime/store/history.hpp"
 #include "schema/base/file.hpp"
 #include "schema/base/printable.hpp"
 #include "schema/base/text.hpp"
@@ -48,12 +47,12 @@ class LineBuffer : public std::streambuf {
   std::string held_;
 };
 
-void stream_history(Connection& store, const TaskRecord& task, TextSink sink) {
+void stream_history(const query::TaskStore& store, const TaskRecord& task, TextSink sink) {
   LineBuffer buffer{std::move(sink)};
   std::ostream out{&buffer};
   // The sink's own error then comes through.
   out.exceptions(std::ios::badbit);
-  write_history(out, store, task);
+  store.write_history(out, task);
 }
 
 void print_for_terminal(std::string_view lines) {
@@ -67,7 +66,7 @@ void print_for_terminal(std::string_view lines) {
 }
 
 /// Begins again if the task continues as new or is retried meanwhile.
-void save_history(Connection& store, const TaskRecord& task, const fs::path& path) {
+void save_history(const query::TaskStore& store, const TaskRecord& task, const fs::path& path) {
   for (int attempt = 1;; ++attempt) {
     try {
       return replace_file(path, [&](const ByteSink& sink) {
@@ -79,8 +78,8 @@ void save_history(Connection& store, const TaskRecord& task, const fs::path& pat
   }
 }
 
-void save_snapshot(Connection& store, const TaskRecord& task, const fs::path& path) {
-  const auto snapshot = store.read_snapshot(task.key);
+void save_snapshot(const query::TaskStore& store, const TaskRecord& task, const fs::path& path) {
+  const auto snapshot = store.snapshot(task);
   if (!snapshot) fail(Errc::invalid_state, "it has no snapshot");
   replace_file(path, [&](const ByteSink& sink) { sink(snapshot->image); });
 }
@@ -110,8 +109,8 @@ void print_exported(const ExportCommand& command, Json files, const std::string&
   print_json(std::move(answer));
 }
 
-void export_one(const ExportCommand& command, Connection& store) {
-  const TaskRecord task = find_task(store, command.id);
+void export_one(const ExportCommand& command, const query::TaskStore& store) {
+  const TaskRecord task = store.find(command.id);
   const std::string title = titled("task", task.id);
   if (command.output == "-") {
     const TextSink sink = ::isatty(STDOUT_FILENO) != 0 ? print_for_terminal : print;
@@ -131,7 +130,7 @@ void export_one(const ExportCommand& command, Connection& store) {
   print_exported(command, std::move(files), command.snapshot ? "the snapshot of " + title : title);
 }
 
-void export_many(const ExportCommand& command, Connection& store) {
+void export_many(const ExportCommand& command, const query::TaskStore& store) {
   const fs::path& folder = command.output;
   if (std::error_code none;
       ::mkdir(folder.c_str(), 0700) != 0 && (errno != EEXIST || !fs::is_directory(folder, none))) {
@@ -141,7 +140,7 @@ void export_many(const ExportCommand& command, Connection& store) {
   Json files = Json::array();
   std::uint64_t exported = 0;
   std::uint64_t left_out = 0;
-  for_each_task(store, command.filter, [&](const TaskRecord& task) {
+  store.for_each(command.filter, [&](const TaskRecord& task) {
     const fs::path path = folder / file_name_of(task);
     try {
       explaining([&] { save_history(store, task, path); }, "cannot export ",
@@ -163,9 +162,9 @@ void export_many(const ExportCommand& command, Connection& store) {
 }  // namespace
 
 void ExportCommand::run() const {
-  const auto connection = open_store(store);
-  if (id.empty()) return export_many(*this, *connection);
-  export_one(*this, *connection);
+  const query::TaskStore tasks{store};
+  if (id.empty()) return export_many(*this, tasks);
+  export_one(*this, tasks);
 }
 
 }  // namespace perdure::detail::tasks

@@ -4,9 +4,9 @@
 #include <limits>
 
 #include "cli/common/output.hpp"
+#include "cli/query/task_store.hpp"
 #include "cli/tasks/commands.hpp"
 #include "cli/tasks/render.hpp"
-#include "cli/tasks/store_access.hpp"
 #include "replay/text/text_layout.hpp"
 #include "schema/base/printable.hpp"
 
@@ -44,20 +44,15 @@ std::string task_elements(const std::vector<TaskRecord>& tasks, bool are_first) 
 
 // Each read is printed before the next, so a list of any length takes little memory.
 void ListCommand::run() const {
-  const auto connection = open_store(store);
+  const query::TaskStore tasks{store};
   TaskFilter rest = filter;
-  std::size_t left = all ? std::numeric_limits<std::size_t>::max() : filter.limit;
+  if (all) rest.limit = std::numeric_limits<std::size_t>::max();
   bool has_more = true;
-  for (bool is_first = true; has_more && left > 0; is_first = false) {
-    const std::size_t wanted = std::min(left, tasks_per_read);
-    rest.limit = wanted + 1;
-    std::vector<TaskRecord> page = connection->list(rest);
-    has_more = page.size() > wanted;
-    if (has_more) {
-      page.pop_back();
-      rest.after = page.back().key;
-    }
-    left -= page.size();
+  for (bool is_first = true; has_more && rest.limit > 0; is_first = false) {
+    const auto [page, next] = tasks.list(rest);
+    has_more = next.has_value();
+    rest.after = next.value_or(rest.after);
+    rest.limit -= page.size();
 
     if (json) {
       if (is_first) print(fmt::format(R"({{"format_version": {}, "tasks": [)", json_version));
@@ -78,7 +73,7 @@ void ListCommand::run() const {
 }
 
 void BuildsCommand::run() const {
-  const std::vector<BuildRecord> builds = open_store(store)->builds();
+  const std::vector<BuildRecord> builds = query::TaskStore{store}.builds();
   if (json) {
     Json answer;
     answer["builds"] = Json::array();

@@ -1,20 +1,16 @@
-#include <algorithm>
-
 #include "cli/common/human_time.hpp"
 #include "cli/common/output.hpp"
+#include "cli/query/task_store.hpp"
 #include "cli/tasks/commands.hpp"
 #include "cli/tasks/render.hpp"
-#include "cli/tasks/store_access.hpp"
 #include "replay/text/text_layout.hpp"
 #include "schema/base/printable.hpp"
 
 namespace perdure::detail::tasks {
 namespace {
 
-QueueRecord queue_named(Connection& store, const std::string& name) {
-  const std::vector<QueueRecord> queues = store.queues();
-  const auto found = std::ranges::find(queues, name, &QueueRecord::name);
-  return found != queues.end() ? *found : QueueRecord{.name = name, .limits = {}};
+QueueRecord queue_named(const query::TaskStore& store, const std::string& name) {
+  return store.find_queue(name).value_or(QueueRecord{.name = name, .limits = {}});
 }
 
 std::string queue_table(const std::vector<QueueRecord>& queues) {
@@ -62,11 +58,11 @@ Json queues_json(const std::vector<QueueRecord>& queues) {
 
 void QueuesCommand::run() const {
   const bool sets_limits = concurrency || concurrency_per_worker || concurrency_per_key || rate;
-  const auto connection = open_store(store, sets_limits ? IfMissing::create : IfMissing::refuse);
+  query::TaskStore tasks{store, sets_limits ? query::IfMissing::create : query::IfMissing::refuse};
   if (sets_limits) {
-    const QueueLimits old = queue_named(*connection, queue).limits;
+    const QueueLimits old = queue_named(tasks, queue).limits;
     const Rate starts = rate.value_or(Rate{old.starts, old.per});
-    connection->limit_queue(
+    tasks.limit_queue(
         queue,
         {.concurrency = concurrency.value_or(old.concurrency),
          .concurrency_per_worker = concurrency_per_worker.value_or(old.concurrency_per_worker),
@@ -75,8 +71,7 @@ void QueuesCommand::run() const {
          .per = starts.per});
   }
 
-  const auto queues =
-      queue.empty() ? connection->queues() : std::vector{queue_named(*connection, queue)};
+  const auto queues = queue.empty() ? tasks.queues() : std::vector{queue_named(tasks, queue)};
   if (json) return print_json(queues_json(queues));
   print(queues.empty() ? "No queue has limits or unfinished tasks.\n" : queue_table(queues));
 }

@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "runtime/store/records.hpp"
+#include "cli/query/task_report.hpp"
 #include "schema/base/json_text.hpp"
 
 namespace perdure::detail::tasks {
@@ -29,5 +29,7 @@ std::string time_text(TimePoint time);
 std::string titled(std::string_view noun, std::string_view name);
 /// As "1 task" and "1,200 tasks".
 std::string task_count(std::uint64_t count);
+/// Unless `full`, long payloads and lists are cut short.
+std::string report_text(const query::TaskReport& report, bool full);
 
 }  // namespace perdure::detail::tasks

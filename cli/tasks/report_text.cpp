@@ -4,7 +4,6 @@
 
 #include "cli/inspect/output.hpp"
 #include "cli/tasks/render.hpp"
-#include "cli/tasks/task_report.hpp"
 #include "replay/text/text_layout.hpp"
 #include "runtime/store/payload.hpp"
 #include "runtime/values/call_record.hpp"
@@ -38,7 +37,7 @@ std::string shown_payload(const Entry& entry) {
 
 class ReportText {
  public:
-  ReportText(const TaskReport& report, bool full)
+  ReportText(const query::TaskReport& report, bool full)
       : report_(report), task_(report.task), full_(full) {}
 
   std::string take() && {
@@ -125,7 +124,7 @@ class ReportText {
     }
   }
 
-  [[nodiscard]] std::string describe(const OpenCommand& command) const {
+  [[nodiscard]] std::string describe(const query::OpenCommand& command) const {
     if (command.due) return "timer, due " + time_text(*command.due);
     const std::string since = ", since " + time_text(command.since);
     if (command.kind == EntryKind::receive) return titled("signal", command.name) + since;
@@ -145,7 +144,7 @@ class ReportText {
 
   void add_open_commands(std::string_view title, bool may_have_lost) {
     std::vector<std::string> lines;
-    for (const OpenCommand& command : report_.open_commands) {
+    for (const query::OpenCommand& command : report_.open_commands) {
       if (command.may_have_lost != may_have_lost) continue;
       lines.push_back(fmt::format("#{} {}", command.sequence, describe(command)));
     }
@@ -208,7 +207,7 @@ class ReportText {
                                      std::move(rows)));
   }
 
-  void add_snapshot(const SnapshotPart& snapshot) {
+  void add_snapshot(const query::SnapshotPart& snapshot) {
     text_ += fmt::format("\nSnapshot of {} bytes, by build {}\n", grouped(snapshot.bytes),
                          printable(snapshot.build_id));
     if (snapshot.position < task_.entries) {
@@ -223,7 +222,7 @@ class ReportText {
     text_ += inspect::as_text(snapshot.frames);
   }
 
-  const TaskReport& report_;
+  const query::TaskReport& report_;
   const TaskRecord& task_;
   bool full_;
   std::string text_;
@@ -231,7 +230,7 @@ class ReportText {
 
 }  // namespace
 
-std::string report_text(const TaskReport& report, bool full) {
+std::string report_text(const query::TaskReport& report, bool full) {
   return ReportText{report, full}.take();
 }
 

@@ -5,13 +5,11 @@
 #include <thread>
 
 #include "cli/common/output.hpp"
+#include "cli/query/task_store.hpp"
 #include "cli/tasks/commands.hpp"
 #include "cli/tasks/render.hpp"
-#include "cli/tasks/store_access.hpp"
 #include "cli/tasks/values.hpp"
-#include "runtime/memory/area.hpp"
 #include "runtime/store/payload.hpp"
-#include "runtime/store/stored_messages.hpp"
 #include "schema/base/printable.hpp"
 #include "schema/base/text.hpp"
 
@@ -36,39 +34,19 @@ std::string status_note(const TaskRecord& task) {
   return concat("; its status is ", to_string(task.status));
 }
 
-struct Settled {
-  TaskRecord task;
-  std::string result;
-};
-
-/// Why the workers that have seen a pending task could not start it.
-std::optional<std::string> deferral_of(Connection& store, const TaskRecord& task) {
-  if (task.status != TaskStatus::pending || task.generation == 0) return std::nullopt;
-  const std::string reason = store.read_result(task.key);
-  const TaskRecord later = find_task(store, task.id);
-  if (reason.empty() || later.status != task.status) return std::nullopt;
-  return Failure::from_json(reason).message;
-}
-
 /// Waits for the task to end or be parked. A store that is away for a while is no failure.
-Settled wait_for(Connection& store, const std::string& id, std::optional<Duration> timeout) {
+query::TaskProgress wait_for(const query::TaskStore& store, const std::string& id,
+                             std::optional<Duration> timeout) {
   using namespace std::chrono_literals;
   const auto start = std::chrono::steady_clock::now();
   bool has_warned = false;
   for (Duration pause = 2ms;; pause = std::min<Duration>(pause * 2, 250ms)) {
     std::string state;
     try {
-      TaskRecord task = find_task(store, id);
-      if (has_settled(task.status)) {
-        std::string result = plain_json(store.read_result(task.key));
-        // A retry in between would make it another status's result.
-        const TaskRecord later = find_task(store, id);
-        if (later.status == task.status && later.generation == task.generation) {
-          return {std::move(task), std::move(result)};
-        }
-      }
-      state = concat("it is still ", to_string(task.status));
-      if (const auto reason = deferral_of(store, task)) {
+      query::TaskProgress progress = store.progress(id);
+      if (progress.result) return progress;
+      state = concat("it is still ", to_string(progress.task.status));
+      if (const auto& reason = progress.deferral) {
         state += ", since " + *reason;
         if (!std::exchange(has_warned, true)) {
           std::cerr << "perdure: " << titled("task", id) << " waits for another build, since "
@@ -87,8 +65,9 @@ Settled wait_for(Connection& store, const std::string& id, std::optional<Duratio
   }
 }
 
-void print_settled(const Command& command, const Settled& settled, bool changed) {
-  const auto& [task, result] = settled;
+void print_settled(const Command& command, const query::TaskProgress& settled, bool changed) {
+  const TaskRecord& task = settled.task;
+  const std::string& result = *settled.result;
   const bool succeeded = task.status == TaskStatus::succeeded;
   if (command.json) {
     Json answer = reply_json(task, changed);
@@ -129,11 +108,10 @@ std::string outcome_of(Control::Action action, const TaskRecord& task, bool chan
   return "will run again";
 }
 
-void control_queue(const ControlCommand& command, Connection& store) {
+void control_queue(const ControlCommand& command, query::TaskStore& store) {
   const bool pause = command.control.action == Control::Action::pause;
-  const std::vector<QueueRecord> queues = store.queues();
-  const auto before = std::ranges::find(queues, command.queue, &QueueRecord::name);
-  const bool changed = pause != (before != queues.end() && before->paused);
+  const auto before = store.find_queue(command.queue);
+  const bool changed = pause != (before && before->paused);
   store.pause_queue(command.queue, pause);
   if (command.json) {
     Json answer;
@@ -145,7 +123,7 @@ void control_queue(const ControlCommand& command, Connection& store) {
   const char* const outcome = pause ? (changed ? " is paused" : " was paused already")
                                     : (changed ? " is resumed" : " was not paused");
   print(concat(titled("Queue", command.queue), outcome,
-               before == queues.end() ? "; it has no unfinished tasks and no limits.\n" : ".\n"));
+               !before ? "; it has no unfinished tasks and no limits.\n" : ".\n"));
 }
 
 }  // namespace
@@ -156,19 +134,19 @@ void SubmitCommand::run() const {
   Submission submission{.id = id,
                         .name = name,
                         .input = read_payload(input, "the input"),
-                        .cookie = new_cookie(),
+                        .cookie = 0,
                         .options = options,
                         .check_name = !allow_unknown_name};
-  const auto connection = open_store(store, IfMissing::create);
+  query::TaskStore tasks{store, query::IfMissing::create};
   bool changed = false;
   try {
-    changed = commit_request(*connection, std::move(submission));
+    changed = tasks.submit(std::move(submission));
   } catch (const Error& error) {
     if (error.code() != Errc::unknown_task) throw;
     fail(error.code(), error.what(), "; --allow-unknown-name submits it for a later worker");
   }
-  if (wait) return print_settled(*this, wait_for(*connection, id, timeout), changed);
-  const TaskRecord task = find_task(*connection, id);
+  if (wait) return print_settled(*this, wait_for(tasks, id, timeout), changed);
+  const TaskRecord task = tasks.find(id);
   print_reply(*this, task, changed,
               changed ? "is submitted" : "was submitted before" + status_note(task));
 }
@@ -176,21 +154,18 @@ void SubmitCommand::run() const {
 void SignalCommand::run() const {
   check_name(name, "the signal's name");
   std::string value = read_payload(payload, "the payload");
-  const auto connection = open_store(store);
-  check_name(id, "the task's id");
-  const bool changed =
-      commit_request(*connection, Signal{id, name, std::move(value), idempotency_key});
-  print_reply(*this, find_task(*connection, id), changed,
+  query::TaskStore tasks{store};
+  const bool changed = tasks.signal({id, name, std::move(value), idempotency_key});
+  print_reply(*this, tasks.find(id), changed,
               changed ? titled("is sent the signal", name)
                       : titled("was sent the signal", name) + " with this key before");
 }
 
 void ControlCommand::run() const {
-  const auto connection = open_store(store);
-  if (!queue.empty()) return control_queue(*this, *connection);
-  check_name(control.id, "the task's id");
-  const bool changed = commit_request(*connection, control);
-  const TaskRecord task = find_task(*connection, control.id);
+  query::TaskStore tasks{store};
+  if (!queue.empty()) return control_queue(*this, tasks);
+  const bool changed = tasks.control(control);
+  const TaskRecord task = tasks.find(control.id);
   print_reply(*this, task, changed, outcome_of(control.action, task, changed));
 }
 

@@ -1,15 +1,14 @@
 #include "cli/common/output.hpp"
 #include "cli/inspect/output.hpp"
+#include "cli/query/task_store.hpp"
 #include "cli/tasks/commands.hpp"
 #include "cli/tasks/render.hpp"
-#include "cli/tasks/store_access.hpp"
-#include "cli/tasks/task_report.hpp"
 #include "runtime/values/call_record.hpp"
 
 namespace perdure::detail::tasks {
 namespace {
 
-Json open_command_json(const OpenCommand& command) {
+Json open_command_json(const query::OpenCommand& command) {
   Json json;
   json["kind"] = to_string(command.kind);
   json["sequence"] = command.sequence;
@@ -58,7 +57,7 @@ Json entry_json(const Entry& entry) {
   return json;
 }
 
-Json snapshot_json(const SnapshotPart& snapshot, const TaskRecord& task) {
+Json snapshot_json(const query::SnapshotPart& snapshot, const TaskRecord& task) {
   Json json;
   json["build_id"] = snapshot.build_id;
   json["bytes"] = snapshot.bytes;
@@ -76,7 +75,7 @@ Json json_array(const std::vector<Item>& items, Json (*convert)(const Item&)) {
   return array;
 }
 
-Json report_json(const TaskReport& report) {
+Json report_json(const query::TaskReport& report) {
   Json json;
   json["task"] = record_json(report.task);
   json["defined"] = report.is_defined;
@@ -99,7 +98,7 @@ Json report_json(const TaskReport& report) {
 }  // namespace
 
 void ShowCommand::run() const {
-  const TaskReport report = report_on_task(*open_store(store), *this);
+  const query::TaskReport report = query::TaskStore{store}.report(id, from, entries);
   if (json) return print_json(report_json(report));
   print(report_text(report, full));
 }

@@ -8,6 +8,7 @@
 #include <charconv>
 
 #include "cli/common/human_time.hpp"
+#include "cli/query/task_store.hpp"
 #include "runtime/store/history.hpp"
 #include "runtime/store/payload.hpp"
 #include "schema/base/file.hpp"
@@ -25,7 +26,7 @@ TimePoint time_from(std::string_view text, int direction) {
   if (text.find_first_of("-:T/", 1) != std::string_view::npos) {
     return TimePoint{from_nanoseconds(parse_time(text))};
   }
-  return now() + direction * duration_from(text);
+  return query::now() + direction * duration_from(text);
 }
 
 std::string read_up_to_the_limit(int descriptor) {
@@ -44,8 +45,6 @@ std::string read_up_to_the_limit(int descriptor) {
 }
 
 }  // namespace
-
-TimePoint now() { return std::chrono::floor<Duration>(std::chrono::system_clock::now()); }
 
 Duration duration_from(std::string_view text) { return from_nanoseconds(parse_duration(text)); }
 

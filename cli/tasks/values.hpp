@@ -10,8 +10,6 @@
 
 namespace perdure::detail::tasks {
 
-[[nodiscard]] TimePoint now();
-
 /// As `parse_duration`.
 [[nodiscard]] Duration duration_from(std::string_view text);
 /// A time, or a duration back from now.

@@ -6,12 +6,11 @@
 #include <string>
 #include <vector>
 
-#include "cli/tasks/commands.hpp"
-#include "cli/tasks/open_commands.hpp"
-#include "runtime/store/connection.hpp"
+#include "cli/query/open_commands.hpp"
+#include "runtime/store/records.hpp"
 #include "snapshot/inspect/backtrace.hpp"
 
-namespace perdure::detail::tasks {
+namespace perdure::detail::query {
 
 struct SnapshotPart {
   std::string build_id;
@@ -22,7 +21,7 @@ struct SnapshotPart {
   std::string damage{};
 };
 
-/// All that `perdure tasks show` says of one run of a task.
+/// All that is known of one run of a task.
 struct TaskReport {
   TaskRecord task;
   /// Whether any worker has ever defined the task's name.
@@ -39,9 +38,4 @@ struct TaskReport {
   std::optional<SnapshotPart> snapshot;
 };
 
-TaskReport report_on_task(Connection& store, const ShowCommand& command);
-
-/// Unless `full`, long payloads and lists are cut short.
-std::string report_text(const TaskReport& report, bool full);
-
-}  // namespace perdure::detail::tasks
+}  // namespace perdure::detail::query

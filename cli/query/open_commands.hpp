@@ -8,7 +8,7 @@
 
 #include "runtime/store/entry.hpp"
 
-namespace perdure::detail::tasks {
+namespace perdure::detail::query {
 
 /// A step, timer, receive or spawn that has no outcome yet.
 struct OpenCommand {
@@ -49,4 +49,4 @@ class OpenCommands {
   std::uint64_t overtaken_ = 0;
 };
 
-}  // namespace perdure::detail::tasks
+}  // namespace perdure::detail::query

@@ -1,12 +1,13 @@
-#include "cli/tasks/task_report.hpp"
+#include "cli/query/task_report.hpp"
 
 #include <algorithm>
 
-#include "cli/tasks/store_access.hpp"
+#include "cli/query/task_store.hpp"
+#include "runtime/store/connection.hpp"
 #include "runtime/store/stored_messages.hpp"
 #include "schema/base/text.hpp"
 
-namespace perdure::detail::tasks {
+namespace perdure::detail::query {
 namespace {
 
 std::optional<SnapshotPart> read_snapshot_part(Connection& store, TaskKey task) {
@@ -22,10 +23,11 @@ std::optional<SnapshotPart> read_snapshot_part(Connection& store, TaskKey task) 
   return part;
 }
 
-void read_entries(Connection& store, const ShowCommand& command, TaskReport& report) {
+void read_entries(Connection& store, std::optional<std::uint64_t> from, std::uint64_t entries,
+                  TaskReport& report) {
   const TaskRecord& task = report.task;
-  const std::uint64_t count = std::min(command.entries, task.entries);
-  const std::uint64_t first = std::min(command.from.value_or(task.entries - count), task.entries);
+  const std::uint64_t count = std::min(entries, task.entries);
+  const std::uint64_t first = std::min(from.value_or(task.entries - count), task.entries);
   const std::uint64_t last = std::min(first + count, task.entries);
 
   // What an unfinished task waits for may have begun anywhere in its journal.
@@ -50,14 +52,16 @@ void read_entries(Connection& store, const ShowCommand& command, TaskReport& rep
 
 }  // namespace
 
-TaskReport report_on_task(Connection& store, const ShowCommand& command) {
+TaskReport TaskStore::report(std::string_view id, std::optional<std::uint64_t> from,
+                             std::uint64_t entries) const {
+  Connection& store = *connection_;
   const std::vector<std::string> defined = store.definitions();
   for (int attempt = 0; attempt < 10; ++attempt) {
     // The snapshot is read before the record that counts, so that it is never ahead of it.
-    const TaskRecord earlier = find_task(store, command.id);
+    const TaskRecord earlier = find(id);
     TaskReport report;
     report.snapshot = read_snapshot_part(store, earlier.key);
-    report.task = find_task(store, command.id);
+    report.task = find(id);
     const TaskRecord& task = report.task;
     const bool has_result = has_settled(task.status) || task.status == TaskStatus::pending;
 
@@ -68,9 +72,9 @@ TaskReport report_on_task(Connection& store, const ShowCommand& command) {
     for (auto& [name, value] : report.published) value = plain_json(value);
     report.inbox = store.read_inbox(task.key, 0).messages;
     for (Message& message : report.inbox) message.payload = plain_json(message.payload);
-    read_entries(store, command, report);
+    read_entries(store, from, entries, report);
 
-    const TaskRecord later = find_task(store, command.id);
+    const TaskRecord later = find(id);
     if (later.key == earlier.key && later.run == earlier.run &&
         (!has_result || (later.status == task.status && later.generation == task.generation))) {
       return report;
@@ -79,4 +83,4 @@ TaskReport report_on_task(Connection& store, const ShowCommand& command) {
   fail(Errc::invalid_state, "the task keeps starting anew while it is read; pause it to see it");
 }
 
-}  // namespace perdure::detail::tasks
+}  // namespace perdure::detail::query

@@ -1,4 +1,4 @@
-#include "cli/tasks/open_commands.hpp"
+#include "cli/query/open_commands.hpp"
 
 #include <algorithm>
 #include <string_view>
@@ -6,7 +6,7 @@
 #include "runtime/store/json_members.hpp"
 #include "runtime/values/call_record.hpp"
 
-namespace perdure::detail::tasks {
+namespace perdure::detail::query {
 
 void OpenCommands::add(const Entry& entry) {
   const auto open = [&]() -> OpenCommand& {
@@ -78,4 +78,4 @@ std::vector<OpenCommand> OpenCommands::list() const {
   return commands;
 }
 
-}  // namespace perdure::detail::tasks
+}  // namespace perdure::detail::query
