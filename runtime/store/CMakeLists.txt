@@ -1,3 +1,3 @@
 target_sources(perdure_perdure PRIVATE connection.cpp entry.cpp history.cpp json_members.cpp
-  payload.cpp rules.cpp stored_messages.cpp)
+  payload.cpp rules.cpp sql_constants.cpp stored_messages.cpp)
 add_subdirectory(sqlite)

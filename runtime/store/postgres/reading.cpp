@@ -1,5 +1,6 @@
 #include "runtime/store/postgres/reading.hpp"
 
+#include "runtime/store/sql_constants.hpp"
 #include "schema/base/text.hpp"
 
 // Numbers are written into a query's text. Users' text is always a parameter.
@@ -45,13 +46,13 @@ struct Selection {
 
 std::vector<TaskRecord> records(Link& link, const std::string& selection,
                                 const Parameters& parameters) {
-  const Rows rows = link.query(R"(
+  const Rows rows = link.query(with_constants(R"(
     SELECT key, id, name, status, cookie, generation, queue, tenant, priority, start_at, deadline,
       parent_id, (SELECT worker_id FROM perdure.sessions s WHERE s.id = owner), build_id, run,
       first_sequence,
       (SELECT position + 1 FROM perdure.journal WHERE task = key ORDER BY position DESC LIMIT 1),
       snapshot_position, cancel_requested, crashes, submitted_at,
-      CASE WHEN status <= 3 THEN wake_at END, ended_at )" +
+      CASE WHEN status <= @TaskStatus::paused THEN wake_at END, ended_at )") +
                                    selection,
                                parameters);
   std::vector<TaskRecord> tasks(static_cast<std::size_t>(rows.size()));
@@ -98,8 +99,9 @@ std::vector<TaskRecord> list(Link& link, const TaskFilter& filter) {
 std::vector<TaskKey> settled_among(Link& link, std::span<const TaskKey> tasks) {
   const std::string keys = to_text(tasks);
   return link
-      .query(R"(SELECT k FROM unnest(perdure.bigints($1::text::jsonb)) k
-                WHERE (SELECT status <= 3 FROM perdure.tasks WHERE key = k) IS NOT TRUE)",
+      .query(with_constants(R"(SELECT k FROM unnest(perdure.bigints($1::text::jsonb)) k
+                WHERE (SELECT status <= @TaskStatus::paused FROM perdure.tasks WHERE key = k)
+                  IS NOT TRUE)"),
              {keys})
       .column<TaskKey>();
 }
@@ -159,13 +161,13 @@ std::optional<StoredSnapshot> read_snapshot(Link& link, TaskKey task) {
 }
 
 Inbox read_inbox(Link& link, TaskKey task, std::uint64_t after, std::uint32_t limit) {
-  const Rows rows = link.query(concat(
-      R"(SELECT inbox_version, cancel_requested, status = 3, number, kind, m.name, sequence, payload,
-           sent_at
+  const Rows rows = link.query(
+      concat(with_constants(R"(SELECT inbox_version, cancel_requested, status = @TaskStatus::paused,
+           number, kind, m.name, sequence, payload, sent_at
          FROM perdure.tasks LEFT JOIN LATERAL (
-           SELECT * FROM perdure.messages WHERE task = key AND number > )",
-      clamped(after), " ORDER BY number LIMIT ", limit, ") m ON true WHERE key = ", number_of(task),
-      " ORDER BY number"));
+           SELECT * FROM perdure.messages WHERE task = key AND number > )"),
+             clamped(after), " ORDER BY number LIMIT ", limit,
+             ") m ON true WHERE key = ", number_of(task), " ORDER BY number"));
   Inbox inbox;
   for (int row = 0; row < rows.size(); ++row) {
     Message message;
@@ -189,7 +191,7 @@ std::map<std::string, std::string> read_published(Link& link, TaskKey task,
 }
 
 std::vector<QueueRecord> queues(Link& link) {
-  const Rows rows = link.query(R"(
+  const Rows rows = link.query(with_constants(R"(
     SELECT name, concurrency, concurrency_per_worker, concurrency_per_key, starts, per, paused,
       pending, started
     FROM (SELECT * FROM perdure.queues WHERE paused
@@ -197,8 +199,9 @@ std::vector<QueueRecord> queues(Link& link) {
     FULL JOIN (
       SELECT queue AS name, count(*) FILTER (WHERE NOT started) AS pending,
         count(*) FILTER (WHERE started) AS started
-      FROM perdure.tasks WHERE run > 0 AND status < 6 GROUP BY queue) t USING (name)
-    ORDER BY name)");
+      FROM perdure.tasks WHERE run > 0 AND status < @TaskStatus::succeeded
+      GROUP BY queue) t USING (name)
+    ORDER BY name)"));
   std::vector<QueueRecord> found(static_cast<std::size_t>(rows.size()));
   for (int row = 0; QueueRecord & queue : found) {
     QueueLimits& limits = queue.limits;

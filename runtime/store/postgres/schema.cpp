@@ -6,6 +6,7 @@
 
 #include "runtime/store/postgres/statement.hpp"
 #include "runtime/store/rules.hpp"
+#include "runtime/store/sql_constants.hpp"
 #include "schema/base/printable.hpp"
 #include "schema/base/text.hpp"
 
@@ -21,7 +22,8 @@ std::string rule_rows() {
                                      "pause",   "resume", "unpark", "requeue"};
   std::string rows;
   for (int action = 0; action <= static_cast<int>(Control::Action::retry); ++action) {
-    for (int status = 1; status <= static_cast<int>(TaskStatus::cancelled); ++status) {
+    for (int status = static_cast<int>(TaskStatus::pending);
+         status <= static_cast<int>(TaskStatus::cancelled); ++status) {
       for (const bool started : {false, true}) {
         for (const bool requested : {false, true}) {
           const ControlEffect effect =
@@ -50,8 +52,8 @@ std::string install_statement(bool commit) {
   return concat(
       "DO $install$ BEGIN BEGIN "
       "IF to_regnamespace('perdure') IS NULL THEN CREATE SCHEMA perdure; END IF;\n",
-      tables_script, functions_script, rule_rows(), "INSERT INTO perdure.store VALUES (",
-      schema_version,
+      with_constants(tables_script), with_constants(functions_script), rule_rows(),
+      "INSERT INTO perdure.store VALUES (", schema_version,
       "); EXCEPTION WHEN unique_violation OR duplicate_schema OR duplicate_table "
       "OR duplicate_object OR duplicate_function THEN NULL; END; ",
       commit ? "COMMIT; " : "", "END $install$");
@@ -66,8 +68,8 @@ void upgrade(PGconn* connection, Duration timeout) {
   const std::string statements = concat(
       "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL statement_timeout = 0;"
       "SET LOCAL lock_timeout = '5s'; DO $upgrade$",
-      boost::replace_first_copy(std::string{upgrade_script}, "@functions_and_rules@",
-                                functions_script + rule_rows()),
+      boost::replace_first_copy(with_constants(upgrade_script), "@functions_and_rules@",
+                                with_constants(functions_script) + rule_rows()),
       "$upgrade$");
   for (int attempts_left = 3;;) {
     try {

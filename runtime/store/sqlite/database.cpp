@@ -1,5 +1,6 @@
 #include "runtime/store/sqlite/database.hpp"
 
+#include "runtime/store/sql_constants.hpp"
 #include "runtime/store/sqlite/locks.hpp"
 #include "schema/base/assert.hpp"
 #include "schema/base/text.hpp"
@@ -52,7 +53,7 @@ sqlite3_stmt* Database::statement(std::string_view sql) {
   auto found = statements_.find(sql);
   if (found == statements_.end()) {
     sqlite3_stmt* prepared = nullptr;
-    const int status = sqlite3_prepare_v3(handle_.get(), sql.data(), static_cast<int>(sql.size()),
+    const int status = sqlite3_prepare_v3(handle_.get(), with_constants(sql).c_str(), -1,
                                           SQLITE_PREPARE_PERSISTENT, &prepared, nullptr);
     if (status != SQLITE_OK) fail_with(status);
     found = statements_.emplace(sql, prepared).first;

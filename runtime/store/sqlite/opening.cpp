@@ -9,6 +9,7 @@
 #include <chrono>
 #include <thread>
 
+#include "runtime/store/sql_constants.hpp"
 #include "runtime/store/sqlite/database.hpp"
 #include "runtime/store/sqlite/locks.hpp"
 #include "runtime/store/sqlite/tables.hpp"
@@ -184,8 +185,8 @@ void Database::check_version(std::int64_t version) const {
 }
 
 void Database::create_tables() {
-  run_script(concat("PRAGMA application_id=", application_id,
-                    "; PRAGMA user_version=", format_version, ";", table_definitions)
+  run_script(concat("PRAGMA application_id=", application_id, "; PRAGMA user_version=",
+                    format_version, ";", with_constants(table_definitions))
                  .c_str());
 }
 

@@ -43,8 +43,8 @@ void refresh_lane(Database& db, std::string_view queue, std::string_view key,
                   std::string_view name) {
   StartCandidate first;
   if (!db.query("SELECT key, priority FROM tasks INDEXED BY tasks_ready"
-                " WHERE status = 1 AND due IS NULL AND queue = ? AND queue_key = ? AND name = ?"
-                " ORDER BY priority DESC, key LIMIT 1",
+                " WHERE status = @TaskStatus::pending AND due IS NULL"
+                " AND queue = ? AND queue_key = ? AND name = ? ORDER BY priority DESC, key LIMIT 1",
                 queue, key, name)
            .next(first.task, first.priority)) {
     db.execute("DELETE FROM lanes WHERE queue = ? AND key = ? AND name = ?", queue, key, name);

@@ -53,7 +53,7 @@ CREATE INDEX tasks_by_status ON tasks (status);
 CREATE INDEX tasks_by_name ON tasks (name);
 CREATE INDEX tasks_by_queue ON tasks (queue);
 CREATE INDEX tasks_ready ON tasks (queue, queue_key, name, priority DESC)
-  WHERE status = 1 AND due IS NULL;
+  WHERE status = @TaskStatus::pending AND due IS NULL;
 CREATE INDEX tasks_due ON tasks (status, name, queue, due) WHERE due IS NOT NULL;
 CREATE INDEX tasks_held ON tasks (queue) WHERE held;
 CREATE INDEX tasks_expiring ON tasks (deadline)

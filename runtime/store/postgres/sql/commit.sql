@@ -70,7 +70,8 @@ DECLARE
   replies jsonb := perdure.submit(list, blob, now,
                                   (SELECT t FROM perdure.tasks t WHERE key = task_key));
 BEGIN
-  PERFORM perdure.deliver(task_key, 3, '', (s->'sequence')::bigint, convert_to(
+  PERFORM perdure.deliver(task_key, @Message::Kind::child_failed, '',
+    (s->'sequence')::bigint, convert_to(
     CASE reply->>0 WHEN 'unknown' THEN unborn->>(s->>'name') ELSE s->>'taken' END, 'UTF8'), now)
   FROM ROWS FROM (jsonb_array_elements(list), jsonb_array_elements(replies)) AS pair (s, reply)
   WHERE reply->>0 <> 'changed';
@@ -81,7 +82,7 @@ RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
   t perdure.tasks;
 BEGIN
-  IF ending >= 6 THEN
+  IF ending >= @TaskStatus::succeeded THEN
     SELECT * INTO t FROM perdure.tasks WHERE key = task_key;
     PERFORM perdure.end_task(t, ending, outcome, now);
     RETURN;
@@ -120,7 +121,7 @@ BEGIN
   WITH freed AS (
     UPDATE perdure.tasks SET attached = false WHERE parent = task_key AND attached RETURNING key)
   SELECT array_agg(key) INTO children FROM freed;
-  PERFORM perdure.control(child, 0, 'parent', now)
+  PERFORM perdure.control(child, @Control::Action::cancel, 'parent', now)
   FROM perdure.tasks child WHERE key = ANY (children);
   UPDATE perdure.tasks SET run = run + 1, run_claims = 0, first_sequence = sequence,
     run_clock = task_clock, owner = NULL, woken = true, wake_at = now, diverged_in = '{}'

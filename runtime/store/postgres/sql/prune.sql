@@ -25,7 +25,8 @@ END $$;
 CREATE FUNCTION perdure.has_ready_task(of_lane uuid) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
 BEGIN
   RETURN (SELECT lane = of_lane FROM perdure.tasks
-          WHERE status = 1 AND wake_at IS NULL AND lane >= of_lane ORDER BY lane LIMIT 1) IS TRUE;
+          WHERE status = @TaskStatus::pending AND wake_at IS NULL AND lane >= of_lane
+          ORDER BY lane LIMIT 1) IS TRUE;
 END $$;
 
 -- Ends a prune. It deletes the payloads that were sent ahead of a batch which never came, and the

@@ -9,7 +9,8 @@ DECLARE
   size int;
   was_deferred boolean;
 BEGIN
-  UPDATE perdure.tasks SET status = 2, started = true, owner = me.id, generation = generation + 1,
+  UPDATE perdure.tasks SET status = @TaskStatus::running, started = true, owner = me.id,
+    generation = generation + 1,
     run_claims = run_claims + 1, build_id = me.build_id, wake_at = NULL, woken = false
   WHERE key = task_key RETURNING input_size, deferred_in <> '{}' INTO size, was_deferred;
   IF was_deferred THEN
@@ -86,7 +87,8 @@ END $$;
 -- Puts the arrivals in their lanes, with delayed tasks whose time has come.
 CREATE FUNCTION perdure.admit(now bigint) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-  due bigint[] := ARRAY(SELECT key FROM perdure.tasks WHERE status = 1 AND wake_at <= now
+  due bigint[] := ARRAY(SELECT key FROM perdure.tasks
+                        WHERE status = @TaskStatus::pending AND wake_at <= now
                         ORDER BY wake_at LIMIT 10000 FOR UPDATE SKIP LOCKED);
   a record;
 BEGIN
@@ -151,13 +153,14 @@ BEGIN
       FROM perdure.tasks WHERE key = l.head;
     END IF;
     SELECT key INTO following FROM perdure.tasks
-    WHERE status = 1 AND wake_at IS NULL AND (lane, key) > (l.lane, l.head) AND lane <= l.lane
+    WHERE status = @TaskStatus::pending AND wake_at IS NULL AND (lane, key) > (l.lane, l.head)
+      AND lane <= l.lane
     ORDER BY lane, key LIMIT 1;
     IF NOT FOUND THEN
       DELETE FROM perdure.lanes WHERE lane = l.lane;
     END IF;
 
-    IF t.status = 1 AND t.wake_at IS NULL AND t.lane = l.lane THEN
+    IF t.status = @TaskStatus::pending AND t.wake_at IS NULL AND t.lane = l.lane THEN
       back := nextval('perdure.turns');
       UPDATE perdure.lanes SET blocked = (key_room = 1) IS TRUE,
         turn = CASE priority WHEN l.priority THEN back ELSE turn END,
@@ -172,7 +175,8 @@ END $$;
 CREATE FUNCTION perdure.next_arrival(now bigint) RETURNS bigint LANGUAGE plpgsql AS $$
 BEGIN
   RETURN least((SELECT now FROM perdure.arrivals ORDER BY task DESC LIMIT 1),
-               (SELECT wake_at FROM perdure.tasks WHERE status = 1 AND wake_at IS NOT NULL
+               (SELECT wake_at FROM perdure.tasks
+                WHERE status = @TaskStatus::pending AND wake_at IS NOT NULL
                 ORDER BY wake_at LIMIT 1));
 END $$;
 

@@ -1,6 +1,5 @@
 -- Times that tasks see are microseconds of Unix time, from the workers' clocks. Only leases use the
--- database's. Statuses are TaskStatus: 1 pending, 2 running, 3 paused, 4 diverged, 5 crashed,
--- 6 succeeded, 7 failed, 8 cancelled.
+-- database's. In all the scripts, a name after an at sign is an enumerator: see sql_constants.hpp.
 --
 -- A table without a primary key has a replica identity, or else a publication would forbid deleting
 -- from it. Payloads have no statistics, whose samples would outlast a prune.
@@ -70,7 +69,7 @@ CREATE TABLE perdure.tasks (
   priority int NOT NULL,
   crashes int NOT NULL DEFAULT 0,
   input_size int NOT NULL,
-  status int NOT NULL DEFAULT 1,
+  status int NOT NULL DEFAULT @TaskStatus::pending,
   -- It counts against its queue's concurrency.
   started boolean NOT NULL DEFAULT false,
   -- It is due whatever a worker's clock says, and wake_at tells since when.
@@ -89,18 +88,20 @@ CREATE TABLE perdure.tasks (
   -- The builds that could not read this run's input, in order. They do not start it again.
   deferred_in text[] COLLATE "C" NOT NULL
 ) WITH (fillfactor = 85, autovacuum_vacuum_scale_factor = 0.02);
-CREATE INDEX tasks_ready ON perdure.tasks (lane, key) WHERE status = 1 AND wake_at IS NULL;
-CREATE INDEX tasks_delayed ON perdure.tasks (wake_at) WHERE status = 1 AND wake_at IS NOT NULL;
+CREATE INDEX tasks_ready ON perdure.tasks (lane, key)
+  WHERE status = @TaskStatus::pending AND wake_at IS NULL;
+CREATE INDEX tasks_delayed ON perdure.tasks (wake_at)
+  WHERE status = @TaskStatus::pending AND wake_at IS NOT NULL;
 CREATE INDEX tasks_waiting ON perdure.tasks (name, queue, woken, wake_at)
-  WHERE status = 2 AND wake_at IS NOT NULL;
+  WHERE status = @TaskStatus::running AND wake_at IS NOT NULL;
 CREATE INDEX tasks_started ON perdure.tasks (queue, tenant) WHERE started;
 CREATE INDEX tasks_held ON perdure.tasks (owner, queue) WHERE owner IS NOT NULL;
 CREATE INDEX tasks_attached ON perdure.tasks (parent, spawn_sequence) WHERE attached;
 CREATE INDEX tasks_deadline ON perdure.tasks (deadline)
-  WHERE deadline IS NOT NULL AND status < 6 AND NOT cancel_requested;
+  WHERE deadline IS NOT NULL AND status < @TaskStatus::succeeded AND NOT cancel_requested;
 CREATE INDEX tasks_ended ON perdure.tasks (ended_at) WHERE ended_at IS NOT NULL;
 CREATE INDEX tasks_deferred ON perdure.tasks (name)
-  WHERE deferred_in <> '{}' AND status < 6 AND NOT started;
+  WHERE deferred_in <> '{}' AND status < @TaskStatus::succeeded AND NOT started;
 -- For listing. `run > 0` is always true, and keeps these from queries that do not say so: the
 -- functions' plans are cached, and one made for a small table could pick them.
 CREATE INDEX tasks_by_status ON perdure.tasks (status, key) WHERE run > 0;

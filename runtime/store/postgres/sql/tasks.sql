@@ -65,7 +65,7 @@ BEGIN
   RETURN t.inbox_version;
 END $$;
 
--- `kind` is a Message::Kind: 1 signal, 2 child_succeeded, 3 child_failed.
+-- `kind` is a Message::Kind.
 CREATE FUNCTION perdure.deliver(task_key bigint, kind int, name text, sequence bigint,
                                 payload bytea, now bigint, key text DEFAULT NULL)
 RETURNS void LANGUAGE plpgsql AS $$
@@ -104,15 +104,16 @@ BEGIN
   PERFORM perdure.cancel_children(t.key, 9223372036854775807, now);
   IF t.attached THEN
     SELECT status INTO parent_status FROM perdure.tasks WHERE key = t.parent FOR UPDATE;
-    IF parent_status < 6 OR parent_status = 7 THEN
-      PERFORM perdure.deliver(t.parent, CASE ending WHEN 6 THEN 2 ELSE 3 END, '',
+    IF parent_status < @TaskStatus::succeeded OR parent_status = @TaskStatus::failed THEN
+      PERFORM perdure.deliver(t.parent, CASE ending WHEN @TaskStatus::succeeded
+        THEN @Message::Kind::child_succeeded ELSE @Message::Kind::child_failed END, '',
                               t.spawn_sequence, outcome, now);
     END IF;
   END IF;
 END $$;
 
--- Carries out a Control::Action, of which 0 is cancel, and returns its ControlEffect. `reason`
--- names the row of perdure.cancellations for a task that this ends.
+-- Carries out a Control::Action, and returns its ControlEffect. `reason` names the row of
+-- perdure.cancellations for a task that this ends.
 CREATE FUNCTION perdure.control(t perdure.tasks, asked int, reason text, now bigint) RETURNS text
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -121,21 +122,23 @@ DECLARE
 BEGIN
   CASE chosen
   WHEN 'end' THEN
-    PERFORM perdure.end_task(t, 8,
+    PERFORM perdure.end_task(t, @TaskStatus::cancelled,
       (SELECT convert_to(result, 'UTF8') FROM perdure.cancellations WHERE why = reason), now);
     IF t.owner IS NOT NULL THEN
       PERFORM perdure.tell_owner(t.owner, t.key);
     END IF;
   WHEN 'request_cancel' THEN
     UPDATE perdure.tasks SET cancel_requested = true,
-      status = CASE status WHEN 3 THEN 2 ELSE status END
+      status = CASE status WHEN @TaskStatus::paused THEN @TaskStatus::running ELSE status END
     WHERE key = t.key;
     PERFORM perdure.stir(t.key, now);
   WHEN 'pause' THEN
-    UPDATE perdure.tasks SET status = 3 WHERE key = t.key;
+    UPDATE perdure.tasks SET status = @TaskStatus::paused WHERE key = t.key;
     PERFORM perdure.stir(t.key, now);
   WHEN 'resume' THEN
-    UPDATE perdure.tasks SET status = CASE WHEN started THEN 2 ELSE 1 END WHERE key = t.key;
+    UPDATE perdure.tasks
+    SET status = CASE WHEN started THEN @TaskStatus::running ELSE @TaskStatus::pending END
+    WHERE key = t.key;
     PERFORM perdure.stir(t.key, now);
     IF NOT t.started THEN
       PERFORM perdure.arrive(t);
@@ -143,12 +146,15 @@ BEGIN
   WHEN 'unpark' THEN
     PERFORM perdure.unpark(t.key, now);
   WHEN 'requeue' THEN
-    -- Kinds below 8 are the commands other than `log`, and the four others end a wait. 33 is
-    -- step_failed, and 35 step_revived.
-    UPDATE perdure.journal SET kind = 35 WHERE task = t.key AND kind = 33 AND position > coalesce(
-      (SELECT position FROM perdure.journal WHERE task = t.key AND (kind < 8 OR kind IN (36, 37, 38, 41))
+    -- The kinds below `log` are the other commands, and the four that are listed end a wait.
+    UPDATE perdure.journal SET kind = @EntryKind::step_revived
+    WHERE task = t.key AND kind = @EntryKind::step_failed AND position > coalesce(
+      (SELECT position FROM perdure.journal WHERE task = t.key AND (kind < @EntryKind::log
+         OR kind IN (@EntryKind::timer_fired, @EntryKind::signal, @EntryKind::signal_rejected,
+                     @EntryKind::cancelled))
        ORDER BY position DESC LIMIT 1), -1);
-    UPDATE perdure.tasks SET status = 1, ended_at = NULL, crashes = 0 WHERE key = t.key;
+    UPDATE perdure.tasks SET status = @TaskStatus::pending, ended_at = NULL, crashes = 0
+    WHERE key = t.key;
     UPDATE perdure.payloads SET result = NULL WHERE task = t.key;
     PERFORM perdure.arrive(perdure.keep_from(t.key, '{}'));
   ELSE
@@ -158,7 +164,8 @@ END $$;
 
 CREATE FUNCTION perdure.unpark(task_key bigint, now bigint) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-  UPDATE perdure.tasks SET status = 2, crashes = 0, woken = true, wake_at = now, diverged_in = '{}'
+  UPDATE perdure.tasks SET status = @TaskStatus::running, crashes = 0, woken = true, wake_at = now,
+    diverged_in = '{}'
   WHERE key = task_key;
   UPDATE perdure.payloads SET result = NULL WHERE task = task_key;
   PERFORM perdure.wake_workers();
@@ -177,15 +184,15 @@ LANGUAGE plpgsql AS $$
 DECLARE
   t perdure.tasks;
 BEGIN
-  UPDATE perdure.tasks SET status = CASE status WHEN 3 THEN 3 ELSE 1 END, started = false,
-    owner = NULL, run_claims = 0
+  UPDATE perdure.tasks SET status = CASE status WHEN @TaskStatus::paused THEN @TaskStatus::paused
+    ELSE @TaskStatus::pending END, started = false, owner = NULL, run_claims = 0
   WHERE key = task_key RETURNING * INTO t;
   UPDATE perdure.payloads SET result = reason WHERE task = task_key;
   INSERT INTO perdure.arrivals (task, queue, tenant) VALUES (t.key, t.queue, t.tenant);
   t := perdure.keep_from(t.key, t.deferred_in || t.build_id);
   PERFORM perdure.arrive(t);
   IF t.cancel_requested THEN
-    PERFORM perdure.control(t, 0, 'requested', now);
+    PERFORM perdure.control(t, @Control::Action::cancel, 'requested', now);
   END IF;
 END $$;
 
@@ -198,7 +205,7 @@ BEGIN
     WHERE parent = task_key AND attached AND spawn_sequence < before
     ORDER BY spawn_sequence FOR UPDATE
   LOOP
-    PERFORM perdure.control(child, 0, 'parent', now);
+    PERFORM perdure.control(child, @Control::Action::cancel, 'parent', now);
   END LOOP;
 END $$;
 
@@ -210,14 +217,15 @@ BEGIN
     SELECT FROM perdure.signal_keys WHERE task = t.key AND name = signal_name AND key = signal_key)
   THEN
     RETURN jsonb_build_array('unchanged', t.key, t.cookie);
-  ELSIF t.status >= 6 THEN
+  ELSIF t.status >= @TaskStatus::succeeded THEN
     RETURN jsonb_build_array('refused', t.key, t.cookie, t.status);
   ELSIF deferred THEN
     INSERT INTO perdure.outbox (task, sent_at, name, key, payload)
     VALUES (t.key, now, signal_name, signal_key, payload);
   ELSE
     INSERT INTO perdure.signal_keys SELECT t.key, signal_name, signal_key WHERE signal_key <> '';
-    PERFORM perdure.deliver(t.key, 1, signal_name, 0, payload, now, nullif(signal_key, ''));
+    PERFORM perdure.deliver(t.key, @Message::Kind::signal, signal_name, 0, payload, now,
+      nullif(signal_key, ''));
   END IF;
   RETURN jsonb_build_array('changed', t.key, t.cookie);
 END $$;

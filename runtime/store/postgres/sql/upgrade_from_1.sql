@@ -69,7 +69,7 @@ BEGIN
   ALTER TABLE perdure.tasks ADD deferred_in text[] COLLATE "C" NOT NULL DEFAULT '{}';
   ALTER TABLE perdure.tasks ALTER deferred_in DROP DEFAULT;
   CREATE INDEX tasks_deferred ON perdure.tasks (name)
-    WHERE deferred_in <> '{}' AND status < 6 AND NOT started;
+    WHERE deferred_in <> '{}' AND status < @TaskStatus::succeeded AND NOT started;
   ALTER TABLE perdure.arrivals ADD deferred_in text[] COLLATE "C" NOT NULL DEFAULT '{}';
   ALTER TABLE perdure.lanes ADD deferred_in text[] COLLATE "C" NOT NULL DEFAULT '{}';
   DROP INDEX perdure.lanes_in_order;

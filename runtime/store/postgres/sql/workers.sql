@@ -70,12 +70,14 @@ BEGIN
   INSERT INTO perdure.definitions SELECT unnest(names) ON CONFLICT DO NOTHING;
   PERFORM perdure.unpark(key, 0) FROM (
     SELECT key FROM perdure.tasks
-    WHERE run > 0 AND status IN (4, 5) AND (name = ANY (names)) IS TRUE
-      AND (status = 4 OR build_id <> args->>'build_id')
+    WHERE run > 0 AND status IN (@TaskStatus::diverged, @TaskStatus::crashed)
+      AND (name = ANY (names)) IS TRUE
+      AND (status = @TaskStatus::diverged OR build_id <> args->>'build_id')
     ORDER BY key + 0 FOR UPDATE) parked;
   -- Other builds see these already.
   FOR deferred IN SELECT key, deferred_in FROM perdure.tasks
-    WHERE deferred_in <> '{}' AND status < 6 AND NOT started AND name = ANY (names)
+    WHERE deferred_in <> '{}' AND status < @TaskStatus::succeeded AND NOT started
+      AND name = ANY (names)
       AND args->>'build_id' = ANY (deferred_in)
     ORDER BY key + 0 FOR UPDATE
   LOOP
@@ -113,7 +115,7 @@ BEGIN
       distrust_snapshot = distrust_snapshot OR (args->'distrust_snapshot')::boolean
     WHERE key = t.key;
     IF t.crashes + 1 >= (args->'limit')::bigint THEN
-      PERFORM perdure.park(t.key, 5, reason);
+      PERFORM perdure.park(t.key, @TaskStatus::crashed, reason);
       PERFORM perdure.tell_owner(t.owner, t.key);
     END IF;
   END IF;
@@ -131,7 +133,7 @@ END $$;
 CREATE FUNCTION perdure.next_deadline() RETURNS bigint LANGUAGE plpgsql AS $$
 BEGIN
   RETURN (SELECT deadline FROM perdure.tasks
-          WHERE deadline IS NOT NULL AND status < 6 AND NOT cancel_requested
+          WHERE deadline IS NOT NULL AND status < @TaskStatus::succeeded AND NOT cancel_requested
           ORDER BY deadline LIMIT 1);
 END $$;
 
@@ -164,11 +166,12 @@ BEGIN
 
   IF perdure.next_deadline() <= now THEN
     late := ARRAY(SELECT key FROM perdure.tasks
-                  WHERE deadline <= now AND status < 6 AND NOT cancel_requested
+                  WHERE deadline <= now AND status < @TaskStatus::succeeded AND NOT cancel_requested
                   ORDER BY deadline LIMIT 1000);
     PERFORM perdure.lock_tasks('{}', late);
     FOREACH task_key IN ARRAY late LOOP
-      PERFORM perdure.control(t, 0, 'deadline', now) FROM perdure.tasks t WHERE key = task_key;
+      PERFORM perdure.control(t, @Control::Action::cancel, 'deadline', now)
+        FROM perdure.tasks t WHERE key = task_key;
     END LOOP;
   END IF;
   RETURN NULL;
@@ -186,7 +189,7 @@ BEGIN
     UNION ALL
     SELECT hop.name, next.queue FROM hop, LATERAL (
       SELECT queue FROM perdure.tasks
-      WHERE status = 2 AND wake_at IS NOT NULL AND name = hop.name
+      WHERE status = @TaskStatus::running AND wake_at IS NOT NULL AND name = hop.name
         AND queue > coalesce(hop.queue, '')
       ORDER BY queue LIMIT 1) next
   ), lines AS MATERIALIZED (
@@ -212,15 +215,18 @@ LANGUAGE plpgsql AS $$
 BEGIN
   RETURN (SELECT min(least(
       (SELECT now FROM perdure.tasks t
-       WHERE status = 2 AND t.name = l.name AND t.queue = l.queue AND t.woken = l.woken
+       WHERE status = @TaskStatus::running AND t.name = l.name AND t.queue = l.queue
+         AND t.woken = l.woken
          AND wake_at <= l.due_by AND NOT perdure.reserved(t, l.rivals, now, patience)
        ORDER BY wake_at LIMIT 1),
       (SELECT least(wake_at, now) + patience FROM perdure.tasks t
-       WHERE l.rivals <> '{}' AND status = 2 AND t.name = l.name AND t.queue = l.queue
+       WHERE l.rivals <> '{}' AND status = @TaskStatus::running AND t.name = l.name
+         AND t.queue = l.queue
          AND t.woken = l.woken AND wake_at <= l.due_by
        ORDER BY wake_at LIMIT 1),
       (SELECT wake_at FROM perdure.tasks t
-       WHERE status = 2 AND t.name = l.name AND t.queue = l.queue AND t.woken = l.woken
+       WHERE status = @TaskStatus::running AND t.name = l.name AND t.queue = l.queue
+         AND t.woken = l.woken
          AND wake_at > l.due_by
        ORDER BY wake_at LIMIT 1)))
     FROM perdure.waiting_lines(me, now) l);
@@ -236,7 +242,8 @@ BEGIN
   IF next_at <= now AND most > 0 THEN
     FOR due IN SELECT c.key, l.queue, l.room FROM perdure.waiting_lines(me, now) l, LATERAL (
         SELECT key, wake_at FROM perdure.tasks t
-        WHERE status = 2 AND t.name = l.name AND t.queue = l.queue AND t.woken = l.woken
+        WHERE status = @TaskStatus::running AND t.name = l.name AND t.queue = l.queue
+          AND t.woken = l.woken
           AND wake_at <= l.due_by AND NOT perdure.reserved(t, l.rivals, now, patience)
         ORDER BY wake_at LIMIT least(most, l.room) FOR UPDATE SKIP LOCKED) c
       ORDER BY c.wake_at, c.key
@@ -264,7 +271,7 @@ BEGIN
     END IF;
     SELECT * INTO t FROM perdure.tasks WHERE key = task_key FOR UPDATE SKIP LOCKED;
     CONTINUE WHEN NOT FOUND AND EXISTS (SELECT FROM perdure.tasks WHERE key = task_key);
-    IF t.status = 4 AND me.build_id <> ALL (t.diverged_in) THEN
+    IF t.status = @TaskStatus::diverged AND me.build_id <> ALL (t.diverged_in) THEN
       CONTINUE WHEN perdure.room_in_worker(t.queue, me.id) = 0;
       UPDATE perdure.payloads SET result = NULL WHERE task = task_key;
       haul := perdure.take(haul, task_key, me);
