@@ -3,15 +3,16 @@
 #include "snapshot/capture/plan.hpp"
 #include "snapshot/capture/reachability.hpp"
 #include "snapshot/model/block_index.hpp"
-#include "snapshot/program/executable.hpp"
 
 namespace perdure::detail {
+namespace {
 
-std::vector<Reach> find_reach(const Image& image) {
-  if (image.blocks.empty()) return {};
-  if (this_executable().not_pinned_because.empty()) {
+/// How the coroutine's variables lead to each block, as a plan has it. Without debug info, any word
+/// may be one.
+std::vector<Reach> find_reach(Program& program, const Image& image) {
+  if (program.not_pinned_because().empty()) {
     try {
-      Plan plan = plan_snapshot(image, {.checks = false});
+      Plan plan = plan_snapshot(program, image, {.checks = false});
       if (plan.typing.has_debug_info) return std::move(plan.reach);
     } catch (const Error&) {
       // Then only its words can tell.
@@ -24,8 +25,11 @@ std::vector<Reach> find_reach(const Image& image) {
   return reach;
 }
 
-std::vector<bool> find_own_blocks(const Image& image, std::span<const Reach> reach) {
+}  // namespace
+
+std::vector<bool> find_own_blocks(Program& program, const Image& image) {
   if (image.blocks.empty()) return {};
+  const std::vector<Reach> reach = find_reach(program, image);
   const BlockIndex index{image.extents, image.blocks};
 
   std::vector<bool> own(image.blocks.size(), true);
@@ -41,7 +45,7 @@ std::vector<bool> find_own_blocks(const Image& image, std::span<const Reach> rea
   }
   const bool owns_all = std::ranges::all_of(reach, [](Reach how) { return how == Reach::owned; });
   if (owns_all) return own;
-  for (const Range globals : searched_globals()) {
+  for (const Range globals : searched_globals(program)) {
     for_each_word(globals, image.coroutine_area, [&](Address, std::uint64_t value) {
       if (const auto id = index.find(value)) give_up(*id);
     });
