@@ -35,9 +35,25 @@ set(arrows
   "runtime/values          runtime/coroutine runtime/store"
   "runtime/task            runtime/values"
   "runtime/engine          runtime/task runtime/schedule"
-  "gpu                     schema"
-  "replay                  gpu runtime/include"
-  "cli                     replay runtime/engine runtime/store/postgres snapshot/inspect")
+  "gpu/include             schema"
+  "gpu/common              gpu/include"
+  "gpu/cpu                 gpu/common"
+  "gpu/cuda                gpu/cpu"
+  "gpu                     gpu/cuda"
+  "replay/include          runtime/include"
+  "replay/text             schema"
+  "replay/source           gpu"
+  "replay/trace            replay/include replay/source replay/text"
+  "replay/analysis         replay/include gpu/common"
+  "replay/report           replay/source replay/text"
+  "replay                  replay/trace replay/analysis replay/report"
+  "cli/common              schema"
+  "cli/query               runtime/values runtime/store/postgres snapshot/inspect"
+  "cli/inspect             cli/common replay/text snapshot/inspect"
+  "cli/replay              cli/common replay"
+  "cli/trace               cli/common replay"
+  "cli/tasks               cli/inspect cli/query"
+  "cli                     cli/replay cli/trace cli/tasks")
 
 foreach(row IN LISTS arrows)
   separate_arguments(row UNIX_COMMAND "${row}")
