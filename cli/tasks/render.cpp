@@ -3,8 +3,8 @@
 #include <cctz/time_zone.h>
 #include <fmt/format.h>
 
-#include "cli/output.hpp"
-#include "replay/report/text_layout.hpp"
+#include "cli/common/output.hpp"
+#include "replay/text/text_layout.hpp"
 #include "runtime/store/json_members.hpp"
 #include "schema/base/printable.hpp"
 #include "schema/base/text.hpp"
@@ -15,10 +15,6 @@ namespace {
 Json text_or_null(const std::string& text) { return text.empty() ? Json{} : Json(text); }
 
 }  // namespace
-
-std::string ascii_json(const Json& json, int indent) {
-  return json.dump(indent, ' ', true, Json::error_handler_t::replace);
-}
 
 void print_json(Json object) {
   object["format_version"] = json_version;
