@@ -7,12 +7,12 @@
 
 namespace perdure::detail {
 
-Progress::Progress(std::string activity)
+ProgressLine::ProgressLine(std::string activity)
     : activity_(std::move(activity)),
       on_terminal_(isatty(STDERR_FILENO) == 1),
       next_draw_(std::chrono::steady_clock::now() + std::chrono::milliseconds{500}) {}
 
-void Progress::update(std::uint64_t done, std::uint64_t total) {
+void ProgressLine::update(std::uint64_t done, std::uint64_t total) {
   if (!on_terminal_) return;
   if (done >= total) return clear();
   const auto now = std::chrono::steady_clock::now();
@@ -23,7 +23,7 @@ void Progress::update(std::uint64_t done, std::uint64_t total) {
   shown_ = true;
 }
 
-void Progress::clear() {
+void ProgressLine::clear() {
   if (!std::exchange(shown_, false)) return;
   std::fprintf(stderr, "\r%*s\r", static_cast<int>(activity_.size() + sizeof " 100%"), "");
 }

@@ -9,13 +9,13 @@ namespace perdure::detail {
 
 /// One line on standard error that says how far a long run has come. It appears after half a
 /// second, only on a terminal, and is erased by `clear`, by reaching the total, and by destruction.
-class Progress {
+class ProgressLine {
  public:
   /// `activity` is such as "Reading".
-  explicit Progress(std::string activity);
-  ~Progress() { clear(); }
-  Progress(const Progress&) = delete;
-  Progress& operator=(const Progress&) = delete;
+  explicit ProgressLine(std::string activity);
+  ~ProgressLine() { clear(); }
+  ProgressLine(const ProgressLine&) = delete;
+  ProgressLine& operator=(const ProgressLine&) = delete;
 
   /// Reads the clock, so call it for each batch of work and not for each event.
   void update(std::uint64_t done, std::uint64_t total);

@@ -21,7 +21,7 @@ bool is_same_file(const std::filesystem::path& a, const std::filesystem::path& b
 }
 
 Report replay_with_progress(ReplayOptions options) {
-  Progress progress{"Reading"};
+  ProgressLine progress{"Reading"};
   options.progress = progress.callback();
   return replay(options);
 }

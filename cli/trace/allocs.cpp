@@ -90,7 +90,7 @@ std::string address_text(const CallSite& site) {
 void TraceAllocsCommand::run() const {
   std::optional<SourceLines> lines;
   if (executable) lines.emplace(*executable);
-  Progress progress{"Reading"};
+  ProgressLine progress{"Reading"};
   const replay::TraceSet traces{selection.folder, progress.callback()};
   const replay::ReadOptions options = selection.read_options(traces, progress.callback());
   const Survey survey = survey_of(traces, progress.callback());

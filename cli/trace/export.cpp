@@ -144,7 +144,7 @@ void TraceExportCommand::run() const {
 
   if (!to_stdout) refuse_inside_traces(selection.folder, output);
 
-  Progress progress{"Exporting"};
+  ProgressLine progress{"Exporting"};
   const replay::TraceSet traces{selection.folder, progress.callback()};
   replay::ReadOptions options = selection.read_options(traces, progress.callback());
   if (!options.types) options.types = exported_by_default(traces);

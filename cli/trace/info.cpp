@@ -199,7 +199,7 @@ std::string census_json(const replay::TraceSet& traces, const TraceCensus& censu
 }  // namespace
 
 void TraceInfoCommand::run() const {
-  Progress progress{"Reading"};
+  ProgressLine progress{"Reading"};
   const replay::TraceSet traces{selection.folder, progress.callback()};
   const TraceCensus census =
       take_census(traces, selection.read_options(traces, progress.callback()));

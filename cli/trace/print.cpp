@@ -36,7 +36,7 @@ std::string event_line(const replay::Event& event) {
 }  // namespace
 
 void TracePrintCommand::run() const {
-  Progress progress{"Reading"};
+  ProgressLine progress{"Reading"};
   const replay::TraceSet traces{selection.folder, progress.callback()};
   replay::Reader reader{traces, selection.read_options(traces, progress.callback())};
 

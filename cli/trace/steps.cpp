@@ -131,7 +131,7 @@ void TraceStepsCommand::run() const { selection.task ? show_timeline() : show_to
 
 void TraceStepsCommand::show_totals() const {
   constexpr std::size_t default_rows = 30;
-  Progress progress{"Reading"};
+  ProgressLine progress{"Reading"};
   const replay::TraceSet traces{selection.folder, progress.callback()};
   const auto report = analyse_steps(traces, selection.read_options(traces, progress.callback()));
   progress.clear();

@@ -133,7 +133,7 @@ class Timeline : public ActivitySink {
 }  // namespace
 
 void TraceStepsCommand::show_timeline() const {
-  Progress progress{"Reading"};
+  ProgressLine progress{"Reading"};
   const replay::TraceSet traces{selection.folder, progress.callback()};
   replay::ReadOptions options = selection.read_options(traces, progress.callback());
   options.types = types_starting_with(traces, {"task:", "coroutine:snapshot", "coroutine:resume"});

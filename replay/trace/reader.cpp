@@ -68,7 +68,7 @@ struct Reader::State {
   bool defer_damage;
   detail::DamageLog damage;
   detail::MergedCursor merged;
-  std::optional<detail::TaskFilter> task;
+  std::optional<detail::TaskEventFilter> task;
 };
 
 Reader::Reader(const TraceSet& traces, ReadOptions options)

@@ -6,8 +6,8 @@
 
 namespace perdure::detail {
 
-TaskFilter::TaskFilter(const replay::TraceSet& traces, std::string task,
-                       const replay::ProgressCallback& progress)
+TaskEventFilter::TaskEventFilter(const replay::TraceSet& traces, std::string task,
+                                 const replay::ProgressCallback& progress)
     : task_(std::move(task)) {
   std::vector<const replay::EventType*> naming;
   for (const replay::EventType* type : traces.event_types()) {
@@ -42,7 +42,7 @@ TaskFilter::TaskFilter(const replay::TraceSet& traces, std::string task,
        others.empty() ? "`, nor any other" : "`; the tasks include: ", list);
 }
 
-bool TaskFilter::accepts(const replay::Event& event) const {
+bool TaskEventFilter::accepts(const replay::Event& event) const {
   const Fields& fields = fields_[event.type().index];
   if (fields.task) return event[*fields.task].as_string() == task_;
   return fields.cookie && cookies_.contains(event[*fields.cookie].as_uint());

@@ -11,11 +11,11 @@
 namespace perdure::detail {
 
 /// Picks one task's events: those that name it, and those that only have its owner cookie.
-class TaskFilter {
+class TaskEventFilter {
  public:
   /// Reads the traces for the task's cookies. Throws `Errc::invalid_argument` if no event names it.
-  TaskFilter(const replay::TraceSet& traces, std::string task,
-             const replay::ProgressCallback& progress);
+  TaskEventFilter(const replay::TraceSet& traces, std::string task,
+                  const replay::ProgressCallback& progress);
 
   [[nodiscard]] bool accepts(const replay::Event& event) const;
 
