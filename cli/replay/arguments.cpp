@@ -36,17 +36,15 @@ void add_replay_input(CLI::App& app, ReplayOptions& options) {
   app.option_defaults()->group("Grid (what is left out is chosen to cover the input)");
   add_number(app, "--entities", options.grid.n_entities, "Keep the entities with ids below N");
   add_number(app, "--windows", options.grid.n_windows, "Keep the first N windows");
-  auto* window = add_parsed(app, "--window", options.grid.window_size_ns, parse_duration,
-                            "The length of a window, such as 250ms or 1h30m")
-                     ->type_name("DURATION");
+  auto* window = add_value(app, "--window", "DURATION", options.grid.window_size_ns, parse_duration,
+                           "The length of a window, such as 250ms or 1h30m");
   add_number(app, "--window-ns", options.grid.window_size_ns, "The same, in nanoseconds")
       ->excludes(window);
 
   app.option_defaults()->group("Traces");
   auto& [event, entity, latency_us, error, origin_ns] = options.projection;
-  auto* origin = add_parsed(app, "--origin", origin_ns, parse_time,
-                            "When window 0 starts, in ISO 8601; by default at the first event")
-                     ->type_name("TIME");
+  auto* origin = add_value(app, "--origin", "TIME", origin_ns, parse_time,
+                           "When window 0 starts, in ISO 8601; by default at the first event");
   add_number(app, "--origin-ns", origin_ns, "The same, in nanoseconds since 1970")
       ->excludes(origin);
   app.add_option("--event", event,

@@ -1,8 +1,6 @@
 #include "cli/tasks/arguments.hpp"
 
-#include <memory>
 #include <string>
-#include <utility>
 
 #include "cli/tasks/commands.hpp"
 #include "cli/tasks/values.hpp"
@@ -12,34 +10,6 @@ namespace perdure::detail::tasks {
 namespace {
 
 using Action = Control::Action;
-
-/// An option or positional argument whose text goes to `take`. An `Error` from it is wrong usage.
-CLI::Option* add_text(CLI::App& app, const std::string& name, const std::string& type,
-                      const std::string& help, std::function<void(const std::string&)> take) {
-  const auto checked = [name, take = std::move(take)](const std::string& text) {
-    try {
-      take(text);
-    } catch (const Error& error) {
-      throw CLI::ValidationError{name, error.what()};
-    }
-  };
-  return app.add_option_function<std::string>(name, checked, help)->type_name(type);
-}
-
-template <class Target, class Value>
-CLI::Option* add_value(CLI::App& app, const std::string& name, const std::string& type,
-                       Target& target, Value (*parse)(std::string_view), const std::string& help) {
-  return add_text(app, name, type, help,
-                  [&target, parse](const std::string& text) { target = parse(text); });
-}
-
-template <class Number>
-CLI::Option* add_count(CLI::App& app, const std::string& name, Number& number,
-                       const std::string& help) {
-  return add_text(app, name, "N", help, [&number, name](const std::string& text) {
-    number = number_from<Number>(name, text);
-  });
-}
 
 std::string verbatim(std::string_view text) { return std::string{text}; }
 
@@ -55,33 +25,16 @@ std::string path_from(std::string_view text) {
 }
 
 template <class Parsed>
-struct Subcommand {
-  CLI::App& app;
-  Parsed& command;
-};
-
-/// The command lives as long as `parent`, and runs once `check` has passed it.
-template <class Parsed>
 Subcommand<Parsed> add_command(CLI::App& parent, const std::string& name, const std::string& help,
                                const std::vector<std::string>& examples,
                                void (*check)(const CLI::App&, const Parsed&) = nullptr) {
-  CLI::App& app = *parent.add_subcommand(name, help);
-  std::string footer = "Examples:";
-  for (const std::string& example : examples) {
-    footer.append("\n  perdure tasks ").append(name).append(" ").append(example);
-  }
-  app.footer(footer);
-  const auto command = std::make_shared<Parsed>();
-  add_value(app, "--store", "FILE_OR_URL", command->store, path_from,
+  const auto added = add_subcommand<Parsed>(parent, name, help, examples, check);
+  add_value(added.app, "--store", "FILE_OR_URL", added.command.store, path_from,
             "A SQLite file, or PostgreSQL's URL or keywords")
       ->envname("PERDURE_STORE")
       ->required();
-  app.add_flag("--json", command->json, "Print JSON instead of text");
-  app.callback([&app, command, check] {
-    if (check != nullptr) check(app, *command);
-    command->run();
-  });
-  return {app, *command};
+  added.app.add_flag("--json", added.command.json, "Print JSON instead of text");
+  return added;
 }
 
 CLI::Option* add_id(CLI::App& app, std::string& id) {
@@ -112,7 +65,7 @@ void add_list(CLI::App& parent) {
         if (list.filter.limit == 0) throw CLI::ValidationError{"--limit", "expected 1 or more"};
       });
   TaskFilter& filter = command.filter;
-  auto* limit = add_count(app, "--limit", filter.limit, "The most tasks to list; by default 100");
+  auto* limit = add_number(app, "--limit", filter.limit, "The most tasks to list; by default 100");
   app.add_flag("--all", command.all, "List every task that matches")->excludes(limit);
   add_text(app, "--after", "N", "Go on from where a list ended",
            [&filter](const std::string& text) {
@@ -131,7 +84,7 @@ void add_show(CLI::App& parent) {
       {"--store orders.db order-17", "--store orders.db order-17 --from 0 --entries 100 --full"});
   add_id(app, command.id)->required();
   add_number(app, "--from", command.from, "Begin the history here; by default it shows the end");
-  add_count(app, "--entries", command.entries, "Of the history; by default 20");
+  add_number(app, "--entries", command.entries, "Of the history; by default 20");
   app.add_flag("--full", command.full, "Cut no payload or list short");
 }
 
@@ -155,7 +108,7 @@ void add_submit(CLI::App& parent) {
   add_value(app, "--queue", "NAME", options.queue, name_from, "By default, default");
   add_value(app, "--key", "TEXT", options.queue_key, name_from,
             "Whom it works for, such as a tenant");
-  add_count(app, "--priority", options.priority, "Higher ones start first; by default 0");
+  add_number(app, "--priority", options.priority, "Higher ones start first; by default 0");
   add_value(app, "--start-at", "WHEN", options.start_at, future_time_from,
             "Not before a time, or a duration from now");
   add_value(app, "--deadline", "WHEN", options.deadline, future_time_from,
