@@ -31,13 +31,10 @@ void write_bytes(const std::filesystem::path& path,
 
 void write_output(const std::filesystem::path& path,
                   const std::function<void(const TextSink&)>& produce) {
-  try {
-    write_bytes(path, [&](const ByteSink& sink) {
-      produce([&](std::string_view text) { sink(bytes_of(text)); });
-    });
-  } catch (const Error& error) {
-    fail(error.code(), "cannot write ", path, ": ", error.what());
-  }
+  const auto produce_bytes = [&](const ByteSink& sink) {
+    produce([&](std::string_view text) { sink(bytes_of(text)); });
+  };
+  explaining([&] { write_bytes(path, produce_bytes); }, "cannot write ", path);
 }
 
 void print(std::string_view text) {

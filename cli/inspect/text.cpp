@@ -9,10 +9,6 @@ namespace {
 
 constexpr std::size_t variable_indent = 4;
 
-std::string counted(std::uint64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", grouped(count), noun, count == 1 ? "" : "s");
-}
-
 std::string fact(std::string_view name, std::string_view value) {
   return fmt::format("{:<12}{}\n", name, value);
 }
@@ -80,15 +76,6 @@ std::string heading(const ShownFrame& frame) {
   return frame.return_address == 0 ? text : text + fmt::format(" at {:#x}", frame.return_address);
 }
 
-std::string lines_of(const std::vector<ShownFrame>& frames) {
-  std::string out;
-  for (const ShownFrame& frame : frames) {
-    out += "  " + heading(frame) + '\n';
-    for (const ShownVariable& each : frame.variables) append_variable(out, each, variable_indent);
-  }
-  return out;
-}
-
 template <class Key>
 std::string table(const UsageTable<Key>& usage, const std::string& key) {
   std::vector<Row> rows;
@@ -104,7 +91,7 @@ std::string table(const UsageTable<Key>& usage, const std::string& key) {
 }  // namespace
 
 std::string as_text(const SnapshotReport& report) {
-  std::string out = facts(report) + "\nBacktrace, innermost first\n" + lines_of(report.frames);
+  std::string out = facts(report) + "\nBacktrace, innermost first\n" + as_text(report.frames);
   if (!report.has_debug_info) {
     out +=
         "\nThe program had no debug info when it took this snapshot, so there are no source "
@@ -131,7 +118,14 @@ std::string as_text(const ShownVariable& variable) {
   return out;
 }
 
-std::string as_text(const std::vector<ShownFrame>& frames) { return lines_of(frames); }
+std::string as_text(const std::vector<ShownFrame>& frames) {
+  std::string out;
+  for (const ShownFrame& frame : frames) {
+    out += "  " + heading(frame) + '\n';
+    for (const ShownVariable& each : frame.variables) append_variable(out, each, variable_indent);
+  }
+  return out;
+}
 
 std::string as_text(const StateSummary& summary, const ShownVariable& root) {
   return fact("Writer", "Go; perdure cannot resume this state") + build_fact(summary) +

@@ -11,6 +11,7 @@
 #include "cli/query/task_store.hpp"
 #include "cli/tasks/commands.hpp"
 #include "cli/tasks/render.hpp"
+#include "replay/text/text_layout.hpp"
 #include "schema/base/file.hpp"
 #include "schema/base/printable.hpp"
 #include "schema/base/text.hpp"
@@ -155,8 +156,8 @@ void export_many(const ExportCommand& command, const query::TaskStore& store) {
     ++exported;
     if (command.json) files.push_back(exported_json(task, path));
   });
-  print_exported(command, std::move(files), task_count(exported));
-  if (left_out != 0) fail(Errc::invalid_state, "the export lacks ", task_count(left_out));
+  print_exported(command, std::move(files), counted(exported, "task"));
+  if (left_out != 0) fail(Errc::invalid_state, "the export lacks ", counted(left_out, "task"));
 }
 
 }  // namespace

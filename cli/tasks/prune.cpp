@@ -2,6 +2,7 @@
 #include "cli/query/task_store.hpp"
 #include "cli/tasks/commands.hpp"
 #include "cli/tasks/render.hpp"
+#include "replay/text/text_layout.hpp"
 #include "schema/base/text.hpp"
 
 namespace perdure::detail::tasks {
@@ -11,7 +12,7 @@ void PruneCommand::run() const {
   const auto count = dry_run ? tasks.count_prunable(before, filter) : tasks.prune(before, filter);
 
   if (!json) {
-    return print(concat(dry_run ? "Would delete " : "Deleted ", task_count(count),
+    return print(concat(dry_run ? "Would delete " : "Deleted ", counted(count, "task"),
                         " that ended before ", time_text(before), ".\n"));
   }
   Json answer;

@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 
 #include "cli/common/output.hpp"
-#include "replay/text/text_layout.hpp"
 #include "runtime/store/json_members.hpp"
 #include "schema/base/printable.hpp"
 #include "schema/base/text.hpp"
@@ -63,10 +62,6 @@ std::string time_text(TimePoint time) {
 
 std::string titled(std::string_view noun, std::string_view name) {
   return fmt::format("{} \"{}\"", noun, printable(name));
-}
-
-std::string task_count(std::uint64_t count) {
-  return grouped(count) + (count == 1 ? " task" : " tasks");
 }
 
 }  // namespace perdure::detail::tasks

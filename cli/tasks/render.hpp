@@ -27,9 +27,4 @@ Json record_json(const TaskRecord& task);
 std::string time_text(TimePoint time);
 /// As `Task "order-17"`, safe to print.
 std::string titled(std::string_view noun, std::string_view name);
-/// As "1 task" and "1,200 tasks".
-std::string task_count(std::uint64_t count);
-/// Unless `full`, long payloads and lists are cut short.
-std::string report_text(const query::TaskReport& report, bool full);
-
 }  // namespace perdure::detail::tasks

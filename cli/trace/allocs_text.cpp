@@ -111,8 +111,7 @@ std::string site_table(const AllocsView& view) {
 
 std::string finding_text(const AllocsView& view, const AllocationsReport::FaultRow& row) {
   const FaultCount& count = row.count;
-  std::string text = fmt::format("  {} {}{}, in {}\n", grouped(count.blocks),
-                                 count.blocks == 1 ? "block" : "blocks",
+  std::string text = fmt::format("  {}{}, in {}\n", counted(count.blocks, "block"),
                                  count.bytes == 0 ? "" : ", " + grouped(count.bytes) + " bytes",
                                  allocator_name(row.allocator));
   if (row.allocated_at.address != 0)

@@ -117,9 +117,8 @@ std::string trace_text(const replay::Trace& trace, const TraceCensus& census) {
 }
 
 std::string census_text(const replay::TraceSet& traces, const TraceCensus& census) {
-  const std::size_t count = traces.traces().size();
-  std::string text = census_line("Events", fmt::format("{} in {} trace{}", grouped(census.events),
-                                                       count, count == 1 ? "" : "s"));
+  std::string text = census_line(
+      "Events", grouped(census.events) + " in " + counted(traces.traces().size(), "trace"));
   if (census.events > 0) {
     text += census_line(
         "Time",
@@ -132,8 +131,8 @@ std::string census_text(const replay::TraceSet& traces, const TraceCensus& censu
 
   std::vector<Row> rows;
   rows.reserve(census.by_version.size());
-  for (const auto& [version, counted] : census.by_version) {
-    rows.push_back({printable(version.name), grouped(counted.events), version.checksum,
+  for (const auto& [version, count] : census.by_version) {
+    rows.push_back({printable(version.name), grouped(count.events), version.checksum,
                     printable(version.fields)});
   }
   return text + '\n' +
@@ -183,14 +182,13 @@ std::string census_json(const replay::TraceSet& traces, const TraceCensus& censu
   for (const replay::Trace* trace : traces.traces()) {
     json["traces"].push_back(trace_json(*trace, census));
   }
-  for (const auto& [version, counted] : census.by_version) {
+  for (const auto& [version, count] : census.by_version) {
     Object fields = Object::object();
-    for (const replay::Type& field : counted.example->fields.parts)
-      fields[field.name] = field.text();
+    for (const replay::Type& field : count.example->fields.parts) fields[field.name] = field.text();
     json["event_types"].push_back(
         {{"event_name", version.name},
          {"checksum", version.checksum.empty() ? Object() : Object(version.checksum)},
-         {"event_count", counted.events},
+         {"event_count", count.events},
          {"fields", fields}});
   }
   return ascii_json(json, 2) + '\n';

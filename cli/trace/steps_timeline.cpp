@@ -34,9 +34,9 @@ std::string recovery_in_words(const replay::Event& event) {
   const auto text = [&](std::string_view name) { return TextField{event.type(), name}(event); };
   const std::uint64_t entries = NumberField{event.type(), "entries"}(event);
   if (text("route") == "start") return "started";
-  return with_cause(fmt::format("recovered from {} {} journal {}",
+  return with_cause(fmt::format("recovered from {} {}",
                                 text("route") == "snapshot" ? "a snapshot and" : "the start, with",
-                                grouped(entries), entries == 1 ? "entry" : "entries"),
+                                counted(entries, "journal entry", "journal entries")),
                     text("reason"));
 }
 

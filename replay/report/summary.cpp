@@ -10,10 +10,6 @@
 namespace perdure::detail {
 namespace {
 
-std::string counted(std::uint64_t count, std::string_view one, std::string_view many) {
-  return fmt::format("{} {}", grouped(count), count == 1 ? one : many);
-}
-
 std::string origin_text(std::uint64_t origin_ns) {
   if (origin_ns == 0) return "time 0";
   constexpr std::uint64_t second_ns = 1'000'000'000;
@@ -43,12 +39,12 @@ std::string to_summary(const Report& report) {
   if (report.source.damage) line("Warning", "parts are damaged, and are not counted");
   line("Grid",
        fmt::format("{} by {} of {}, from {}", counted(grid.n_entities, "entity", "entities"),
-                   counted(grid.n_windows, "window", "windows"),
+                   counted(grid.n_windows, "window"),
                    exact_time(grid.window_size_ns, grid.window_size_ns),
                    origin_text(report.source.origin_ns)));
   const auto& kernel = report.kernel;
   line("Kernel", fmt::format("{} ({}, {}){}{}", report.backend_name(), kernel.processor,
-                             counted(kernel.threads, "thread", "threads"),
+                             counted(kernel.threads, "thread"),
                              kernel.why_not_cuda.empty() ? "" : ", since ", kernel.why_not_cuda));
   if (report.hashes) {
     line("SHA-256", report.hashes->projection + "  events");

@@ -33,6 +33,11 @@ std::string grouped(std::uint64_t number) {
   return fmt::format("{},{:03}", grouped(number / 1000), number % 1000);
 }
 
+std::string counted(std::uint64_t count, std::string_view one, std::string_view many) {
+  if (count == 1) return fmt::format("1 {}", one);
+  return grouped(count) + ' ' + (many.empty() ? std::string{one} + 's' : std::string{many});
+}
+
 std::string exact_time(std::uint64_t time_ns, std::uint64_t step_ns) {
   const auto unit = largest_unit([&](const TimeUnit& each) { return step_ns % each.ns == 0; });
   return fmt::format("{} {}", grouped(time_ns / unit.ns), unit.name);

@@ -12,6 +12,9 @@ namespace perdure::detail {
 /// "1,234,567".
 std::string grouped(std::uint64_t number);
 
+/// "1 task" and "1,200 tasks". Without `many`, the plural is `one` and an s.
+std::string counted(std::uint64_t count, std::string_view one, std::string_view many = {});
+
 /// In the largest unit that divides `step_ns`, of which `time_ns` is a multiple: "1,500 ms".
 std::string exact_time(std::uint64_t time_ns, std::uint64_t step_ns);
 
