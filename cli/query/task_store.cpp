@@ -6,12 +6,12 @@
 #include <filesystem>
 #include <thread>
 
-#include "runtime/memory/area.hpp"
 #include "runtime/store/connection.hpp"
 #include "runtime/store/history.hpp"
 #include "runtime/store/payload.hpp"
 #include "runtime/store/rules.hpp"
 #include "runtime/store/stored_messages.hpp"
+#include "schema/base/random_word.hpp"
 #include "schema/base/text.hpp"
 
 namespace perdure::detail::query {

@@ -11,6 +11,7 @@
 #include "runtime/store/postgres/link.hpp"
 #include "runtime/store/rules.hpp"
 #include "runtime/store/stored_messages.hpp"
+#include "schema/base/json_text.hpp"
 #include "schema/base/text.hpp"
 
 namespace perdure::detail::pg {
@@ -200,7 +201,7 @@ Json EncodedBatch::describe_changes(const TaskWrite& write) {
 
 std::size_t EncodedBatch::fingerprint() const {
   const std::hash<std::string_view> hash;
-  std::size_t sum = hash(to_text(args)) * 31 + hash(blob);
+  std::size_t sum = hash(ascii_json(args)) * 31 + hash(blob);
   for (const std::string_view payload : staged) sum = sum * 31 + hash(payload);
   return sum;
 }

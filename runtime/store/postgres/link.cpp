@@ -211,8 +211,4 @@ void Link::relay_notifications() {
   if (any && bell_ >= 0) ::eventfd_write(bell_, 1);
 }
 
-std::string to_text(const nlohmann::json& json) {
-  return json.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
-}
-
 }  // namespace perdure::detail::pg

@@ -75,7 +75,4 @@ class Link {
   int bell_ = -1;
 };
 
-/// Text that is not UTF-8 gets U+FFFD. The result is ASCII, so it suits any client encoding.
-[[nodiscard]] std::string to_text(const nlohmann::json& json);
-
 }  // namespace perdure::detail::pg

@@ -5,6 +5,7 @@
 
 #include "runtime/store/flow.hpp"
 #include "runtime/store/postgres/schema.hpp"
+#include "schema/base/json_text.hpp"
 
 namespace perdure::detail::pg {
 
@@ -23,7 +24,7 @@ std::string Session::sign(Json args) const {
   args["acknowledged"] = acknowledged;
   args["epoch"] = epoch;
   args["now"] = unix_us(now);
-  return to_text(args);
+  return ascii_json(args);
 }
 
 Membership::Membership(Link& link, Session& session, Worker worker)

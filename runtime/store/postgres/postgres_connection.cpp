@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <mutex>
 
-#include "runtime/memory/area.hpp"
 #include "runtime/store/connection.hpp"
 #include "runtime/store/postgres/appending.hpp"
 #include "runtime/store/postgres/encoding.hpp"
 #include "runtime/store/postgres/membership.hpp"
 #include "runtime/store/postgres/reading.hpp"
 #include "runtime/store/rules.hpp"
+#include "schema/base/random_word.hpp"
 #include "schema/base/text.hpp"
 
 namespace perdure::detail::pg {

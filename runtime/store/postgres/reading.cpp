@@ -1,6 +1,7 @@
 #include "runtime/store/postgres/reading.hpp"
 
 #include "runtime/store/sql_constants.hpp"
+#include "schema/base/json_text.hpp"
 #include "schema/base/text.hpp"
 
 // Numbers are written into a query's text. Users' text is always a parameter.
@@ -97,7 +98,7 @@ std::vector<TaskRecord> list(Link& link, const TaskFilter& filter) {
 }
 
 std::vector<TaskKey> settled_among(Link& link, std::span<const TaskKey> tasks) {
-  const std::string keys = to_text(tasks);
+  const std::string keys = ascii_json(Json(tasks));
   return link
       .query(with_constants(R"(SELECT k FROM unnest(perdure.bigints($1::text::jsonb)) k
                 WHERE (SELECT status <= @TaskStatus::paused FROM perdure.tasks WHERE key = k)

@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <utility>
 
-#include "runtime/memory/area.hpp"
 #include "runtime/store/payload.hpp"
 #include "runtime/store/postgres/encoding.hpp"
 #include "runtime/store/postgres/reading.hpp"
 #include "runtime/store/postgres/schema.hpp"
+#include "schema/base/json_text.hpp"
+#include "schema/base/random_word.hpp"
 #include "schema/base/text.hpp"
 
 namespace perdure::detail::pg {
@@ -29,7 +30,7 @@ bool request_on(PGconn* connection, Request request) {
   encoded.args["version"] = schema_version;
   encoded.args["now"] = unix_us(batch.now);
   const Rows rows = execute(connection, "SELECT perdure.answer_service($1::text::jsonb, $2::bytea)",
-                            {to_text(encoded.args), encoded.blob}, timeout);
+                            {ascii_json(encoded.args), encoded.blob}, timeout);
   const Reply reply = decode_reply(
       batch.requests.front(), Json::parse(rows.bytes(0, 0)).at(0),
       [&] { return execute(connection, definitions_query, {}, timeout).column<std::string>(); });
