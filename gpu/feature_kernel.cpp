@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <new>
-#include <string>
 
 #include "gpu/automatic_accumulator.hpp"
 #include "gpu/cpu/cpu_accumulator.hpp"

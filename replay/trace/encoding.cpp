@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "schema/base/unaligned.hpp"
+
 namespace perdure::detail {
 namespace {
 
@@ -47,11 +49,7 @@ replay::Type public_type(const FieldDescription& field) {
   return type;
 }
 
-SequenceLength prefix_at(const char* at) {
-  SequenceLength prefix = 0;
-  std::memcpy(&prefix, at, sizeof prefix);
-  return prefix;
-}
+SequenceLength prefix_at(const char* at) { return load_unaligned<SequenceLength>(at); }
 
 /// Calls `on_number` with the place and size of each number, before anything depends on its value.
 /// With `skip_fixed`, it leaves out those in values whose size is known.

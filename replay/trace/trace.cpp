@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <string_view>
 
 #include "replay/trace/ctf_salvage.hpp"
 #include "replay/trace/event_cursor.hpp"

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <set>
-#include <tuple>
 
 #include "replay/text/text_layout.hpp"
 #include "replay/trace/trace.hpp"

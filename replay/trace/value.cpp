@@ -3,16 +3,10 @@
 
 #include "replay/trace/encoding.hpp"
 #include "schema/base/text.hpp"
+#include "schema/base/unaligned.hpp"
 
 namespace perdure::replay {
 namespace {
-
-template <class Number>
-Number number_at(const char* data) {
-  Number number{};
-  std::memcpy(&number, data, sizeof number);
-  return number;
-}
 
 /// The texts of `items`, with commas between them.
 template <class Items, class ToText>
@@ -60,7 +54,8 @@ std::string Type::text() const {
 
 [[gnu::noinline]] double Value::as_double() const {
   if (type_->kind == Type::Kind::real) {
-    return type_->bytes == sizeof(float) ? number_at<float>(data_) : number_at<double>(data_);
+    return type_->bytes == sizeof(float) ? detail::load_unaligned<float>(data_)
+                                         : detail::load_unaligned<double>(data_);
   }
   if (!type_->is_integral()) refuse("a number");
   return type_->is_signed ? static_cast<double>(as_int()) : static_cast<double>(as_uint());
@@ -95,8 +90,9 @@ std::string Value::text() const {
       if (is_negative()) return std::to_string(as_int());
       return type_->is_hex ? fmt::format("{:#x}", as_uint()) : std::to_string(as_uint());
     case Type::Kind::real:
-      return type_->bytes == sizeof(float) ? fmt::format("{}", number_at<float>(data_))
-                                           : fmt::format("{}", number_at<double>(data_));
+      return type_->bytes == sizeof(float)
+                 ? fmt::format("{}", detail::load_unaligned<float>(data_))
+                 : fmt::format("{}", detail::load_unaligned<double>(data_));
     case Type::Kind::string:
       return data_;
     case Type::Kind::array:

@@ -7,8 +7,6 @@
 #include <array>
 #include <atomic>
 
-#include "schema/base/assert.hpp"
-
 namespace perdure::detail {
 
 namespace {

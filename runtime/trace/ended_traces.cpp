@@ -85,8 +85,7 @@ EndedTrace plan_removal(const fs::path& directory) {
 
 void mark_trace_live(int directory) noexcept {
   // Where locks fail, so does `has_no_recorder`.
-  while (flock(directory, LOCK_EX) != 0 && errno == EINTR) {
-  }
+  TEMP_FAILURE_RETRY(flock(directory, LOCK_EX));
 }
 
 std::vector<TraceRemoval> ended_traces(const fs::path& folder) {

@@ -31,10 +31,6 @@ constexpr std::uint64_t retry_delay_cycles = std::uint64_t{1} << 28;
 /// A writer that fills a segment within about half a second gets help with the next one's pages.
 constexpr std::uint64_t busy_segment_cycles = std::uint64_t{1} << 30;
 
-std::size_t round_up(std::size_t bytes, std::size_t unit) {
-  return (bytes + unit - 1) / unit * unit;
-}
-
 /// On failure the span is empty, `errno` is set, and no file is left.
 std::span<std::byte> map_new_file(const TraceDirectory& directory, const char* name,
                                   std::size_t bytes) {
@@ -82,7 +78,7 @@ bool TracefileWriter::make_room(std::size_t event_bytes) noexcept {
   const UnobservedScope keep_errno;
   if (!is_open() || !split_packet(event_bytes)) {
     if (cycles_ < retry_cycles_) return false;
-    if (start_segment(round_up(2 * sizeof(PacketHeader) + event_bytes, min_segment_bytes)) != 0) {
+    if (start_segment(align_up(2 * sizeof(PacketHeader) + event_bytes, min_segment_bytes)) != 0) {
       retry_cycles_ = cycles_ + retry_delay_cycles;
       return false;
     }
@@ -93,7 +89,7 @@ bool TracefileWriter::make_room(std::size_t event_bytes) noexcept {
 
 /// Starts a packet in the padding of the current one, if the event would fit there.
 bool TracefileWriter::split_packet(std::size_t event_bytes) noexcept {
-  const auto padding = segment_.subspan(round_up(cursor_ - segment_.data(), alignof(PacketHeader)));
+  const auto padding = segment_.subspan(align_up(cursor_ - segment_.data(), alignof(PacketHeader)));
   if (sizeof(PacketHeader) + event_bytes > padding.size()) return false;
   PacketHeader* next = write_next_header(padding);
   publish(packet_->packet_bits, bits_to(padding.data()));

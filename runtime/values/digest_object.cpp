@@ -8,6 +8,7 @@
 #include "runtime/values/digest_message.hpp"
 #include "runtime/values/iterators.hpp"
 #include "runtime/values/type_facts.hpp"
+#include "schema/base/unaligned.hpp"
 #include "snapshot/model/values/elements.hpp"
 #include "snapshot/program/program.hpp"
 
@@ -190,18 +191,11 @@ class ObjectDigester {
     digest_enumerator(out_, bits, &type);
   }
 
-  template <class Real>
-  static double load_real(const std::byte* bytes) {
-    Real real{};
-    std::memcpy(&real, bytes, sizeof real);
-    return static_cast<double>(real);
-  }
-
   void add_real(const std::byte* bytes, std::uint64_t size, const Type& type) {
-    if (size == sizeof(float)) return out_.real(load_real<float>(bytes), size);
-    if (size == sizeof(double)) return out_.real(load_real<double>(bytes), size);
+    if (size == sizeof(float)) return out_.real(load_unaligned<float>(bytes), size);
+    if (size == sizeof(double)) return out_.real(load_unaligned<double>(bytes), size);
     if (!type.name.ends_with("long double")) return out_.unread();
-    out_.real(load_real<long double>(bytes), size);
+    out_.real(static_cast<double>(load_unaligned<long double>(bytes)), size);
   }
 
   void add_class(Value object) {

@@ -4,7 +4,6 @@
 #include <boost/core/demangle.hpp>
 
 #include <cmath>
-#include <map>
 #include <set>
 
 #include "runtime/memory/context.hpp"

@@ -3,14 +3,14 @@
 #include <openssl/core_names.h>
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
+#include <boost/algorithm/hex.hpp>
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 #include <tuple>
 
 #include "schema/base/text.hpp"
-#include "snapshot/format/lz4_frame.hpp"
+#include "schema/base/unaligned.hpp"
 #include "snapshot/format/state_limits.hpp"
 
 namespace perdure::detail {
@@ -43,13 +43,6 @@ static_assert(sizeof(SignatureHead) + sizeof(SignatureTail) == signature_bytes);
 template <class Frame>
 Bytes frame_bytes(const Frame& frame) {
   return std::as_bytes(std::span{&frame, 1});
-}
-
-template <class Frame>
-Frame frame_at(Bytes bytes) {
-  Frame frame;
-  std::memcpy(&frame, bytes.data(), sizeof frame);
-  return frame;
 }
 
 class Hmac {
@@ -98,12 +91,7 @@ class Hmac {
   std::unique_ptr<EVP_MAC_CTX, decltype(&EVP_MAC_CTX_free)> context_{nullptr, EVP_MAC_CTX_free};
 };
 
-std::string key_name(const KeyId& id) {
-  std::array<char, 2 * sizeof(KeyId) + 1> text{};
-  OPENSSL_buf2hexstr_ex(text.data(), text.size(), nullptr,
-                        reinterpret_cast<const unsigned char*>(id.data()), id.size(), '\0');
-  return text.data();
-}
+std::string key_name(const KeyId& id) { return boost::algorithm::hex(std::string{text_of(id)}); }
 
 SignatureHead read_head(Bytes start) {
   if (!starts_like_signed(start)) {
@@ -112,7 +100,7 @@ SignatureHead read_head(Bytes start) {
   if (start.size() < sizeof(SignatureHead)) {
     fail(Errc::truncated, "it is truncated after ", start.size(), " bytes");
   }
-  const auto head = frame_at<SignatureHead>(start);
+  const auto head = load_unaligned<SignatureHead>(start.data());
   if (head.name != SignatureHead{}.name) {
     fail(Errc::unrecognized, "it is an LZ4 file, but not a perdure snapshot");
   }
@@ -128,7 +116,7 @@ SignatureHead read_head(Bytes start) {
 
 SignatureTail read_tail(Bytes file) {
   if (file.size() > signature_bytes) {
-    const auto tail = frame_at<SignatureTail>(file.last(sizeof(SignatureTail)));
+    const auto tail = load_unaligned<SignatureTail>(file.last(sizeof(SignatureTail)).data());
     if (tail.magic == skippable_magic && tail.length == sizeof(Tag)) return tail;
   }
   fail(Errc::truncated, "it is truncated or damaged (its ", file.size(),
@@ -153,7 +141,7 @@ struct KeyRing {
     }
     Hmac hmac{secret, {}};
     hmac.add(bytes_of("perdure key id"));
-    keys.push_back({secret, frame_at<KeyId>(hmac.finish())});
+    keys.push_back({secret, load_unaligned<KeyId>(hmac.finish().data())});
   }
 
   [[nodiscard]] const Key& find(const KeyId& id) const {

@@ -8,17 +8,11 @@
 #include <cstdio>
 #include <cstring>
 
+#include "schema/base/unaligned.hpp"
 #include "snapshot/inspect/names.hpp"
 
 namespace perdure::detail::inspect {
 namespace {
-
-template <class Number>
-Number load(const std::byte* bytes) {
-  Number number{};
-  std::memcpy(&number, bytes, sizeof number);
-  return number;
-}
 
 /// One wide character as it stands between `mark`s.
 std::string escape_wide(std::uint32_t unit, char mark) {
@@ -43,18 +37,18 @@ std::string enumerators_of(const Type& type, std::uint64_t bits) {
 
 Shown show_floating(const Type& type, Bytes bytes) {
   if (bytes.size() == sizeof(float)) {
-    const auto number = load<float>(bytes.data());
+    const auto number = load_unaligned<float>(bytes.data());
     return leaf(fmt::to_string(number), double{number});
   }
   if (bytes.size() == sizeof(double)) {
-    const auto number = load<double>(bytes.data());
+    const auto number = load_unaligned<double>(bytes.data());
     return leaf(fmt::to_string(number), number);
   }
   if (bytes.size() != sizeof(long double) || type.name.find("long double") == std::string::npos) {
     return show_bytes(bytes, bytes.size());
   }
   // Unlike fmt, the C library takes any 80 bits, valid or not.
-  const auto number = load<long double>(bytes.data());
+  const auto number = load_unaligned<long double>(bytes.data());
   std::array<char, 40> text{};
   std::snprintf(text.data(), text.size(), "%.18Lg", number);
   return leaf(text.data(), static_cast<double>(number));
@@ -90,8 +84,9 @@ Shown show_number(Value value) {
                             show_floating(type, bytes.last(type.size / 2)).text));
   }
   if (type.size <= 8) return show_integer(type, read_integer(value));
-  return leaf(type.form == Form::signed_integer ? fmt::to_string(load<__int128_t>(value.bytes))
-                                                : fmt::to_string(load<__uint128_t>(value.bytes)));
+  return leaf(type.form == Form::signed_integer
+                  ? fmt::to_string(load_unaligned<__int128_t>(value.bytes))
+                  : fmt::to_string(load_unaligned<__uint128_t>(value.bytes)));
 }
 
 Shown show_text(const Type& unit, Bytes text, std::uint64_t most) {

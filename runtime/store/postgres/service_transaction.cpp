@@ -1,6 +1,5 @@
 #include <perdure/postgres.hpp>
 
-#include <algorithm>
 #include <utility>
 
 #include "runtime/store/payload.hpp"

@@ -3,8 +3,6 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include <string_view>
-
 #include "runtime/store/sqlite/locks.hpp"
 #include "schema/base/printable.hpp"
 #include "schema/base/text.hpp"

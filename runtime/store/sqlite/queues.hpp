@@ -4,7 +4,6 @@
 // its row names the first of them. Choosing a task thus never passes over one that cannot start.
 
 #include <cstdint>
-#include <optional>
 #include <string_view>
 #include <vector>
 

@@ -3,21 +3,16 @@
 #include <algorithm>
 #include <cstring>
 
+#include "schema/base/unaligned.hpp"
+
 namespace perdure::detail {
 namespace {
-
-template <class T>
-T load(const std::byte* bytes) {
-  T value;
-  std::memcpy(&value, bytes, sizeof value);
-  return value;
-}
 
 template <class T>
 std::optional<T> load(Memory& memory, Address address) {
   const std::byte* bytes = memory.find(address, sizeof(T));
   if (bytes == nullptr) return std::nullopt;
-  return load<T>(bytes);
+  return load_unaligned<T>(bytes);
 }
 
 std::uint64_t extend(std::uint64_t bits, unsigned count, const Type& type) {
@@ -142,9 +137,9 @@ std::optional<Value> polymorphic_at(Memory& memory, Address address) {
 std::optional<ShareCounts> read_share_counts(Memory& memory, Value pointer) {
   const std::byte* counts = memory.find(pointer.anchored(1) + 8, 8);
   if (counts == nullptr) return std::nullopt;
-  const auto owners = load<std::uint32_t>(counts);
+  const auto owners = load_unaligned<std::uint32_t>(counts);
   // The owners together count as one observer.
-  return ShareCounts{owners, load<std::uint32_t>(counts + 4) - (owners != 0 ? 1 : 0)};
+  return ShareCounts{owners, load_unaligned<std::uint32_t>(counts + 4) - (owners != 0 ? 1 : 0)};
 }
 
 std::optional<Value> read_target(Memory& memory, Value pointer) {
@@ -174,7 +169,7 @@ Held read_held(Memory& memory, Value holder) {
       if (tag() == valueless) return empty;
       return tag() < type.parameters.size() ? held_at(holder, *type.parameters[tag()]) : Held{};
     case Form::control_block:
-      if (load<std::uint32_t>(holder.bytes + type.anchor) == 0) return empty;
+      if (load_unaligned<std::uint32_t>(holder.bytes + type.anchor) == 0) return empty;
       return held_at(holder, *type.element);
     case Form::any:
       return erased(memory, holder, holder.anchored(0), type.anchor + 8);
