@@ -8,8 +8,9 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <optional>
+
+#include "schema/base/unaligned.hpp"
 
 namespace perdure::detail {
 
@@ -31,10 +32,8 @@ inline std::optional<std::array<std::uint64_t, 2>> short_words(const char* text)
     return (word - 0x0101'0101'0101'0101) & ~word & 0x8080'8080'8080'8080;
   };
   const auto through_lowest = [](std::uint64_t marks) { return marks ^ (marks - 1); };
-  std::uint64_t first = 0;
-  std::uint64_t second = 0;
-  std::memcpy(&first, text, sizeof first);
-  std::memcpy(&second, text + sizeof first, sizeof second);
+  const auto first = load_unaligned<std::uint64_t>(text);
+  const auto second = load_unaligned<std::uint64_t>(text + sizeof first);
   if ((zero_marks(first) | zero_marks(second)) == 0) return std::nullopt;
   const std::uint64_t goes_on = -static_cast<std::uint64_t>(zero_marks(first) == 0);
   return std::array{first & through_lowest(zero_marks(first)),

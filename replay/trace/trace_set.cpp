@@ -82,12 +82,10 @@ std::vector<fs::path> find_traces(const fs::path& folder) {
 namespace perdure::replay {
 
 std::string Losses::text() const {
-  const std::string events = detail::grouped(events_discarded) +
-                             (events_discarded == 1 ? " event was" : " events were") +
-                             " lost while recording";
+  const std::string events =
+      detail::counted(events_discarded, "event was", "events were") + " lost while recording";
   const std::string packets =
-      detail::grouped(packets_missing) +
-      (packets_missing == 1 ? " packet of events is" : " packets of events are") +
+      detail::counted(packets_missing, "packet of events is", "packets of events are") +
       " missing from the trace's files";
   if (packets_missing == 0) return any() ? events : "";
   return events_discarded == 0 ? packets : events + ", and " + packets;

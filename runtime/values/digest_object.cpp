@@ -8,6 +8,7 @@
 #include "runtime/values/digest_message.hpp"
 #include "runtime/values/iterators.hpp"
 #include "runtime/values/type_facts.hpp"
+#include "schema/base/bytes.hpp"
 #include "schema/base/unaligned.hpp"
 #include "snapshot/model/values/elements.hpp"
 #include "snapshot/program/program.hpp"
@@ -126,7 +127,7 @@ class ObjectDigester {
       case Form::boolean:
       case Form::signed_integer:
       case Form::unsigned_integer:
-        if (type.size > sizeof(std::uint64_t)) return out_.text(chars(value.bytes, type.size));
+        if (type.size > sizeof(std::uint64_t)) return out_.text(text_of({value.bytes, type.size}));
         return add_integer(type, read_integer(value));
       case Form::floating:
         return add_real(value.bytes, type.size, type);
@@ -170,10 +171,6 @@ class ObjectDigester {
       default:
         return out_.unread();
     }
-  }
-
-  static std::string_view chars(const std::byte* bytes, std::uint64_t size) {
-    return {reinterpret_cast<const char*>(bytes), size};
   }
 
   template <class Read>
@@ -338,7 +335,7 @@ class ObjectDigester {
   void add_bytes(const Type& type, Elements& elements) {
     const auto run = elements.next();
     if (elements.is_broken()) return out_.unread();
-    std::string_view text = run ? chars(run->first.bytes, run->count) : "";
+    std::string_view text = run ? text_of({run->first.bytes, run->count}) : "";
     if (type.form == Form::array && is_plain_char(type.element)) {
       if (allowance_.is_borrowed) text = text.substr(0, Allowance::max_text_bytes + 1);
       text = text.substr(0, text.find('\0'));

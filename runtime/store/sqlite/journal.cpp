@@ -4,6 +4,7 @@
 
 #include "runtime/store/sqlite/database.hpp"
 #include "runtime/store/sqlite/entry_encoding.hpp"
+#include "schema/base/bytes.hpp"
 #include "schema/base/text.hpp"
 
 namespace perdure::detail::sqlite_store {
@@ -16,10 +17,6 @@ constexpr std::int64_t max_log_rows = 1024;
 constexpr std::size_t max_log_bytes = 256 * 1024;
 /// A write of this size goes straight to `journal`, and a stretch ends at about this size.
 constexpr std::size_t stretch_bytes = 16 * 1024;
-
-std::span<const std::byte> as_blob(const std::string& bytes) {
-  return std::as_bytes(std::span{bytes});
-}
 
 /// Whether the task had got past every step before this entry.
 bool is_progress(const Entry& entry) {
@@ -75,7 +72,7 @@ void Journals::drop_tail(TaskKey task) {
 
 void Journals::store(TaskKey task, const Stretch& stretch) {
   db_.execute("INSERT OR REPLACE INTO journal VALUES (?, ?, ?, ?)", task, stretch.length,
-              stretch.position, as_blob(stretch.entries));
+              stretch.position, bytes_of(stretch.entries));
 }
 
 void Journals::sort_log() {
@@ -97,7 +94,7 @@ void Journals::flush() {
     sort_log();
     return;
   }
-  db_.execute("INSERT INTO journal_log VALUES (?, ?)", ++last_row_, as_blob(unflushed_));
+  db_.execute("INSERT INTO journal_log VALUES (?, ?)", ++last_row_, bytes_of(unflushed_));
   unflushed_.clear();
 }
 

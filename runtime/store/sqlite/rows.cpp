@@ -1,6 +1,7 @@
 #include "runtime/store/sqlite/rows.hpp"
 
 #include "runtime/store/sqlite/database.hpp"
+#include "schema/base/bytes.hpp"
 
 namespace perdure::detail::sqlite_store {
 
@@ -35,10 +36,7 @@ void Rows::read(int index, TimePoint& value) {
   value = TimePoint{Duration{sqlite3_column_int64(statement_, index)}};
 }
 
-void Rows::read(int index, std::string& text) {
-  const auto bytes = bytes_in(index);
-  text = std::string_view{reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
+void Rows::read(int index, std::string& text) { text = text_of(bytes_in(index)); }
 
 void Rows::read(int index, std::vector<std::byte>& bytes) {
   const auto found = bytes_in(index);
