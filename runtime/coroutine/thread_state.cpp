@@ -25,7 +25,7 @@ void print(std::initializer_list<std::string_view> parts) {
   }
 }
 
-/// A fiber's address is never given to another, so one that is still mapped is still there.
+/// An address is seldom given to another fiber, so one that is still mapped is taken to be there.
 bool still_exists(const Fiber* fiber) {
   return ::msync(pointer_to(align_down(address_of(fiber), page_bytes)), 1, MS_ASYNC) == 0;
 }
