@@ -8,6 +8,8 @@
 #include "runtime/values/digest_message.hpp"
 #include "runtime/values/iterators.hpp"
 #include "runtime/values/type_facts.hpp"
+#include "schema/base/bytes.hpp"
+#include "schema/base/unaligned.hpp"
 #include "snapshot/model/values/elements.hpp"
 #include "snapshot/program/program.hpp"
 
@@ -125,7 +127,7 @@ class ObjectDigester {
       case Form::boolean:
       case Form::signed_integer:
       case Form::unsigned_integer:
-        if (type.size > sizeof(std::uint64_t)) return out_.text(chars(value.bytes, type.size));
+        if (type.size > sizeof(std::uint64_t)) return out_.text(text_of({value.bytes, type.size}));
         return add_integer(type, read_integer(value));
       case Form::floating:
         return add_real(value.bytes, type.size, type);
@@ -171,10 +173,6 @@ class ObjectDigester {
     }
   }
 
-  static std::string_view chars(const std::byte* bytes, std::uint64_t size) {
-    return {reinterpret_cast<const char*>(bytes), size};
-  }
-
   template <class Read>
   void borrowing(Read read) {
     if (allowance_.left <= 0) return out_.unread();
@@ -190,18 +188,11 @@ class ObjectDigester {
     digest_enumerator(out_, bits, &type);
   }
 
-  template <class Real>
-  static double load_real(const std::byte* bytes) {
-    Real real{};
-    std::memcpy(&real, bytes, sizeof real);
-    return static_cast<double>(real);
-  }
-
   void add_real(const std::byte* bytes, std::uint64_t size, const Type& type) {
-    if (size == sizeof(float)) return out_.real(load_real<float>(bytes), size);
-    if (size == sizeof(double)) return out_.real(load_real<double>(bytes), size);
+    if (size == sizeof(float)) return out_.real(load_unaligned<float>(bytes), size);
+    if (size == sizeof(double)) return out_.real(load_unaligned<double>(bytes), size);
     if (!type.name.ends_with("long double")) return out_.unread();
-    out_.real(load_real<long double>(bytes), size);
+    out_.real(static_cast<double>(load_unaligned<long double>(bytes)), size);
   }
 
   void add_class(Value object) {
@@ -344,7 +335,7 @@ class ObjectDigester {
   void add_bytes(const Type& type, Elements& elements) {
     const auto run = elements.next();
     if (elements.is_broken()) return out_.unread();
-    std::string_view text = run ? chars(run->first.bytes, run->count) : "";
+    std::string_view text = run ? text_of({run->first.bytes, run->count}) : "";
     if (type.form == Form::array && is_plain_char(type.element)) {
       if (allowance_.is_borrowed) text = text.substr(0, Allowance::max_text_bytes + 1);
       text = text.substr(0, text.find('\0'));
