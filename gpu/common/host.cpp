@@ -2,6 +2,7 @@
 
 #include <sched.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -47,7 +48,7 @@ std::shared_ptr<void> map_zeroed(std::size_t bytes) {
 }
 
 void prefault(std::span<std::byte> memory, unsigned threads) {
-  constexpr std::size_t page_bytes = 4096;
+  const auto page_bytes = static_cast<std::size_t>(getpagesize());
   constexpr std::size_t chunk_bytes = 2 << 20;
   if (memory.size() < chunk_bytes) return;
   const auto pages = memory.subspan(-reinterpret_cast<std::uintptr_t>(memory.data()) % page_bytes);

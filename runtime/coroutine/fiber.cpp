@@ -119,7 +119,7 @@ void Fiber::start(BodyBase& body) {
   body.thread_locals.canary = random_word() << 8;
   other_side_ = first_frame({stack_.guard().end, root_.begin}, entry, this);
   prepare_this_thread();
-  run();
+  switch_to_body();
 }
 
 void Fiber::move_to_this_thread() {
@@ -141,7 +141,7 @@ void Fiber::unwind() {
 
 // All that touches the thread happens here, on the caller's stack, so that the body's frames never
 // hold an address of it.
-bool Fiber::run() {
+[[gnu::always_inline]] inline void Fiber::switch_to_body() {
   // This runs on the body's stack, as if the pending yield had called it.
   const auto arrive = [](transfer_t caller) {
     Fiber& self = *static_cast<Fiber*>(caller.data);
@@ -149,7 +149,6 @@ bool Fiber::run() {
     if (self.stopping_) self.meet_stop();
     return transfer_t{};
   };
-  const std::uint64_t start_cycles = tracing() ? read_cycles() : 0;
   state_ = State::running;
   Fiber* const outer = std::exchange(this_thread.running, this);
   Holdings* const outer_holdings = std::exchange(running_holdings, &holdings_);
@@ -163,7 +162,11 @@ bool Fiber::run() {
   running_holdings = outer_holdings;
   this_thread.running = outer;
   this_thread.latest = this;
+}
 
+bool Fiber::run() {
+  const std::uint64_t start_cycles = tracing() ? read_cycles() : 0;
+  switch_to_body();
   const SliceOutcome outcome = state_ == State::suspended ? SliceOutcome::yielded
                                : body_->failure           ? SliceOutcome::threw
                                : stopping_                ? SliceOutcome::stopped

@@ -108,6 +108,7 @@ class Fiber {
 
   Image memory_image();
 
+  void switch_to_body();
   [[noreturn]] static void entry(void* fiber);
   void meet_stop();
   [[noreturn]] void leave_for_ever();
