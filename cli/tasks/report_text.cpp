@@ -1,3 +1,5 @@
+#include "cli/tasks/report_text.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>

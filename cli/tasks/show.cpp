@@ -3,6 +3,7 @@
 #include "cli/query/task_store.hpp"
 #include "cli/tasks/commands.hpp"
 #include "cli/tasks/render.hpp"
+#include "cli/tasks/report_text.hpp"
 #include "runtime/values/call_record.hpp"
 
 namespace perdure::detail::tasks {

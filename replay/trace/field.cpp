@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <utility>
 
 #include "replay/trace/encoding.hpp"
 #include "schema/base/text.hpp"

@@ -1,6 +1,7 @@
 #include "runtime/engine/snapshot_seal.hpp"
 
 #include <array>
+#include <utility>
 
 #include "schema/base/text.hpp"
 #include "snapshot/format/signing.hpp"

@@ -1,5 +1,7 @@
 #include "runtime/engine/watchers.hpp"
 
+#include <utility>
+
 namespace perdure::detail {
 
 Watchers::Token Watchers::add(TaskKey task, News wanted, std::function<void()> tell) {
