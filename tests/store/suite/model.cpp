@@ -1,5 +1,7 @@
 #include "tests/store/suite/model.hpp"
 
+#include <utility>
+
 namespace perdure::test {
 
 namespace {
