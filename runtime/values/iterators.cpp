@@ -18,11 +18,6 @@ void find_pointers(Value value, std::vector<Value>& pointers) {
   }
 }
 
-std::optional<Address> word_at(Memory& memory, Address address) {
-  const std::byte* bytes = memory.find(address, sizeof(Address));
-  return bytes != nullptr ? std::optional{load_word(address_of(bytes))} : std::nullopt;
-}
-
 /// A tree's header is the only red node that is the parent of its parent, or has none.
 bool is_tree_header(Memory& memory, Address node) {
   const Address parent = word_at(memory, node + 8).value_or(0);

@@ -8,13 +8,6 @@
 namespace perdure::detail {
 namespace {
 
-template <class T>
-std::optional<T> load(Memory& memory, Address address) {
-  const std::byte* bytes = memory.find(address, sizeof(T));
-  if (bytes == nullptr) return std::nullopt;
-  return load_unaligned<T>(bytes);
-}
-
 std::uint64_t extend(std::uint64_t bits, unsigned count, const Type& type) {
   const unsigned unused = 64 - count;
   if (type.form != Form::signed_integer) return bits << unused >> unused;
@@ -77,6 +70,12 @@ Held erased(Memory& memory, Value holder, Address manager, std::uint64_t storage
 
 }  // namespace
 
+std::optional<std::uint64_t> word_at(Memory& memory, Address address) {
+  const std::byte* bytes = memory.find(address, sizeof(std::uint64_t));
+  if (bytes == nullptr) return std::nullopt;
+  return load_word(address_of(bytes));
+}
+
 std::optional<Value> value_at(Memory& memory, const Type& type, Address address) {
   const std::byte* bytes = memory.find(address, type.size);
   if (bytes == nullptr) return std::nullopt;
@@ -109,7 +108,7 @@ std::uint64_t read_bit_field(Value object, const Field& field) {
 std::optional<Value> read_field(Memory& memory, Value object, const Field& field) {
   std::uint64_t offset = field.offset;
   if (field.kind == Field::Kind::virtual_base) {
-    const auto stored = load<std::uint64_t>(memory, object.word(0) - field.offset);
+    const auto stored = word_at(memory, object.word(0) - field.offset);
     if (!stored) return std::nullopt;
     offset = *stored;
   }
@@ -120,15 +119,15 @@ std::optional<Value> read_field(Memory& memory, Value object, const Field& field
 }
 
 std::optional<Value> polymorphic_at(Memory& memory, Address address) {
-  auto vtable = load<Address>(memory, address);
+  auto vtable = word_at(memory, address);
   if (!vtable) return std::nullopt;
   const Type* type = memory.class_of(*vtable);
   if (type == nullptr) {
     // A secondary vtable says how far back the complete object starts.
-    const auto offset_to_top = load<std::uint64_t>(memory, *vtable - 16);
+    const auto offset_to_top = word_at(memory, *vtable - 16);
     if (!offset_to_top) return std::nullopt;
     address += *offset_to_top;
-    vtable = load<Address>(memory, address);
+    vtable = word_at(memory, address);
     type = vtable ? memory.class_of(*vtable) : nullptr;
   }
   return type == nullptr ? std::nullopt : value_at(memory, *type, address);

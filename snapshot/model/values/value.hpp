@@ -46,6 +46,7 @@ struct Value {
   }
 };
 
+std::optional<std::uint64_t> word_at(Memory& memory, Address address);
 std::optional<Value> value_at(Memory& memory, const Type& type, Address address);
 
 /// Nothing if the local is optimized out or unreadable. The value may point into `local`.
