@@ -2,7 +2,7 @@ find_program(PERDURE_PROTOC protoc REQUIRED)
 
 set(generated_dir ${PROJECT_BINARY_DIR}/generated)
 set(protos coroutine/v1/coroutine perdure/v1/snapshot perdure/v1/types perdure/v1/safety
-  perdure/v1/task)
+  perdure/v1/c_library_use perdure/v1/library_use perdure/v1/variable_use perdure/v1/task)
 foreach(proto IN LISTS protos)
   list(APPEND proto_files ${CMAKE_CURRENT_SOURCE_DIR}/proto/${proto}.proto)
   list(APPEND generated ${generated_dir}/${proto}.pb.cc ${generated_dir}/${proto}.pb.h)

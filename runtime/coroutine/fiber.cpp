@@ -12,6 +12,7 @@
 #include "runtime/process/allocate.hpp"
 #include "runtime/trace/events.hpp"
 #include "schema/base/assert.hpp"
+#include "snapshot/program/program.hpp"
 
 namespace perdure::detail {
 
@@ -119,6 +120,10 @@ void Fiber::start(BodyBase& body) {
   body.thread_locals.canary = random_word() << 8;
   other_side_ = first_frame({stack_.guard().end, root_.begin}, entry, this);
   prepare_this_thread();
+  {
+    const ProcessHeapScope process_heap;
+    footprint_.begin(this_program(), body);
+  }
   switch_to_body();
 }
 
@@ -166,7 +171,9 @@ void Fiber::unwind() {
 
 bool Fiber::run() {
   const std::uint64_t start_cycles = tracing() ? read_cycles() : 0;
+  footprint_.enter();
   switch_to_body();
+  footprint_.leave();
   const SliceOutcome outcome = state_ == State::suspended ? SliceOutcome::yielded
                                : body_->failure           ? SliceOutcome::threw
                                : stopping_                ? SliceOutcome::stopped

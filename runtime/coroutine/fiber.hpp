@@ -9,6 +9,7 @@
 #include "runtime/coroutine/thread_state.hpp"
 #include "runtime/memory/context.hpp"
 #include "runtime/memory/heap.hpp"
+#include "runtime/outside/footprint.hpp"
 #include "runtime/process/holdings.hpp"
 #include "runtime/trace/events.hpp"
 #include "snapshot/capture/safety/traps.hpp"
@@ -130,6 +131,7 @@ class Fiber {
   Range root_;
   std::string name_;
   Holdings holdings_;
+  Footprint footprint_;
   Traps traps_;
   Heap heap_;
 };

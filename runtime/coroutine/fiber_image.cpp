@@ -48,6 +48,7 @@ Image Fiber::image() {
   body_->enclosing_operation = memory_.enclosing_operation;
   Image image = memory_image();
   image.holdings = holdings_.list();
+  footprint_.save(this_program(), image);
   return image;
 }
 
@@ -100,6 +101,7 @@ FiberPtr Fiber::restore(const SavedState& saved, const ResumeOptions& options,
                          {description.owner.cookie, revival.generation}, description.heap_limit);
   prepare_this_thread();
   if (options.checks) fiber->traps_.reserve(conditions);
+  fiber->footprint_.restore(this_program(), saved.safety(), options.checks);
   load_externals(description);
   const std::vector<Address> adopted = fiber->heap_.restore(saved, revival.adopts_escaped);
   try {
@@ -115,6 +117,7 @@ FiberPtr Fiber::restore(const SavedState& saved, const ResumeOptions& options,
   fiber->errno_address_ = description.errno_address;
   fiber->body_ = pointer_to<BodyBase>(description.root.begin);
   fiber->memory_.enclosing_operation = fiber->body_->enclosing_operation;
+  fiber->footprint_.begin(this_program(), *fiber->body_);
   announce_blocks(saved);
   this_thread.latest = fiber.get();
   return fiber;

@@ -1,5 +1,6 @@
 #include "snapshot/capture/plan.hpp"
 
+#include "schema/base/text.hpp"
 #include "snapshot/capture/reachability.hpp"
 #include "snapshot/capture/safety/check.hpp"
 #include "snapshot/model/block_index.hpp"
@@ -7,6 +8,9 @@
 namespace perdure::detail {
 
 Plan plan_snapshot(Program& program, const Image& image, const SnapshotOptions& options) {
+  if (options.checks && !image.offences.empty()) {
+    fail(Errc::snapshot_refused, "cannot snapshot: ", image.offences.front());
+  }
   const BlockIndex index{image.extents, image.blocks};
   Plan plan;
   plan.build_id = program.build_id();
@@ -16,7 +20,7 @@ Plan plan_snapshot(Program& program, const Image& image, const SnapshotOptions& 
   plan.saved = options.keep_unreachable
                    ? std::vector<bool>(image.blocks.size(), true)
                    : find_reachable(image, index, plan.typing.reached_for_certain);
-  plan.safety = serialize(check.finish(plan.typing, plan.saved));
+  plan.safety = serialize(check.finish(plan.typing, plan.saved)) + image.conditions;
   plan.reach = check.take_reach();
   return plan;
 }

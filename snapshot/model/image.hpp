@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "snapshot/model/address.hpp"
@@ -93,6 +94,12 @@ struct Image : Description {
   std::vector<Holding> holdings;
   /// Those that are complete, and the latest to begin first.
   std::shared_ptr<const std::vector<Initialization>> initializations;
+
+  /// Why it would resume wrongly, apart from what its memory shows. Each names a cause and a
+  /// remedy, and completes "cannot snapshot: ...".
+  std::vector<std::string> offences;
+  /// The fields of a serialized `perdure.v1.Safety` that the runtime fills.
+  std::string conditions;
 };
 
 }  // namespace perdure::detail

@@ -1,0 +1,1 @@
+target_sources(perdure_coroutines PRIVATE c_library_use.cpp)

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "runtime/outside/c_library/c_library_use.hpp"
+#include "runtime/outside/libraries/library_use.hpp"
+#include "runtime/outside/variables/variable_use.hpp"
+
+namespace perdure::v1 {
+class Safety;
+}
+
+namespace perdure::detail {
+
+/// What one coroutine has used of its process's state, without holding a pointer to it.
+class Footprint {
+ public:
+  /// Called before the body first runs in this process: when it is made, and after `restore`.
+  void begin(Program& program, const BodyBase& body);
+
+  /// Called on the caller's stack, before and after each stretch that the coroutine runs.
+  void enter() noexcept {
+    variables_.enter();
+    libraries_.enter();
+    c_library_.enter();
+  }
+  void leave() noexcept {
+    c_library_.leave();
+    libraries_.leave();
+    variables_.leave();
+  }
+
+  /// Adds to the image's offences what no other process could stand in for, and to its conditions
+  /// what a resume must check or put back.
+  void save(Program& program, Image& image);
+  /// Throws `Errc::resume_refused`, if `checks` is set, where this process would go on wrongly.
+  void restore(Program& program, const v1::Safety& saved, bool checks);
+
+ private:
+  VariableUse variables_;
+  LibraryUse libraries_;
+  CLibraryUse c_library_;
+};
+
+}  // namespace perdure::detail

@@ -1,0 +1,1 @@
+target_sources(perdure_coroutines PRIVATE variable_use.cpp)
