@@ -8,7 +8,7 @@
 
 #include "gpu/common/accumulator.hpp"
 #include "gpu/common/totals.hpp"
-#include "gpu/cpu/instruction_set.hpp"
+#include "gpu/cpu/arch/machine.hpp"
 #include "gpu/cpu/scratch_table.hpp"
 
 namespace perdure::detail {

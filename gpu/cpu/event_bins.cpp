@@ -1,11 +1,10 @@
 #include "gpu/cpu/event_bins.hpp"
 
-#include <emmintrin.h>
-
 #include <algorithm>
 #include <utility>
 
 #include "gpu/common/host.hpp"
+#include "gpu/cpu/arch/machine.hpp"
 
 namespace perdure::detail {
 namespace {
@@ -30,18 +29,16 @@ EventBins::EventBins(std::size_t n_slots)
 
 bool EventBins::store_stage(std::uint32_t band) {
   stage_ends_[band] = band * stage_events;
-  const auto* from = reinterpret_cast<const __m128i*>(&stages_[band * stage_events]);
-  auto* to = reinterpret_cast<__m128i*>(bins_.get() + band * bin_events_ + bin_sizes_[band]);
+  const auto* from = &stages_[band * stage_events];
+  auto* to = bins_.get() + band * bin_events_ + bin_sizes_[band];
   // An ordinary store would first read the line from memory, and push the stages out of the cache.
 #pragma GCC unroll 32
-  for (std::size_t i = 0; i < stage_events * sizeof(BinnedEvent) / sizeof *to; ++i) {
-    _mm_stream_si128(to + i, _mm_loadu_si128(from + i));
+  for (std::size_t i = 0; i < stage_events; i += 16 / sizeof(BinnedEvent)) {
+    stream_16_bytes(to + i, from + i);
   }
   bin_sizes_[band] += stage_events;
   return bin_sizes_[band] == bin_events_;
 }
-
-void EventBins::publish() { _mm_sfence(); }
 
 std::span<const BinnedEvent> EventBins::take(std::uint32_t band) {
   auto* const bin = bins_.get() + band * bin_events_;

@@ -57,9 +57,6 @@ class EventBins {
     return std::min<std::size_t>(band_slots, n_slots_ - band * band_slots);
   }
 
-  /// Lets another thread carry on with these bins.
-  static void publish();
-
   /// Empties a bin. Its events are valid until the next `add`.
   std::span<const BinnedEvent> take(std::uint32_t band);
 

@@ -5,8 +5,7 @@
 #include <cstdint>
 #include <span>
 
-#include "gpu/cpu/instruction_set.hpp"
-#include "gpu/cpu/locators.hpp"
+#include "gpu/cpu/arch/machine.hpp"
 #include "gpu/cpu/prefetch.hpp"
 
 namespace perdure::detail {
@@ -14,13 +13,13 @@ namespace perdure::detail {
 /// Reading, locating and adding share one loop, each some events behind the one before, so that the
 /// memory, the vector units and the integer units are all busy at once.
 template <class Locator, class Sink>
-Sink feed_with(const SlotMap& map, std::span<const CompactEvent> events, Sink sink) {
+Sink feed_with(const Locator& locator, const SlotMap& map, std::span<const CompactEvent> events,
+               Sink sink) {
   constexpr std::size_t expect_lag = 2 * group_events;
   constexpr std::size_t add_lag = 6 * group_events;
   constexpr std::size_t ring = 8 * group_events;
   alignas(cache_line_bytes) std::array<std::uint32_t, ring> slots;
   alignas(cache_line_bytes) std::array<PackedSums, ring> sums;
-  const Locator locator{map};
   const auto locate = [&](std::size_t first) {
     prefetch_after(events[first]);
     prefetch_after(events[first + group_events / 2]);
@@ -47,19 +46,14 @@ Sink feed_with(const SlotMap& map, std::span<const CompactEvent> events, Sink si
   return sink;
 }
 
-template <class Sink>
-[[gnu::target("avx2,fma"), gnu::flatten, gnu::noinline]] Sink feed_with_avx2(
-    const SlotMap& map, std::span<const CompactEvent> events, const Sink& sink) {
-  return feed_with<Avx2Locator>(map, events, sink);
-}
-
 /// Calls `add(slot, sums)` on a copy of `sink` for each event, in any order, and returns the copy.
 /// For most events it calls `expect(slot)` a while before.
 template <class Sink>
 Sink feed(InstructionSet set, const SlotMap& map, std::span<const CompactEvent> events,
           const Sink& sink) {
-  return set == InstructionSet::avx2 ? feed_with_avx2(map, events, sink)
-                                     : feed_with<BaselineLocator>(map, events, sink);
+  const auto loop = [&](const auto& locator) { return feed_with(locator, map, events, sink); };
+  return set == InstructionSet::baseline ? loop(BaselineLocator{map})
+                                         : VectorLocator::run(map, loop);
 }
 
 }  // namespace perdure::detail

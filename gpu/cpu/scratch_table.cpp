@@ -115,7 +115,7 @@ void ScratchTable::add(std::span<const CompactEvent> events, std::vector<Spill>&
       feed_to(BinningSink{table, bins_.get()});
     }
   }
-  EventBins::publish();
+  publish_streamed();  // Another thread may carry on with the bins.
 }
 
 void ScratchTable::empty_bins(std::vector<Spill>& spills) {

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "gpu/common/core.hpp"
+#include "gpu/cpu/arch/machine.hpp"
 #include "gpu/cpu/event_bins.hpp"
-#include "gpu/cpu/instruction_set.hpp"
 #include "gpu/cpu/packed_sums.hpp"
 
 namespace perdure::detail {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <emmintrin.h>
+
 #include <string_view>
 #include <vector>
 
@@ -19,5 +21,12 @@ inline std::vector<InstructionSet> supported_instruction_sets() {
   }
   return {InstructionSet::baseline};
 }
+
+/// Copies 16 bytes to an aligned place without bringing it into the cache. Other threads and
+/// devices see them after `publish_streamed`.
+inline void stream_16_bytes(void* to, const void* from) {
+  _mm_stream_si128(static_cast<__m128i*>(to), _mm_loadu_si128(static_cast<const __m128i*>(from)));
+}
+inline void publish_streamed() { _mm_sfence(); }
 
 }  // namespace perdure::detail

@@ -1,7 +1,5 @@
 #pragma once
 
-// Each locator turns a group of events into their slots and their sums, in an order of its own.
-
 #include <immintrin.h>
 
 #include <algorithm>
@@ -9,30 +7,14 @@
 #include <cmath>
 #include <cstdint>
 
-#include "gpu/common/core.hpp"
-#include "gpu/cpu/packed_sums.hpp"
+#include "gpu/cpu/locator.hpp"
 
 namespace perdure::detail {
 
-constexpr std::size_t group_events = 8;
-
-struct BaselineLocator {
-  explicit BaselineLocator(const SlotMap& of) : map(of) {}
-
-  void operator()(const CompactEvent* group, std::uint32_t* slots, PackedSums* sums) const {
-    for (std::size_t i = 0; i < group_events; ++i) {
-      slots[i] = map.slot(group[i]);
-      sums[i] = PackedSums::of(group[i]);
-    }
-  }
-
-  SlotMap map;
-};
-
 /// Divides in doubles, and leaves the groups for which that might not be exact to the baseline.
-class Avx2Locator {
+class VectorLocator {
  public:
-  [[gnu::target("avx2,fma")]] explicit Avx2Locator(const SlotMap& map)
+  [[gnu::target("avx2,fma")]] explicit VectorLocator(const SlotMap& map)
       : map_(map),
         late_bits_(_mm256_set1_epi64x(static_cast<std::int64_t>(-exact_before_ns(map)))),
         per_ns_(
@@ -70,6 +52,13 @@ class Avx2Locator {
                          first);
     _mm256_storeu2_m128i(reinterpret_cast<__m128i*>(sums + 6), reinterpret_cast<__m128i*>(sums + 2),
                          second);
+  }
+
+  /// Calls `loop` with a locator, all compiled as one function for these instructions.
+  template <class Loop>
+  [[gnu::target("avx2,fma"), gnu::flatten, gnu::noinline]] static auto run(const SlotMap& map,
+                                                                           const Loop& loop) {
+    return loop(VectorLocator{map});
   }
 
  private:
