@@ -53,7 +53,6 @@ Report replay(const ReplayOptions& options) {
     if (events_hash) events_hash->update(std::as_bytes(batch));
     kernel.add(batch);
   });
-  if (events_hash) events_hash->flush();
 
   Report report{.source = source->summary(),
                 .features = kernel.finish(),
