@@ -8,14 +8,13 @@
 #include <cstddef>
 #include <cstring>
 
-#include "replay/trace/short_text.hpp"
 #include "schema/trace_types.hpp"
 
 namespace perdure::detail {
 
 /// An integer of any width is read as 8 bytes, and a short string as more, so this many must follow
 /// an event.
-inline constexpr std::size_t event_slack_bytes = short_text_bytes;
+inline constexpr std::size_t event_slack_bytes = 16;
 
 /// The public form of an event's fields.
 replay::Type type_of_fields(const std::vector<FieldDescription>& fields);

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -13,10 +14,25 @@
 #include <utility>
 #include <vector>
 
-#include "replay/trace/field_reader.hpp"
-#include "replay/trace/short_text.hpp"
+#include "schema/base/unaligned.hpp"
 
 namespace perdure::detail {
+
+/// The string at `text` padded with zeros, or nothing if it has 16 bytes or more. It reads 16
+/// wherever the string ends, since measuring and hashing a short name costs more than its event.
+inline std::optional<std::array<std::uint64_t, 2>> short_words(const char* text) {
+  // The lowest bit of the result, if it has any, is the top bit of the first zero byte.
+  const auto zero_marks = [](std::uint64_t word) {
+    return (word - 0x0101'0101'0101'0101) & ~word & 0x8080'8080'8080'8080;
+  };
+  const auto through_lowest = [](std::uint64_t marks) { return marks ^ (marks - 1); };
+  const auto first = load_unaligned<std::uint64_t>(text);
+  const auto second = load_unaligned<std::uint64_t>(text + sizeof first);
+  if ((zero_marks(first) | zero_marks(second)) == 0) return std::nullopt;
+  const std::uint64_t goes_on = -static_cast<std::uint64_t>(zero_marks(first) == 0);
+  return std::array{first & through_lowest(zero_marks(first)),
+                    second & through_lowest(zero_marks(second)) & goes_on};
+}
 
 /// Provisional numbers of recent entities, by keys that tell them apart exactly.
 class EntityCache {
@@ -79,11 +95,11 @@ class EntityTable {
   [[gnu::noinline]] std::uint32_t add(Key key);
 
   /// For an integer, an enum or a string. `integers` is used for values of this one field only.
-  std::uint32_t number_of(const FieldReader& field, const char* found, EntityCache& integers) {
-    const auto look_up = [&] { return add_value(field.value_at(found)); };
-    if (field.is_integral()) return integers.number_of({field.bits_at(found), 0}, look_up);
-    const auto words = short_words(found);
-    return words ? short_texts_.number_of(*words, look_up) : number_of_text(found);
+  std::uint32_t number_of(const replay::Value& value, EntityCache& integers) {
+    const auto look_up = [&] { return add_value(value); };
+    if (value.type().is_integral()) return integers.number_of({value.as_uint(), 0}, look_up);
+    const auto words = short_words(value.as_string().data());
+    return words ? short_texts_.number_of(*words, look_up) : number_of_text(value.as_string());
   }
 
   static NumberedEntities number(const std::vector<EntityTable>& tables);

@@ -64,8 +64,12 @@ void EventCursor::load_packet(const PacketRun& run) {
   state_.bytes_done += bytes;
   if (trace_.clock.to_ns(header->end_cycles) < state_.from_ns) return;
 
-  content_.resize(std::max(content_.size(), bytes + event_slack_bytes));
-  if (in.read(packet_offset_, content_.data(), bytes) < bytes) refuse_shrunk();
+  // The kernel copies much faster to the same place in a cache line as the bytes have in the file.
+  constexpr std::size_t line_bytes = 64;
+  buffer_.resize(std::max(buffer_.size(), line_bytes + bytes + event_slack_bytes));
+  content_ =
+      &buffer_[(packet_offset_ - reinterpret_cast<std::uintptr_t>(buffer_.data())) % line_bytes];
+  if (in.read(packet_offset_, content_, bytes) < bytes) refuse_shrunk();
   thread_id_ = header->thread_id;
   decode(bytes, *header);
 }
@@ -76,56 +80,47 @@ void EventCursor::load_packet(const PacketRun& run) {
   const std::span<const std::uint8_t> unwanted = state_.unwanted;
   const std::uint64_t from_ns = state_.from_ns;
   const std::uint64_t to_ns = state_.to_ns;
-  const char* const limit = content_.data() + content_bytes;
+  const char* const limit = content_ + content_bytes;
   ClockMap::Piece piece = trace_.clock.piece_at(header.begin_cycles);
 
   const std::uint64_t end_cycles = header.end_cycles;
   std::uint64_t least_cycles = std::max(cycles_, header.begin_cycles);
 
-  // Events of one type often follow each other, and looking theirs up would delay finding the next.
-  std::uint32_t id = ~0U;
-  const EventLayout* layout = nullptr;
-  bool is_wanted = false;
-
-  for (char* at = content_.data() + sizeof header; at < limit;) {
+  for (char* at = content_ + sizeof header; at < limit;) {
     if (limit - at < std::ptrdiff_t{sizeof(EventHeader)}) {
       throw damage_at(at, "the event is cut short");
     }
     auto& stamp = *reinterpret_cast<EventHeader*>(at);
     if (big_endian) stamp = {bswap_16(stamp.type), bswap_64(stamp.cycles), bswap_16(stamp.cpu)};
-    if (stamp.type != id) {
-      id = stamp.type;
-      if (id >= layouts.size() || layouts[id].type() == nullptr) {
-        throw damage_at(at, "the metadata has no event type with this id");
-      }
-      layout = &layouts[id];
-      is_wanted = unwanted.empty() || unwanted[layout->type()->index] == 0;
+    if (stamp.type >= layouts.size() || layouts[stamp.type].type() == nullptr) {
+      throw damage_at(at, "the metadata has no event type with this id");
     }
+    const EventLayout& layout = layouts[stamp.type];
     const std::uint64_t cycles = stamp.cycles;
     if (cycles < least_cycles || cycles > end_cycles) {
       throw damage_at(at, "the event's time is out of order");
     }
     char* const fields = at + sizeof(EventHeader);
-    const char* end = big_endian ? swap_bytes_of(layout->type()->fields, fields, limit)
-                                 : layout->end_of(fields, limit);
+    const char* end = big_endian ? swap_bytes_of(layout.type()->fields, fields, limit)
+                                 : layout.end_of(fields, limit);
     if (end == nullptr) throw damage_at(at, "the event is cut short");
     at += end - at;
     cycles_ = least_cycles = cycles;
 
-    if (!is_wanted) continue;
+    if (!unwanted.empty() && unwanted[layout.type()->index] != 0) continue;
     if (cycles > piece.last_cycles) [[unlikely]] {
       piece = trace_.clock.piece_at(cycles);
     }
     const std::uint64_t unix_ns = piece.to_ns(cycles);
     if (unix_ns >= from_ns && unix_ns < to_ns) {
-      events_.push_back({unix_ns, *layout->type(), fields, *this});
+      events_.push_back({unix_ns, *layout.type(), fields, *this});
     }
   }
 }
 
 Error EventCursor::damage_at(const char* event, std::string_view cause) const {
-  return error_at(Errc::corrupt, runs_.front().file->path,
-                  packet_offset_ + (event - content_.data()), cause);
+  return error_at(Errc::corrupt, runs_.front().file->path, packet_offset_ + (event - content_),
+                  cause);
 }
 
 Error EventCursor::error_at_event(const replay::Event& event, std::string_view cause) const {

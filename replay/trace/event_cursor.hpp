@@ -65,7 +65,8 @@ class EventCursor {
 
   std::uint64_t packet_offset_ = 0;
   std::uint64_t thread_id_ = 0;
-  std::vector<char> content_;
+  std::vector<char> buffer_;
+  char* content_ = nullptr;
   std::vector<replay::Event> events_;
 };
 

@@ -32,7 +32,6 @@ class EventLayout {
   [[nodiscard]] const replay::EventType* type() const { return type_; }
 
   /// The end of the fields that start at `at`, or null if it would be past `limit`.
-  /// `event_slack_bytes` after the limit must be readable.
   [[nodiscard]] const char* end_of(const char* at, const char* limit) const {
     for (const auto& [bytes_before, type] : varying_) {
       if (limit - at < bytes_before) return nullptr;
@@ -51,9 +50,6 @@ class EventLayout {
   };
 
   static const char* end_of_string(const char* at, const char* limit) {
-    if (const std::size_t length = short_length(at); length < short_text_bytes) [[likely]] {
-      return at + length < limit ? at + length + 1 : nullptr;
-    }
     const auto* zero = static_cast<const char*>(std::memchr(at, '\0', limit - at));
     return zero == nullptr ? nullptr : zero + 1;
   }

@@ -33,15 +33,15 @@ ProjectionRule default_rule(const std::string& event) {
 }
 
 /// Integers and enums serve for every role, and `also` for this one.
-std::optional<FieldReader> field_for(const replay::EventType& type, const std::string& path,
-                                     replay::Type::Kind also, std::string_view need) {
+std::optional<replay::Field> field_for(const replay::EventType& type, const std::string& path,
+                                       replay::Type::Kind also, std::string_view need) {
   if (path.empty()) return std::nullopt;
   replay::Field field = type.field(path);
   if (!field.type().is_integral() && field.type().kind != also) {
     fail(Errc::invalid_argument, "the field `", path, "` of ", type.name, " is a ",
          field.type().text(), ", and ", need);
   }
-  return FieldReader{std::move(field)};
+  return field;
 }
 
 }  // namespace
@@ -71,9 +71,9 @@ EventProjection::EventProjection(const ProjectionRule& rule, const replay::Event
       error_when_zero_(rule.error_when_zero),
       entities_(&entities) {}
 
-std::optional<std::uint32_t> EventProjection::real_to_latency(const char* found,
+std::optional<std::uint32_t> EventProjection::real_to_latency(replay::Value found,
                                                               ClampedLatencies& clamped) const {
-  const double value = latency_->value_at(found).as_double();
+  const double value = found.as_double();
   if (std::isnan(value)) return std::nullopt;
   const double rounded = std::round(latency_in_ns_ ? value / 1000 : value);
   if (value < 0) ++clamped.negative;

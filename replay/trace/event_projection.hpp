@@ -9,7 +9,6 @@
 #include <string>
 
 #include "replay/trace/entities.hpp"
-#include "replay/trace/field_reader.hpp"
 #include "replay/trace/projection.hpp"
 
 namespace perdure::detail {
@@ -44,22 +43,22 @@ class EventProjection {
   bool project(const replay::Event& event, CompactEvent& out, ClampedLatencies& clamped) {
     bool is_error = false;
     if (error_) {
-      const char* error = error_->find(event);
-      if (error == nullptr) return false;
-      is_error = (error_->bits_at(error) == 0) == error_when_zero_;
+      const auto error = event.find(*error_);
+      if (!error) return false;
+      is_error = (error->as_uint() == 0) == error_when_zero_;
     }
     std::uint32_t entity = 0;
     if (!entity_) {
       entity = number_of_type(event);
-    } else if (const char* value = entity_->find(event)) {
-      entity = entities_->number_of(*entity_, value, integers_);
+    } else if (const auto value = event.find(*entity_)) {
+      entity = entities_->number_of(*value, integers_);
     } else {
       return false;
     }
     std::uint32_t latency_us = 0;
     if (latency_) {
-      const char* latency = latency_->find(event);
-      if (latency == nullptr || !to_latency(latency, latency_us, clamped)) return false;
+      const auto latency = event.find(*latency_);
+      if (!latency || !to_latency(*latency, latency_us, clamped)) return false;
     }
     out = CompactEvent::pack(event.unix_ns(), entity, latency_us, is_error);
     return true;
@@ -68,14 +67,14 @@ class EventProjection {
  private:
   static constexpr std::uint32_t largest_us = std::numeric_limits<std::uint32_t>::max();
 
-  bool to_latency(const char* found, std::uint32_t& us, ClampedLatencies& clamped) const {
-    if (!latency_->is_integral()) [[unlikely]] {
+  bool to_latency(const replay::Value& found, std::uint32_t& us, ClampedLatencies& clamped) const {
+    if (!found.type().is_integral()) [[unlikely]] {
       const std::optional<std::uint32_t> rounded = real_to_latency(found, clamped);
       us = rounded.value_or(0);
       return rounded.has_value();
     }
-    std::uint64_t number = latency_->bits_at(found);
-    if (latency_->is_negative(number)) {
+    std::uint64_t number = found.as_uint();
+    if (found.is_negative()) {
       ++clamped.negative;
       return true;
     }
@@ -88,7 +87,7 @@ class EventProjection {
     return true;
   }
 
-  [[gnu::noinline]] std::optional<std::uint32_t> real_to_latency(const char* found,
+  [[gnu::noinline]] std::optional<std::uint32_t> real_to_latency(replay::Value found,
                                                                  ClampedLatencies& clamped) const;
 
   /// With no entity field, the event type is the entity.
@@ -97,9 +96,9 @@ class EventProjection {
     return *whole_type_;
   }
 
-  std::optional<FieldReader> entity_;
-  std::optional<FieldReader> latency_;
-  std::optional<FieldReader> error_;
+  std::optional<replay::Field> entity_;
+  std::optional<replay::Field> latency_;
+  std::optional<replay::Field> error_;
   bool latency_in_ns_;
   bool error_when_zero_;
   EntityTable* entities_;

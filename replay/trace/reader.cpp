@@ -53,14 +53,10 @@ struct Reader::State {
         damage(traces.damage),
         merged(traces, read, damage) {}
 
-  [[gnu::noinline]] const Event* search() {
-    while (const Event* event = merged.next()) {
-      if (!task || task->accepts(*event)) return event;
-    }
+  [[gnu::noinline]] void reach_end() const {
     if (read.progress) read.progress(read.bytes_total, read.bytes_total);
-    if (defer_damage) return nullptr;
+    if (defer_damage) return;
     if (const std::optional<Error> error = damage.error()) throw Error{*error};
-    return nullptr;
   }
 
   detail::ReadState read;
@@ -86,10 +82,11 @@ Reader& Reader::operator=(Reader&&) noexcept = default;
 Reader::~Reader() = default;
 
 const Event* Reader::next() {
-  if (state_->merged.has_merged() && !state_->task) [[likely]] {
-    return state_->merged.next_merged();
+  while (const Event* event = state_->merged.next()) {
+    if (!state_->task || state_->task->accepts(*event)) return event;
   }
-  return state_->search();
+  state_->reach_end();
+  return nullptr;
 }
 
 void Reader::seek(std::uint64_t unix_ns) {

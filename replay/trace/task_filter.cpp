@@ -42,7 +42,7 @@ TaskEventFilter::TaskEventFilter(const replay::TraceSet& traces, std::string tas
        others.empty() ? "`, nor any other" : "`; the tasks include: ", list);
 }
 
-bool TaskEventFilter::accepts(const replay::Event& event) const {
+[[gnu::noinline]] bool TaskEventFilter::accepts(const replay::Event& event) const {
   const Fields& fields = fields_[event.type().index];
   if (fields.task) return event[*fields.task].as_string() == task_;
   return fields.cookie && cookies_.contains(event[*fields.cookie].as_uint());

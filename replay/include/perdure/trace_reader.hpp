@@ -148,7 +148,6 @@ class Event {
 
  private:
   friend class detail::EventCursor;
-  friend class detail::FieldReader;
   Event(std::uint64_t unix_ns, const EventType& type, const char* fields,
         const detail::EventCursor& cursor)
       : unix_ns_(unix_ns), type_(&type), fields_(fields), cursor_(&cursor) {}

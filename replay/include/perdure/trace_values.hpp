@@ -11,10 +11,6 @@
 #include <string_view>
 #include <vector>
 
-namespace perdure::detail {
-class FieldReader;
-}
-
 namespace perdure::replay {
 
 /// The type of a field, or of all an event's fields together.
@@ -100,7 +96,6 @@ class Value {
 
  private:
   friend class Event;
-  friend class detail::FieldReader;
   Value(const Type& type, const char* data) : type_(&type), data_(data) {}
   [[noreturn]] void refuse(const char* wanted) const;
 
@@ -118,7 +113,6 @@ class Field {
 
  private:
   friend class Event;
-  friend class detail::FieldReader;
   friend struct EventType;
 
   /// Moves on by `offset`, and then past a value of `type`, or into its part number `part`.
