@@ -82,8 +82,8 @@ class Recording {
   void count_lost_event(TracefileWriter& tracefile) noexcept;
 
   template <class Event>
-  static FieldsOf<Event> fields_of(const Event& event) noexcept {
-    return {event};
+  static EventFields fields_of(const Event& event) noexcept {
+    return EventFields::of(event);
   }
   static EventFields fields_of(EventFields fields) noexcept { return fields; }
 

@@ -43,10 +43,8 @@ class TracefileWriter {
     limit_ = cursor_;
   }
 
-  /// Commits the event, or returns false if there is no room for it. `fields` are `EventFields` or
-  /// the `FieldsOf` one type.
-  template <class Fields>
-  bool write(std::uint16_t type, std::uint64_t cycles, const Fields& fields) noexcept {
+  /// Commits the event, or returns false if there is no room for it.
+  bool write(std::uint16_t type, std::uint64_t cycles, EventFields fields) noexcept {
     // The counters of two processors may differ a little, and readers stop if time goes back.
     cycles_ = std::max(cycles_, cycles);
     if (!has_room(sizeof(EventHeader) + fields.most_bytes())) [[unlikely]] {

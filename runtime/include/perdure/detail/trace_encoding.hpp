@@ -220,34 +220,6 @@ constexpr std::size_t most_encoded_bytes() {
 }
 
 /// One event's fields, ready to be written. The event must outlive this.
-template <class Event>
-struct FieldsOf {
-  /// Where there is this much room, the event need not be measured.
-  static constexpr std::size_t most_bytes() noexcept {
-    return std::integral_constant<std::size_t, most_encoded_bytes<Event>()>::value;
-  }
-
-  [[nodiscard]] std::size_t bytes() const noexcept {
-    std::size_t size = 0;
-    auto measure = [&](const void*, std::size_t count) { size += count; };
-    encode_value(event, measure);
-    return size;
-  }
-
-  /// Returns the end of what it wrote. In one function, `out` stays in a register.
-  [[gnu::flatten]] std::byte* write(std::byte* out) const noexcept {
-    auto copy = [&](const void* bytes, std::size_t count) {
-      std::memcpy(out, bytes, count);
-      out += count;
-    };
-    encode_value(event, copy);
-    return out;
-  }
-
-  const Event& event;
-};
-
-/// The `FieldsOf` an event of any type.
 class EventFields {
  public:
   template <class Event>
@@ -255,8 +227,10 @@ class EventFields {
     return {&event, &encoder_of<Event>};
   }
 
+  /// Where there is this much room, the event need not be measured.
   [[nodiscard]] std::size_t most_bytes() const noexcept { return encoder_->most_bytes; }
   [[nodiscard]] std::size_t bytes() const noexcept { return encoder_->bytes(event_); }
+  /// Returns the end of what it wrote.
   std::byte* write(std::byte* out) const noexcept { return encoder_->write(event_, out); }
 
  private:
@@ -267,12 +241,27 @@ class EventFields {
   };
 
   template <class Event>
-  static constexpr Encoder encoder_of{
-      FieldsOf<Event>::most_bytes(),
-      [](const void* event) { return FieldsOf<Event>{*static_cast<const Event*>(event)}.bytes(); },
-      [](const void* event, std::byte* out) {
-        return FieldsOf<Event>{*static_cast<const Event*>(event)}.write(out);
-      }};
+  static std::size_t bytes_of(const void* event) {
+    std::size_t size = 0;
+    auto measure = [&](const void*, std::size_t count) { size += count; };
+    encode_value(*static_cast<const Event*>(event), measure);
+    return size;
+  }
+
+  /// In one function, `out` stays in a register.
+  template <class Event>
+  [[gnu::flatten]] static std::byte* write_to(const void* event, std::byte* out) {
+    auto copy = [&](const void* bytes, std::size_t count) {
+      std::memcpy(out, bytes, count);
+      out += count;
+    };
+    encode_value(*static_cast<const Event*>(event), copy);
+    return out;
+  }
+
+  template <class Event>
+  static constexpr Encoder encoder_of{most_encoded_bytes<Event>(), bytes_of<Event>,
+                                      write_to<Event>};
 
   EventFields(const void* event, const Encoder* encoder) : event_(event), encoder_(encoder) {}
 
