@@ -6,7 +6,6 @@
 #include <cstdio>
 #include <exception>
 #include <string>
-#include <string_view>
 
 #include "cli/inspect/arguments.hpp"
 #include "cli/replay/arguments.hpp"
@@ -37,15 +36,10 @@ int main(int argc, char** argv) {
   app.failure_message([](const CLI::App*, const CLI::Error& error) {
     return printable(error.what()) + "\nRun with --help for more information.\n";
   });
-  // CLI11 takes milliseconds to set up all the commands, and a replay may be over in a few more.
-  if (argc > 1 && std::string_view{argv[1]} == "replay") {
-    add_replay(app);
-  } else {
-    add_inspect(app);
-    add_trace(app);
-    add_replay(app);
-    tasks::add_tasks(app);
-  }
+  add_inspect(app);
+  add_trace(app);
+  add_replay(app);
+  tasks::add_tasks(app);
 
   // A file size limit then fails the write, which is reported and cleaned up.
   std::signal(SIGXFSZ, SIG_IGN);

@@ -43,11 +43,6 @@ std::string_view take_until(std::string_view& text, std::size_t end) {
   return taken;
 }
 
-std::string_view without_blanks(std::string_view text) {
-  take_until(text, text.find_first_not_of(" \t\r\n"));
-  return text.substr(0, text.find_last_not_of(" \t\r\n") + 1);
-}
-
 /// Takes one number and its unit from `text`. Empty if they do not make whole nanoseconds.
 std::optional<WideNs> take_duration_term(std::string_view& text) {
   const std::string_view number = take_until(text, text.find_first_not_of("0123456789."));

@@ -26,12 +26,6 @@ struct JsonErrorFinder : JsonSkipper {
   }
 };
 
-std::string_view without_json_blanks(std::string_view text) {
-  constexpr std::string_view blanks = " \t\r\n";
-  text.remove_prefix(std::min(text.size(), text.find_first_not_of(blanks)));
-  return text.substr(0, text.find_last_not_of(blanks) + 1);
-}
-
 template <class Number>
 Number whole_number(std::string_view json, std::string_view name) {
   Number number{};
@@ -76,7 +70,7 @@ void check_json(std::string_view text) {
 
 JsonMembers::JsonMembers(std::string_view object) {
   check_json(object);
-  if (!without_json_blanks(object).starts_with('{')) fail(Errc::corrupt, "it is not a JSON object");
+  if (!without_blanks(object).starts_with('{')) fail(Errc::corrupt, "it is not a JSON object");
 
   std::size_t depth = 0;
   std::size_t start = object.find('{') + 1;
@@ -92,8 +86,8 @@ JsonMembers::JsonMembers(std::string_view object) {
     } else if (c == ':') {
       colon = i;
     } else if ((c == ',' || c == '}') && colon != 0) {
-      const std::string_view name = without_json_blanks(object.substr(start, colon - start));
-      const std::string_view value = without_json_blanks(object.substr(colon + 1, i - colon - 1));
+      const std::string_view name = without_blanks(object.substr(start, colon - start));
+      const std::string_view value = without_blanks(object.substr(colon + 1, i - colon - 1));
       if (!members_.emplace(nlohmann::json::parse(name).get<std::string>(), value).second) {
         fail(Errc::corrupt, "it has ", name.substr(0, 100), " twice");
       }

@@ -7,6 +7,7 @@
 #include <locale>
 #include <sstream>
 #include <string>
+#include <string_view>
 #include <system_error>
 
 namespace perdure::detail {
@@ -19,6 +20,12 @@ struct Hex {
     return out << "0x" << std::hex << hex.value << std::dec;
   }
 };
+
+inline std::string_view without_blanks(std::string_view text) {
+  constexpr std::string_view blanks = " \t\r\n";
+  text = text.substr(0, text.find_last_not_of(blanks) + 1);
+  return text.substr(text.empty() ? 0 : text.find_first_not_of(blanks));
+}
 
 template <class... Parts>
 [[gnu::cold]] std::string concat(const Parts&... parts) {

@@ -75,9 +75,7 @@ bool may_hold_password(std::string_view url, std::string_view setting, const std
 
 Address::Address(std::string url) : url_(std::move(url)) {
   // A secret read from a file comes with its line's end.
-  constexpr std::string_view blanks = " \t\r\n";
-  url_.erase(url_.find_last_not_of(blanks) + 1);
-  url_.erase(0, url_.find_first_not_of(blanks));
+  url_ = std::string{without_blanks(url_)};
 
   // libpq's own account of a malformed string quotes it.
   const OwnedOptions settings{PQconninfoParse(url_.c_str(), nullptr), PQconninfoFree};

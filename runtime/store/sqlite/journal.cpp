@@ -112,9 +112,7 @@ std::uint64_t Journals::length(TaskKey task) {
 
 void Journals::append(TaskKey task, std::span<const Entry> entries) {
   if (entries.empty()) return;
-  constexpr std::size_t usual_bytes = 512;
   Stretch added;
-  added.entries.reserve(usual_bytes);
   added.position = added.length = length(task);
   for (const Entry& entry : entries) {
     if (entry.position != added.length) {

@@ -2,6 +2,8 @@
 
 #include "runtime/store/sqlite/page_scrubbing.hpp"
 
+#include <boost/endian/conversion.hpp>
+
 #include <algorithm>
 #include <cstring>
 
@@ -14,12 +16,6 @@ constexpr std::uint8_t interior_index_page = 2;
 constexpr std::uint8_t leaf_index_page = 10;
 constexpr std::uint8_t leaf_table_page = 13;
 
-std::size_t big_endian(std::span<const std::uint8_t> bytes) {
-  std::size_t number = 0;
-  for (const std::uint8_t byte : bytes) number = number << 8 | byte;
-  return number;
-}
-
 /// Overflow pages, and lists of free pages, begin with another page's number. In a store of over
 /// 128 GiB that can look like the start of a page with rows.
 bool may_begin_with_page_number(std::span<const std::uint8_t> page, const LockedFile& store) {
@@ -27,21 +23,21 @@ bool may_begin_with_page_number(std::span<const std::uint8_t> page, const Locked
   stat((store.path().native() + "-wal").c_str(), &log);
   // The factor allows for pages that are in neither file yet.
   const auto most_bytes = 2 * static_cast<std::size_t>(store.status().st_size + log.st_size);
-  return big_endian(page.first(4)) <= most_bytes / page.size();
+  return boost::endian::load_big_u32(page.data()) <= most_bytes / page.size();
 }
 
 }  // namespace
 
 std::optional<std::vector<std::uint8_t>> scrubbed(std::span<const std::uint8_t> page,
                                                   const LockedFile& store) {
-  const std::size_t rows = big_endian(page.subspan(3, 2));
+  const std::size_t rows = boost::endian::load_big_u16(&page[3]);
   const bool is_leaf = page[0] == leaf_index_page || page[0] == leaf_table_page;
   // A page of auto-vacuum's map can begin with the same byte, but zeros follow it.
   if (!is_leaf && (page[0] != interior_index_page || rows == 0)) return std::nullopt;
 
   // The header and the rows' offsets come before the unused part, and the rows after it.
   const std::size_t start = (is_leaf ? 8 : 12) + 2 * rows;
-  const std::size_t end = big_endian(page.subspan(5, 2));
+  const std::size_t end = boost::endian::load_big_u16(&page[5]);
   if (start >= end || end > page.size()) return std::nullopt;
   const bool is_blank =
       page[start] == 0 && std::memcmp(&page[start], &page[start] + 1, end - start - 1) == 0;
