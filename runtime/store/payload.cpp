@@ -119,15 +119,6 @@ std::string canonical_json(std::string_view text) {
   return nlohmann::json::parse(text).dump();
 }
 
-void append_json_string(std::string& json, std::string_view text) {
-  const auto is_plain = [](char c) { return c >= ' ' && c != '"' && c != '\\'; };
-  if (std::ranges::all_of(text, is_plain)) {
-    (json += '"').append(text) += '"';
-  } else {
-    json += json_string(text);
-  }
-}
-
 std::string json_string(std::string_view text) {
   return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }

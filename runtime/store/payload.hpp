@@ -29,7 +29,5 @@ std::string_view json_error_text(std::string_view what);
 
 /// `text` as a JSON string, with U+FFFD for bytes that are not UTF-8.
 std::string json_string(std::string_view text);
-/// The same, and quicker for plain ASCII.
-void append_json_string(std::string& json, std::string_view text);
 
 }  // namespace perdure::detail

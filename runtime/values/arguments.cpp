@@ -8,15 +8,17 @@
 #include "runtime/coroutine/fiber.hpp"
 #include "runtime/values/digest_json.hpp"
 #include "runtime/values/digest_message.hpp"
-#include "runtime/values/type_facts.hpp"
 #include "schema/base/text.hpp"
+#include "snapshot/program/program.hpp"
 
 namespace perdure::detail {
 
-namespace {
+const Type* ArgumentRecorder::type_of(TypeProbe probe) {
+  return program_.debug_info().type_of_pointee(static_cast<Address>(probe));
+}
 
-/// The type, or else null and a warning the first time.
-const Type* needed_type(TypeProbe probe) {
+// The type, or else null and a warning the first time.
+const Type* ArgumentRecorder::needed_type(TypeProbe probe) {
   static constinit std::atomic_flag has_warned;
   const Type* type = type_of(probe);
   if (type == nullptr && !has_warned.test_and_set()) {
@@ -29,29 +31,25 @@ const Type* needed_type(TypeProbe probe) {
   return type;
 }
 
-}  // namespace
-
-ArgumentRecorder::ArgumentRecorder(const Fiber& task, ArgumentRecording recording)
-    : task_(task), recording_(recording) {}
+ArgumentRecorder::ArgumentRecorder(Program& program, const Fiber& task, ArgumentRecording recording)
+    : program_(program), task_(task), excerpt_(recording.hide) {
+  if (!recording.may_change) digest_.emplace(program, DigestWriter::Columns::yes);
+}
 
 CallRecord ArgumentRecorder::finish() && {
-  if (!recording_.hide) record_.arguments = std::move(excerpt_).finish();
+  record_.arguments = std::move(excerpt_).finish();
   return std::move(record_);
 }
 
 void ArgumentRecorder::end_argument() {
-  constexpr std::size_t usual_count = 4;
   excerpt_.end_value();
-  const Digest digest = digest_.finish();
-  if (recording_.may_change) return;
-  record_.digests.reserve(usual_count);
-  record_.digests.push_back(digest);
+  if (digest_) record_.digests.push_back(digest_->finish());
 }
 
 void ArgumentRecorder::captures(const void* function, TypeProbe type) {
-  const Type* closure = recording_.may_change ? nullptr : needed_type(type);
+  const Type* closure = digest_ ? needed_type(type) : nullptr;
   if (closure == nullptr) return;
-  record_.captures = digest_members(digest_, function, *closure, task_);
+  record_.captures = digest_members(program_, *digest_, function, *closure, task_);
   // The elements of a captured pack may all have its name.
   for (auto capture = record_.captures.rbegin(); capture != record_.captures.rend(); ++capture) {
     const auto before =
@@ -60,32 +58,34 @@ void ArgumentRecorder::captures(const void* function, TypeProbe type) {
   }
 }
 
-void ArgumentRecorder::label(std::string_view text) { digest_.label(text); }
+void ArgumentRecorder::label(std::string_view text) {
+  if (digest_) digest_->label(text);
+}
 
 void ArgumentRecorder::boolean(bool value) {
-  digest_.boolean(value);
+  if (digest_) digest_->boolean(value);
   excerpt_.add_token(value ? "true" : "false");
 }
 
 void ArgumentRecorder::integer(std::uint64_t bits, bool is_signed) {
-  digest_.integer(bits, is_signed);
+  if (digest_) digest_->integer(bits, is_signed);
   if (excerpt_.is_full()) return;
   excerpt_.add_token(is_signed ? std::to_string(static_cast<std::int64_t>(bits))
                                : std::to_string(bits));
 }
 
 void ArgumentRecorder::real(double value, std::size_t size) {
-  digest_.real(value, size);
+  if (digest_) digest_->real(value, size);
   if (!excerpt_.is_full()) excerpt_.add_real(value);
 }
 
 void ArgumentRecorder::text(std::string_view value) {
-  digest_.text(value);
+  if (digest_) digest_->text(value);
   excerpt_.add_text(value);
 }
 
 void ArgumentRecorder::bytes(std::string_view value) {
-  digest_.text(value);
+  if (digest_) digest_->text(value);
   excerpt_.open('[');
   for (std::size_t i = 0; i < value.size() && !excerpt_.is_full(); ++i) {
     excerpt_.add_token(std::to_string(static_cast<unsigned char>(value[i])));
@@ -94,31 +94,32 @@ void ArgumentRecorder::bytes(std::string_view value) {
 }
 
 void ArgumentRecorder::enumerator(std::uint64_t bits, const Json& form, TypeProbe type) {
-  digest_enumerator(digest_, bits, type_of(type));
+  if (digest_) digest_enumerator(program_, *digest_, bits, type_of(type));
   excerpt_.add_json(form);
 }
 
 void ArgumentRecorder::open(Group group, std::size_t size) {
-  digest_.open(group, size);
+  if (digest_) digest_->open(group, size);
   excerpt_.open('[');
 }
 
 void ArgumentRecorder::close() {
-  digest_.close();
+  if (digest_) digest_->close();
   excerpt_.close(']');
 }
 
 void ArgumentRecorder::cut() {
-  digest_.cut();
+  if (digest_) digest_->cut();
   excerpt_.add_text("...");
 }
 
 void ArgumentRecorder::json(const Json& value) {
-  // Inside a group, so that the argument is of one kind whatever JSON it is.
-  digest_.open(Group::record, 1);
-  digest_json(digest_, value, JsonSource::itself);
-  digest_.close();
   excerpt_.add_json(value);
+  if (!digest_) return;
+  // Inside a group, so that the argument is of one kind whatever JSON it is.
+  digest_->open(Group::record, 1);
+  digest_json(*digest_, value, JsonSource::itself);
+  digest_->close();
 }
 
 void ArgumentRecorder::message(const google::protobuf::Message& value) {
@@ -128,40 +129,42 @@ void ArgumentRecorder::message(const google::protobuf::Message& value) {
     copy->CopyFrom(value);
   }
   Allowance allowance;
-  digest_message(digest_, copy ? *copy : value, allowance);
+  if (digest_) digest_message(*digest_, copy ? *copy : value, allowance);
   excerpt_.add_message(copy ? *copy : value);
 }
 
 // A step's arguments are copies on the process heap, but a child's are still in the task.
 bool ArgumentRecorder::can_read(const void* value, const Type* type) const {
-  return type != nullptr && !recording_.may_change &&
-         (is_wholly_readable(*type) || !task_.holds(address_of(value)));
+  return type != nullptr &&
+         (program_.facts_of(*type).is_wholly_readable || !task_.holds(address_of(value)));
 }
 
 void ArgumentRecorder::members(const void* value, TypeProbe type) {
+  if (!digest_) return;
   const Type* layout = type_of(type);
-  if (!can_read(value, layout)) return digest_.unread();
-  digest_object(digest_, value, *layout, task_);
+  if (!can_read(value, layout)) return digest_->unread();
+  digest_object(program_, *digest_, value, *layout, task_);
 }
 
 // A JSON form may leave members out, and the debug info may be unable to read some.
 void ArgumentRecorder::object(const void* value, TypeProbe type, const Json* form) {
-  const Type* layout = form != nullptr || recording_.may_change ? type_of(type) : needed_type(type);
+  form != nullptr ? excerpt_.add_json(*form) : excerpt_.add_text("(no JSON form)");
+  if (!digest_) return;
+  const Type* layout = form != nullptr ? type_of(type) : needed_type(type);
   const bool reads_members =
       can_read(value, layout) && (form == nullptr || !layout->may_lose_members);
-  digest_.open(Group::record, 1);
+  digest_->open(Group::record, 1);
   if (reads_members) {
-    digest_object(digest_, value, *layout, task_);
+    digest_object(program_, *digest_, value, *layout, task_);
   } else {
-    digest_.unread();
+    digest_->unread();
   }
-  if (form != nullptr && !(reads_members && is_wholly_readable(*layout))) {
-    const bool is_ordered = layout != nullptr && !may_have_hash_order(*layout);
-    digest_.label("JSON");
-    digest_json(digest_, *form, is_ordered ? JsonSource::ordered_class : JsonSource::any_class);
+  if (form != nullptr && !(reads_members && program_.facts_of(*layout).is_wholly_readable)) {
+    const bool is_ordered = layout != nullptr && !program_.facts_of(*layout).may_have_hash_order;
+    digest_->label("JSON");
+    digest_json(*digest_, *form, is_ordered ? JsonSource::ordered_class : JsonSource::any_class);
   }
-  digest_.close();
-  form != nullptr ? excerpt_.add_json(*form) : excerpt_.add_text("(no JSON form)");
+  digest_->close();
 }
 
 }  // namespace perdure::detail

@@ -11,7 +11,7 @@ namespace perdure::detail {
 /// Records what a step or a child of the suspended `task` is given.
 class ArgumentRecorder final : public ArgumentVisitor {
  public:
-  ArgumentRecorder(const Fiber& task, ArgumentRecording recording);
+  ArgumentRecorder(Program& program, const Fiber& task, ArgumentRecording recording);
 
   [[nodiscard]] CallRecord finish() &&;
 
@@ -33,11 +33,14 @@ class ArgumentRecorder final : public ArgumentVisitor {
   void object(const void* value, TypeProbe type, const Json* form) override;
 
  private:
+  const Type* type_of(TypeProbe probe);
+  const Type* needed_type(TypeProbe probe);
   [[nodiscard]] bool can_read(const void* value, const Type* type) const;
 
+  Program& program_;
   const Fiber& task_;
-  ArgumentRecording recording_;
-  DigestWriter digest_{DigestWriter::Columns::yes};
+  /// Empty if the arguments may change.
+  std::optional<DigestWriter> digest_;
   Excerpt excerpt_;
   CallRecord record_;
 };

@@ -49,21 +49,12 @@ std::string find_other_argument(const std::vector<Digest>& recorded,
 
 // It is written by hand, since each step pays for it.
 std::string CallRecord::to_json() const {
-  constexpr std::size_t names_bytes = 32;
-  std::size_t expected_bytes = names_bytes + id.size() + arguments.size();
-  for (const Digest& digest : digests) expected_bytes += digest.base64_size() + 3;
-  for (const auto& [name, digest] : captures)
-    expected_bytes += name.size() + digest.base64_size() + 6;
   std::string text;
   const auto begin_member = [&](std::string_view name) -> std::string& {
-    text.reserve(expected_bytes);
     return text.append(text.empty() ? "{\"" : ",\"").append(name).append("\":");
   };
-  const auto add_digest = [&](const Digest& digest) {
-    digest.append_base64(text += '"');
-    text += "\",";
-  };
-  if (!id.empty()) append_json_string(begin_member("id"), id);
+  const auto add_digest = [&](const Digest& digest) { text += '"' + digest.base64() + "\","; };
+  if (!id.empty()) begin_member("id") += json_string(id);
   if (borrows) begin_member("borrows") += "true";
   if (!arguments.empty()) begin_member("arguments") += arguments;
   if (!digests.empty()) {
@@ -74,8 +65,7 @@ std::string CallRecord::to_json() const {
   if (!captures.empty()) {
     begin_member("captures") += '{';
     for (const auto& [name, digest] : captures) {
-      append_json_string(text, name);
-      text += ':';
+      text += json_string(name) + ':';
       add_digest(digest);
     }
     text.back() = '}';
@@ -87,17 +77,22 @@ std::string CallRecord::to_json() const {
 CallRecord CallRecord::from_json(std::string_view payload) try {
   CallRecord record;
   if (payload.empty()) return record;
-  check_json(payload);
-  const Json json = Json::parse(payload);
   // Release 0.1 recorded a child's id alone.
-  if (json.is_string()) return {.id = json};
-  record.id = json.value("id", "");
-  record.borrows = json.value("borrows", false);
-  if (json.contains("arguments")) record.arguments = JsonMembers{payload}.json("arguments");
-  for (const Json& digest : json.value("digests", Json::array())) {
+  if (payload.starts_with('"')) {
+    check_json(payload);
+    return {.id = Json::parse(payload)};
+  }
+  const JsonMembers members{payload};
+  const auto member = [&]<class T>(std::string_view name, T absent) {
+    return members.has(name) ? Json::parse(members.json(name)).get<T>() : absent;
+  };
+  record.id = member("id", std::string{});
+  record.borrows = member("borrows", false);
+  record.arguments = members.json("arguments");
+  for (const Json& digest : member("digests", Json::array())) {
     record.digests.push_back(Digest::from_base64(digest.get<std::string>()));
   }
-  for (const auto& [name, digest] : json.value("captures", Json::object_t{})) {
+  for (const auto& [name, digest] : member("captures", Json::object_t{})) {
     record.captures.push_back({name, Digest::from_base64(digest.get<std::string>())});
   }
   return record;

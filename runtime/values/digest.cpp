@@ -2,26 +2,17 @@
 
 #include <google/protobuf/stubs/strutil.h>
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <cmath>
 #include <limits>
 
+#include "schema/base/hash.hpp"
 #include "schema/base/text.hpp"
 #include "snapshot/program/program.hpp"
 
 namespace perdure::detail {
-
-std::uint64_t hash_text(std::string_view text) { return XXH3_64bits(text.data(), text.size()); }
-
-std::uint64_t hash_pair(std::uint64_t first, std::uint64_t second) {
-  const std::array words{first, second};
-  return XXH3_64bits(words.data(), sizeof words);
-}
 
 Digest::Digest(std::uint64_t kind) { add_low_bytes(kind, kind_bytes); }
 
@@ -54,18 +45,9 @@ Digest Digest::from_base64(std::string_view text) {
   return digest;
 }
 
-void Digest::append_base64(std::string& text) const {
-  const std::size_t start = text.size();
-  const std::size_t length = base64_size();
-  text.resize(start + length);
-  google::protobuf::Base64Escape(reinterpret_cast<const unsigned char*>(bytes_.data()),
-                                 static_cast<int>(bytes_.size()), &text[start],
-                                 static_cast<int>(length));
-}
-
 std::string Digest::base64() const {
   std::string text;
-  append_base64(text);
+  google::protobuf::Base64Escape({bytes_.data(), bytes_.size()}, &text);
   return text;
 }
 
@@ -154,6 +136,10 @@ void DigestWriter::add_leaf(Piece piece, std::uint64_t value) {
   add_to_level(hash);
 }
 
+void DigestWriter::label(std::uint64_t hash) { label_ = hash_pair(label_, hash); }
+
+void DigestWriter::label(std::string_view text) { label(hash_text(text)); }
+
 void DigestWriter::nothing() { add_leaf(Piece::nothing, 0); }
 
 void DigestWriter::boolean(bool value) { add_leaf(Piece::boolean, value ? 1 : 0); }
@@ -217,7 +203,8 @@ void DigestWriter::close() {
 // The shallowest are kept, and both sides choose among those in the same way.
 void DigestWriter::add_columns(Digest& digest) const {
   constexpr std::size_t max_columns = Digest::max_parts - 2;
-  boost::container::small_vector<std::pair<std::size_t, std::uint64_t>, max_columns> paths;
+  std::vector<std::pair<std::size_t, std::uint64_t>> paths;
+  paths.reserve(columns_.size());
   for (const auto& [path, column] : columns_) paths.emplace_back(column.depth, path);
   const auto kept = static_cast<std::ptrdiff_t>(std::min(paths.size(), max_columns));
   std::partial_sort(paths.begin(), paths.begin() + kept, paths.end());
@@ -238,13 +225,12 @@ void DigestWriter::add_columns(Digest& digest) const {
 Digest DigestWriter::finish() {
   Digest digest{kind_};
   if (is_group_) {
-    static const std::uint64_t build = hash_text(this_program().build_id());
     const std::uint64_t reading = hash_pair(kind_ + (ignores_order_ ? 1 : 0), gaps_);
     std::uint64_t members = 0;
     for (const auto& [path, column] : columns_) members += path + column.enumeration;
     digest.add_part(hash_pair(reading, members), whole_);
-    if (!this_program().build_id().empty())
-      digest.add_part(hash_pair(reading, build + types_), whole_);
+    if (!program_.build_id().empty())
+      digest.add_part(hash_pair(reading, hash_text(program_.build_id()) + types_), whole_);
     if (has_columns_) add_columns(digest);
     columns_.clear();
   } else if (gaps_ == 0) {

@@ -5,20 +5,17 @@
 
 #include <perdure/detail/arguments.hpp>
 
-#include <boost/container/small_vector.hpp>
 #include <boost/container/static_vector.hpp>
 
-#include <array>
 #include <cstdint>
-#include <memory_resource>
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <vector>
 
 namespace perdure::detail {
 
-std::uint64_t hash_text(std::string_view text);
-std::uint64_t hash_pair(std::uint64_t first, std::uint64_t second);
+class Program;
 
 /// Three bytes for the value's kind, and then its parts. A part has six bytes that say what was
 /// hashed, and six of the hash. A number or a text has only its hash after its kind. Journals hold
@@ -39,8 +36,6 @@ class Digest {
   /// A part with two short hashes, of which one must agree.
   void add_either(std::uint64_t key, std::uint64_t first, std::uint64_t second);
 
-  [[nodiscard]] std::size_t base64_size() const { return bytes_.size() / 3 * 4; }
-  void append_base64(std::string& text) const;
   [[nodiscard]] std::string base64() const;
   [[nodiscard]] std::string_view kind() const;
   /// Whether both have a part with one key, and its hashes differ.
@@ -62,11 +57,12 @@ class Digest {
 class DigestWriter {
  public:
   enum class Columns : bool { no, yes };
-  explicit DigestWriter(Columns columns) : has_columns_(columns == Columns::yes) {}
+  DigestWriter(const Program& program, Columns columns)
+      : program_(program), has_columns_(columns == Columns::yes) {}
 
   /// Names the next value. Several labels add up.
-  void label(std::uint64_t hash) { label_ = hash_pair(label_, hash); }
-  void label(std::string_view text) { label(hash_text(text)); }
+  void label(std::uint64_t hash);
+  void label(std::string_view text);
 
   /// Says how the debug info has a type. One build has several types of one label, and may be run
   /// with or without its debug info.
@@ -134,6 +130,7 @@ class DigestWriter {
   void add_to_level(std::uint64_t hash);
   void add_columns(Digest& digest) const;
 
+  const Program& program_;
   bool has_columns_;
   std::uint64_t label_ = 0;
   std::uint64_t kind_ = 0;
@@ -144,12 +141,8 @@ class DigestWriter {
   bool is_group_ = false;
   bool is_cut_ = false;
   bool ignores_order_ = false;
-  // A small value allocates nothing.
-  boost::container::small_vector<Level, 8> levels_;
-  std::array<std::byte, 2048> room_;
-  std::pmr::monotonic_buffer_resource memory_{room_.data(), room_.size(),
-                                              std::pmr::new_delete_resource()};
-  std::pmr::unordered_map<std::uint64_t, Column> columns_{&memory_};
+  std::vector<Level> levels_;
+  std::unordered_map<std::uint64_t, Column> columns_;
 };
 
 }  // namespace perdure::detail

@@ -7,8 +7,8 @@
 #include "runtime/values/allowance.hpp"
 #include "runtime/values/digest_message.hpp"
 #include "runtime/values/iterators.hpp"
-#include "runtime/values/type_facts.hpp"
 #include "schema/base/bytes.hpp"
+#include "schema/base/hash.hpp"
 #include "schema/base/unaligned.hpp"
 #include "snapshot/model/values/elements.hpp"
 #include "snapshot/program/program.hpp"
@@ -20,19 +20,16 @@ namespace {
 /// What a value owns can be read wherever it is. What it refers to may be the process's, or gone.
 class ValueMemory final : public Memory {
  public:
-  ValueMemory(const Fiber* task, const Allowance& allowance) : task_(task), allowance_(allowance) {}
+  ValueMemory(Program& program, const Fiber* task, const Allowance& allowance)
+      : program_(program), task_(task), allowance_(allowance) {}
 
   const std::byte* find(Address address, std::uint64_t size) override {
     const bool is_unsure = task_ != nullptr && allowance_.is_borrowed;
     if (is_unsure && readable_from(address, size).size() < size) return nullptr;
     return pointer_to(address);
   }
-  const Type* class_of(Address vtable) override {
-    return this_program().debug_info().class_of(vtable);
-  }
-  const Code* code_at(Address address) override {
-    return this_program().debug_info().code_at(address);
-  }
+  const Type* class_of(Address vtable) override { return program_.debug_info().class_of(vtable); }
+  const Code* code_at(Address address) override { return program_.debug_info().code_at(address); }
 
   bool is_in_task(Address address) {
     if (task_ == nullptr || !coroutine_area().contains(address)) return false;
@@ -42,12 +39,13 @@ class ValueMemory final : public Memory {
 
   /// Up to `most` bytes of the task or of a constant.
   std::string_view readable_from(Address address, std::uint64_t most) {
-    if (!is_in_task(address)) return this_program().executable().constants_from(address, most);
+    if (!is_in_task(address)) return program_.executable().constants_from(address, most);
     const Range wanted{address, address + std::min(most, region_.end - address)};
     return {pointer_to<char>(address), unpoisoned_part(wanted).size()};
   }
 
  private:
+  Program& program_;
   const Fiber* task_;
   const Allowance& allowance_;
   Range region_;
@@ -80,7 +78,7 @@ bool may_end_a_range(const Type& owner, const Field& field) {
 /// Whether a member may hold, or lead to, bytes that were never set.
 bool may_be_unset(const Type& owner, const Field& field, const TypeFacts& facts) {
   const Type& type = *field.type;
-  if (type.form == Form::array) return may_be_partly_set(owner, field);
+  if (type.form == Form::array) return may_be_partly_set(owner, facts, field);
   const bool is_to_bytes =
       type.form == Form::pointer && type.element != nullptr && is_byte(*type.element);
   return (is_to_bytes && facts.has_length) || may_end_a_range(owner, field);
@@ -88,9 +86,13 @@ bool may_be_unset(const Type& owner, const Field& field, const TypeFacts& facts)
 
 class ObjectDigester {
  public:
-  ObjectDigester(DigestWriter& out, const Fiber& task) : out_(out), memory_(&task, allowance_) {}
-  ObjectDigester(DigestWriter& out, SmartPointers pointers)
-      : out_(out), memory_(nullptr, allowance_), owned_only_(pointers) {}
+  ObjectDigester(Program& program, DigestWriter& out, const Fiber& task)
+      : program_(program), out_(out), memory_(program, &task, allowance_) {}
+  ObjectDigester(Program& program, DigestWriter& out, SmartPointers pointers)
+      : program_(program),
+        out_(out),
+        memory_(program, nullptr, allowance_),
+        owned_only_(pointers) {}
 
   void add(Value value) {
     if (allowance_.depth == Allowance::max_depth) return out_.unread();
@@ -107,7 +109,7 @@ class ObjectDigester {
     if (object.type->form == Form::closure) object = object.part(*object.type->element, 0);
     std::vector<NamedDigest> members;
     if (object.type->form != Form::structure) return members;
-    const TypeFacts& facts = facts_of(*object.type);
+    const TypeFacts& facts = program_.facts_of(*object.type);
     if (facts.is_opaque || (owned_only_ && object.type->may_lose_members)) return members;
     members.reserve(object.type->fields.size());
     for (const Field& field : object.type->fields) {
@@ -185,7 +187,7 @@ class ObjectDigester {
     if (type.form == Form::boolean) return out_.boolean(bits != 0);
     if (memory_.is_in_task(bits)) return out_.unread();
     if (type.enumerators.empty()) return out_.integer(bits, type.form == Form::signed_integer);
-    digest_enumerator(out_, bits, &type);
+    digest_enumerator(program_, out_, bits, &type);
   }
 
   void add_real(const std::byte* bytes, std::uint64_t size, const Type& type) {
@@ -196,7 +198,7 @@ class ObjectDigester {
   }
 
   void add_class(Value object) {
-    const TypeFacts& facts = facts_of(*object.type);
+    const TypeFacts& facts = program_.facts_of(*object.type);
     if (facts.is_json) return add_json(object);
     if (facts.is_iterator)
       return owned_only_ ? out_.unread() : borrowing([&] { add_iterated(object); });
@@ -217,10 +219,11 @@ class ObjectDigester {
     const std::optional<Address> address = element_address(memory_, iterator);
     if (address == 0U) return out_.nothing();
     const Type* type = iterator.type->iterated;
-    if (address && type->size == 0) type = this_program().debug_info().definition_of(*type);
+    if (address && type->size == 0) type = program_.debug_info().definition_of(*type);
     if (!address || type == nullptr) return out_.unread();
-    const auto element = facts_of(*type).message_offset ? polymorphic_at(memory_, *address)
-                                                        : value_at(memory_, *type, *address);
+    const auto element = program_.facts_of(*type).message_offset
+                             ? polymorphic_at(memory_, *address)
+                             : value_at(memory_, *type, *address);
     // Only a captured iterator, or a captured reference to one, is sure to be in use.
     add_possibly_gone(element, allowance_.depth > 2);
   }
@@ -233,7 +236,7 @@ class ObjectDigester {
   }
 
   void add_record(Value object) {
-    const TypeFacts& facts = facts_of(*object.type);
+    const TypeFacts& facts = program_.facts_of(*object.type);
     const bool is_absent =
         facts.presence != nullptr && object.bytes[facts.presence->offset] == std::byte{};
     out_.open(Group::record, 0);
@@ -281,7 +284,7 @@ class ObjectDigester {
     }
     std::optional<Value> target = read_target(memory_, pointer);
     if (element->size == 0 && pointer.type->form != Form::weak_pointer) {
-      element = this_program().debug_info().definition_of(*element);
+      element = program_.debug_info().definition_of(*element);
       if (element != nullptr) target = value_at(memory_, *element, address);
     }
     // A lambda uses what it captures, but an object may keep a pointer that it no longer needs.
@@ -325,7 +328,7 @@ class ObjectDigester {
     const bool is_set = type.form == Form::tree || type.form == Form::hash_table;
     out_.open(is_set ? Group::set : Group::sequence, elements.size().value_or(0));
     const bool has_own_order =
-        !is_set || (type.form == Form::tree && !may_have_hash_order(*type.key) &&
+        !is_set || (type.form == Form::tree && !program_.facts_of(*type.key).may_have_hash_order &&
                     type.key->form != Form::shared_pointer && type.key->form != Form::weak_pointer);
     const bool is_whole = has_own_order ? add_from_the_first(elements) : add_in_any_order(elements);
     if (!is_whole || elements.is_broken()) out_.cut();
@@ -371,6 +374,7 @@ class ObjectDigester {
     return true;
   }
 
+  Program& program_;
   DigestWriter& out_;
   Allowance allowance_;
   ValueMemory memory_;
@@ -386,29 +390,31 @@ Value value_here(const void* object, const Type& type) {
 
 }  // namespace
 
-void digest_enumerator(DigestWriter& out, std::uint64_t bits, const Type* enumeration) {
+void digest_enumerator(Program& program, DigestWriter& out, std::uint64_t bits,
+                       const Type* enumeration) {
   if (enumeration == nullptr) return out.enumerator(bits, {}, 0);
   const auto has_number = [&](const Enumerator& enumerator) {
     return static_cast<std::uint32_t>(enumerator.value) == static_cast<std::uint32_t>(bits);
   };
   const auto named = std::ranges::find_if(enumeration->enumerators, has_number);
   out.enumerator(bits, named != enumeration->enumerators.end() ? std::string_view{named->name} : "",
-                 facts_of(*enumeration).label);
+                 program.facts_of(*enumeration).label);
 }
 
-void digest_object(DigestWriter& out, const void* object, const Type& type, const Fiber& task) {
-  ObjectDigester{out, task}.add(value_here(object, type));
+void digest_object(Program& program, DigestWriter& out, const void* object, const Type& type,
+                   const Fiber& task) {
+  ObjectDigester{program, out, task}.add(value_here(object, type));
 }
 
-std::vector<NamedDigest> digest_members(DigestWriter& out, const void* object, const Type& type,
-                                        const Fiber& task) {
-  return ObjectDigester{out, task}.members_of(value_here(object, type));
+std::vector<NamedDigest> digest_members(Program& program, DigestWriter& out, const void* object,
+                                        const Type& type, const Fiber& task) {
+  return ObjectDigester{program, out, task}.members_of(value_here(object, type));
 }
 
-std::vector<NamedDigest> digest_owned_members(const void* object, const Type& type,
-                                              SmartPointers pointers) {
-  DigestWriter out{DigestWriter::Columns::no};
-  return ObjectDigester{out, pointers}.members_of(value_here(object, type));
+std::vector<NamedDigest> digest_owned_members(Program& program, const void* object,
+                                              const Type& type, SmartPointers pointers) {
+  DigestWriter out{program, DigestWriter::Columns::no};
+  return ObjectDigester{program, out, pointers}.members_of(value_here(object, type));
 }
 
 }  // namespace perdure::detail

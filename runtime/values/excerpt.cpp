@@ -10,12 +10,6 @@
 
 namespace perdure::detail {
 
-Excerpt::Excerpt() {
-  constexpr std::size_t usual_bytes = 100;
-  text_.reserve(usual_bytes);
-  text_ += '[';
-}
-
 void Excerpt::add_token(std::string_view token) {
   if (!is_full()) text_.append(token) += ',';
 }
@@ -29,9 +23,7 @@ void Excerpt::add_real(double value) {
 }
 
 void Excerpt::add_text(std::string_view text) {
-  if (is_full()) return;
-  append_json_string(text_, text.substr(0, max_bytes));
-  text_ += ',';
+  if (!is_full()) add_token(json_string(text.substr(0, max_bytes)));
 }
 
 void Excerpt::add_name(std::string_view name) {
@@ -101,7 +93,7 @@ void Excerpt::add_message(const google::protobuf::Message& message) {
 }
 
 void Excerpt::end_value() {
-  if (is_full()) {
+  if (is_full() && !is_hidden_) {
     const std::string beginning = text_.substr(start_, max_bytes) + "...";
     text_.resize(start_);
     (text_ += json_string(beginning)) += ',';

@@ -15,7 +15,8 @@ class Excerpt {
  public:
   static constexpr std::size_t max_bytes = 512;
 
-  Excerpt();
+  /// A hidden one has no room for anything.
+  explicit Excerpt(bool is_hidden) : is_hidden_(is_hidden) {}
 
   /// A number, or other text that is JSON already.
   void add_token(std::string_view token);
@@ -27,7 +28,7 @@ class Excerpt {
   void open(char bracket);
   void close(char bracket);
 
-  [[nodiscard]] bool is_full() const { return text_.size() - start_ > max_bytes; }
+  [[nodiscard]] bool is_full() const { return is_hidden_ || text_.size() - start_ > max_bytes; }
 
   /// If the value was too long, it becomes a string with its beginning.
   void end_value();
@@ -38,8 +39,9 @@ class Excerpt {
   void add_name(std::string_view name);
   void add_field(const FieldValue& value);
 
+  bool is_hidden_;
   /// Each value ends with a comma.
-  std::string text_;
+  std::string text_ = "[";
   /// Of the present value.
   std::size_t start_ = 1;
 };

@@ -62,29 +62,33 @@ std::string ordered_bytes(const protobuf::Message& message) {
   return bytes;
 }
 
-/// Does the same inside each `Any`, so that equal messages have equal bytes.
-void order_packed_messages(protobuf::Message& message, std::size_t depth) {
+/// Does the same inside each `Any`, so that equal messages have equal bytes. Returns whether
+/// there was one.
+bool order_packed_messages(protobuf::Message& message, std::size_t depth) {
   constexpr std::size_t max_packing_depth = 100;
   const protobuf::Reflection& reflection = *message.GetReflection();
   if (is_any(message)) {
     const auto content = depth < max_packing_depth ? unpack_any(message) : nullptr;
-    if (content == nullptr) return;
+    if (content == nullptr) return false;
     order_packed_messages(*content, depth + 1);
     reflection.SetString(&message, any_value_field(message), ordered_bytes(*content));
-    return;
+    return true;
   }
+  bool has_any = false;
   std::vector<const protobuf::FieldDescriptor*> fields;
   reflection.ListFields(message, &fields);
   for (const protobuf::FieldDescriptor* field : fields) {
     if (field->message_type() == nullptr) continue;
     if (!field->is_repeated()) {
-      order_packed_messages(*reflection.MutableMessage(&message, field), depth + 1);
+      has_any |= order_packed_messages(*reflection.MutableMessage(&message, field), depth + 1);
       continue;
     }
     for (int i = 0; i < reflection.FieldSize(message, field); ++i) {
-      order_packed_messages(*reflection.MutableRepeatedMessage(&message, field, i), depth + 1);
+      has_any |=
+          order_packed_messages(*reflection.MutableRepeatedMessage(&message, field, i), depth + 1);
     }
   }
+  return has_any;
 }
 
 /// The parser reads "-0", and no other text, as a signed integer that is 0.
@@ -167,8 +171,7 @@ Json message_to_json(const protobuf::Message& message) {
          " lacks a required field, or has a string that is not UTF-8");
   }
   // The type in an `Any` has a slash.
-  if (wire.bytes.find('/') != std::string::npos) {
-    order_packed_messages(*copy, 0);
+  if (wire.bytes.find('/') != std::string::npos && order_packed_messages(*copy, 0)) {
     wire.bytes = ordered_bytes(*copy);
   }
   return store_message(wire, json_form(*message.GetDescriptor(), wire.bytes));

@@ -8,9 +8,9 @@
 
 #include "runtime/memory/context.hpp"
 #include "runtime/values/digest_object.hpp"
-#include "runtime/values/type_facts.hpp"
 #include "schema/base/text.hpp"
 #include "snapshot/program/debug/names.hpp"
+#include "snapshot/program/program.hpp"
 
 namespace perdure::detail {
 
@@ -148,20 +148,21 @@ void require_faithful_reading(const Json& given, Json (*convert)(const Json&),
 void require_same_members(const void* value, const void* read_back, TypeProbe probe,
                           const std::type_info& type) {
   const ProcessHeapScope process_heap;
-  const Type* layout = type_of(probe);
+  Program& program = this_program();
+  const Type* layout = program.debug_info().type_of_pointee(static_cast<Address>(probe));
   if (layout == nullptr) return;
   // A pointer that the conversion omits may lead to what another thread is changing, so pointers
   // are followed only once both sides are known to have the same ones.
   for (const auto pointers : {SmartPointers::are_null_or_not, SmartPointers::are_followed}) {
-    const auto before = digest_owned_members(value, *layout, pointers);
-    const auto after = digest_owned_members(read_back, *layout, pointers);
+    const auto before = digest_owned_members(program, value, *layout, pointers);
+    const auto after = digest_owned_members(program, read_back, *layout, pointers);
     for (std::size_t i = 0; i < std::min(before.size(), after.size()); ++i) {
       if (!before[i].digest.contradicts(after[i].digest)) continue;
       fail(Errc::invalid_argument, "the member `", before[i].name, "` of `", readable_name(type),
            "` would not come back from JSON as it is; convert all of it in to_json and from_json, "
            "or declare `static constexpr bool perdure_may_lose_members = true` in its class");
     }
-    if (is_wholly_readable(*layout)) return;
+    if (program.facts_of(*layout).is_wholly_readable) return;
   }
 }
 

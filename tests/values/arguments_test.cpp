@@ -5,6 +5,7 @@
 
 #include "old.pb.h"
 #include "runtime/values/digest_json.hpp"
+#include "snapshot/program/program.hpp"
 #include "tests/values/support.hpp"
 
 namespace perdure::test {
@@ -29,7 +30,7 @@ std::set<std::string> sorted_lines(const Outcome& outcome) {
 }
 
 detail::Digest digest_of(const char* json) {
-  detail::DigestWriter writer{detail::DigestWriter::Columns::yes};
+  detail::DigestWriter writer{detail::this_program(), detail::DigestWriter::Columns::yes};
   digest_json(writer, detail::Json::parse(json), detail::JsonSource::ordered_class);
   return writer.finish();
 }

@@ -126,14 +126,11 @@ void visit_container(ArgumentVisitor& visitor, const T& container) {
   // A hash table cannot be walked backwards.
   constexpr bool is_ordered = !requires { typename T::key_type; }
   &&requires(Iterator at) { --at; };
-  constexpr bool is_array = requires { std::tuple_size<T>::value; };
-  // A class may derive from a container, or pose as one, and have more members.
-  constexpr bool is_only_elements = is_class_template<T> || is_array;
   // Copying a view costs nothing, so reading it must be bounded.
   constexpr std::size_t most =
-      std::is_trivially_copyable_v<T> && !is_array ? max_viewed_elements : SIZE_MAX;
+      std::is_trivially_copyable_v<T> && !is_fixed_array<T> ? max_viewed_elements : SIZE_MAX;
   const auto size = size_of_container(container);
-  if constexpr (std::contiguous_iterator<Iterator> && is_ordered && is_only_elements &&
+  if constexpr (std::contiguous_iterator<Iterator> && is_ordered && is_only_elements<T> &&
                 sizeof(Element) == 1 &&
                 (std::is_integral_v<Element> || std::is_same_v<Element, std::byte>)) {
     if (size <= most) {
@@ -147,7 +144,7 @@ void visit_container(ArgumentVisitor& visitor, const T& container) {
   auto at = container.begin();
   for (std::size_t i = 0; i < count; ++i, ++at) visit_value(visitor, *at);
   if (count < size) visitor.cut();
-  if constexpr (!is_only_elements) visitor.members(std::addressof(container), probe_for<T>());
+  if constexpr (!is_only_elements<T>) visitor.members(std::addressof(container), probe_for<T>());
   visitor.close();
 }
 

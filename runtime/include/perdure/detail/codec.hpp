@@ -43,7 +43,7 @@ struct Codec {
       return message_to_json(value);
     } else if constexpr (has_to_json<T>) {
       Json json = unlike_stored_messages(Json(value));
-      require_round_trip(value);
+      require_round_trip(value, &json);
       return json;
     } else {
       static_assert(sizeof(T) == 0,

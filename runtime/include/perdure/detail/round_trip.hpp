@@ -45,33 +45,33 @@ constexpr bool has_own_equality() {
 
 /// Reads back what a conversion of the user's own has written.
 template <class T>
-void require_own_round_trip(const T& value) {
+void require_own_round_trip(const T& value, const Json* written) {
   std::optional<T> read_back;
   Json json;
   try {
-    json = Json(value);
-    read_back.emplace(json.get<T>());
+    if (written == nullptr) written = &(json = Json(value));
+    read_back.emplace(written->get<T>());
   } catch (...) {
     // Whoever does read it as this type is told so.
     return;
   }
   if constexpr (std::is_enum_v<T>) {
     if (*read_back != value) {
-      fail_as_other_enumerator(typeid(T), static_cast<std::int64_t>(value), json);
+      fail_as_other_enumerator(typeid(T), static_cast<std::int64_t>(value), *written);
     }
   } else {
     require_same_members(std::addressof(value), std::addressof(*read_back), probe_for<T>(),
                          typeid(T));
     if constexpr (has_own_equality<T>()) {
       // An `==` that compares addresses, as of a `shared_ptr`, tells any two copies apart.
-      if (!(*read_back == value) && *read_back == json.get<T>()) fail_as_unequal(typeid(T));
+      if (!(*read_back == value) && *read_back == written->get<T>()) fail_as_unequal(typeid(T));
     }
   }
 }
 
-/// Refuses a value that would not come back from its JSON as it is.
+/// Refuses a value that would not come back from its JSON as it is, which may be `written` already.
 template <class T>
-void require_round_trip(const T& value) {
+void require_round_trip(const T& value, const Json* written = nullptr) {
   constexpr bool may_lose = requires { T::perdure_may_lose_members; };
   if constexpr (is_text<T> || nlohmann::detail::is_basic_json<T>::value || may_lose) {
     return;
@@ -87,11 +87,9 @@ void require_round_trip(const T& value) {
     if constexpr (Container<T>) {
       for (const auto& element : value) require_round_trip(element);
     }
-    constexpr bool is_only_elements =
-        Container<T> && (is_class_template<T> || requires { std::tuple_size<T>::value; });
-    if constexpr (!is_only_elements) {
+    if constexpr (!is_only_elements<T>) {
       if constexpr (has_to_json<T> && has_from_json<T> && std::is_move_constructible_v<T>) {
-        require_own_round_trip(value);
+        require_own_round_trip(value, written);
       }
     }
   }

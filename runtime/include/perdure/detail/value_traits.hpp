@@ -72,6 +72,15 @@ concept Container = !nlohmann::detail::is_basic_json<T>::value && requires(const
   requires !std::is_same_v<typename T::value_type, T>;
 };
 
+template <class T>
+constexpr bool is_fixed_array = requires {
+  std::tuple_size<T>::value;
+};
+
+/// A class may derive from a container, or pose as one, and have more members.
+template <class T>
+constexpr bool is_only_elements = Container<T> && (is_class_template<T> || is_fixed_array<T>);
+
 /// The address of a function whose debug info leads to a type.
 enum class TypeProbe : std::uintptr_t {};
 

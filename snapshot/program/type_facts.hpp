@@ -1,10 +1,5 @@
 #pragma once
 
-// What a digest needs to know about a type from the debug info. Any thread may ask, on the process
-// heap.
-
-#include <perdure/detail/value_traits.hpp>
-
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
@@ -14,6 +9,7 @@
 
 namespace perdure::detail {
 
+/// What a digest needs to know about a type from the debug info.
 struct TypeFacts {
   /// Of a class, its name without namespaces and template arguments. Of an enumeration, its
   /// enumerators, since the numbers of two different lists cannot be compared.
@@ -30,23 +26,18 @@ struct TypeFacts {
   bool is_json = false;
   /// Where its `google::protobuf::Message` is.
   std::optional<std::uint64_t> message_offset;
+  /// The debug info can read all of any value, which owns all that it leads to.
+  bool is_wholly_readable = false;
+  /// It may hold a container whose order comes from hashes or addresses.
+  bool may_have_hash_order = false;
 };
 
-const TypeFacts& facts_of(const Type& type);
-
-/// Null where there is no debug info.
-const Type* type_of(TypeProbe probe);
+TypeFacts find_type_facts(const Type& type);
 
 /// Whether an array may have elements that were never set.
-bool may_be_partly_set(const Type& owner, const Field& array);
+bool may_be_partly_set(const Type& owner, const TypeFacts& facts, const Field& array);
 
 /// Whether the name has one of these words, as `last_item` and `lastItem` have "last".
 bool has_word(std::string_view name, std::initializer_list<std::string_view> words);
-
-/// Whether the debug info can read all of any value, which owns all that it leads to.
-bool is_wholly_readable(const Type& type);
-
-/// Whether it may hold a container whose order comes from hashes or addresses.
-bool may_have_hash_order(const Type& type);
 
 }  // namespace perdure::detail

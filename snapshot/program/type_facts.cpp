@@ -1,40 +1,16 @@
-#include "runtime/values/type_facts.hpp"
+#include "snapshot/program/type_facts.hpp"
 
 #include <boost/algorithm/string/predicate.hpp>
 
 #include <algorithm>
-#include <mutex>
-#include <shared_mutex>
-#include <unordered_map>
 #include <unordered_set>
 
-#include "runtime/values/digest.hpp"
+#include "schema/base/hash.hpp"
 #include "snapshot/program/debug/names.hpp"
-#include "snapshot/program/program.hpp"
 
 namespace perdure::detail {
 
 namespace {
-
-/// Works out `find(type)` once.
-template <auto find>
-const auto& remembered(const Type& type) {
-  struct Known {
-    std::shared_mutex mutex;
-    std::unordered_map<const Type*, decltype(find(type))> answers;
-  };
-  // Never destroyed, since tasks may run while the process exits.
-  static Known& known = *new Known;
-  {
-    const std::shared_lock lock{known.mutex};
-    if (const auto found = known.answers.find(&type); found != known.answers.end()) {
-      return found->second;
-    }
-  }
-  const auto answer = find(type);
-  const std::lock_guard lock{known.mutex};
-  return known.answers.emplace(&type, answer).first->second;
-}
 
 /// Whether it has, in itself, what a container keeps its elements in.
 bool has_storage(const Type& type) {
@@ -74,7 +50,14 @@ std::optional<std::uint64_t> message_offset_in(const Type& type) {
   return std::nullopt;
 }
 
-TypeFacts find_facts(const Type& type) {
+bool is_json_value(const Type& type) {
+  return type.form == Form::structure && type.package.starts_with("nlohmann") &&
+         type.fields.size() >= 2 && type.fields[0].name == "m_type" &&
+         type.fields[1].name == "m_value";
+}
+
+/// Those that do not depend on all that the type is made of.
+TypeFacts own_facts(const Type& type) {
   TypeFacts facts;
   for (const Enumerator& enumerator : type.enumerators) {
     // Compilers differ in whether they extend the sign.
@@ -86,8 +69,7 @@ TypeFacts find_facts(const Type& type) {
   facts.label = hash_text(stem);
   facts.message_offset = message_offset_in(type);
   facts.has_length = std::ranges::any_of(type.fields, is_length);
-  facts.is_json = type.package.starts_with("nlohmann") && type.fields.size() >= 2 &&
-                  type.fields[0].name == "m_type" && type.fields[1].name == "m_value";
+  facts.is_json = is_json_value(type);
   facts.is_iterator = boost::icontains(stem, "iterator");
   facts.is_opaque = type.package == "perdure" || type.package.starts_with("perdure::detail") ||
                     type.role != Role::none || manages_storage(type);
@@ -102,18 +84,12 @@ TypeFacts find_facts(const Type& type) {
 
 /// Whether `holds` for the type, or for any that it is made of.
 bool has_part(const Type* type, bool (*holds)(const Type&), std::unordered_set<const Type*>& seen) {
-  if (type == nullptr || !seen.insert(type).second || facts_of(*type).is_json) return false;
+  if (type == nullptr || !seen.insert(type).second || is_json_value(*type)) return false;
   const auto has = [&](const Type* part) { return has_part(part, holds, seen); };
   return holds(*type) || has(type->element) || std::ranges::any_of(type->parameters, has) ||
          std::ranges::any_of(type->fields, [&](const Field& field) {
            return field.kind != Field::Kind::vtable_pointer && has(field.type);
          });
-}
-
-template <bool (*holds)(const Type&)>
-bool find_part(const Type& type) {
-  std::unordered_set<const Type*> seen;
-  return has_part(&type, holds, seen);
 }
 
 bool is_untyped_or_address(const Type& type) {
@@ -132,21 +108,24 @@ bool has_hash_order(const Type& type) {
 
 bool has_gaps(const Type& type) {
   using enum Form;
-  const TypeFacts& facts = facts_of(type);
+  const TypeFacts facts = own_facts(type);
   return is_untyped_or_address(type) || is_smart_pointer(type) || type.form == reference ||
          type.form == string_view || type.form == span || type.form == function_pointer ||
          type.form == function_object || facts.is_opaque || facts.message_offset ||
          std::ranges::any_of(type.fields, [&](const Field& field) {
-           return field.type->form == array && may_be_partly_set(type, field);
+           return field.type->form == array && may_be_partly_set(type, facts, field);
          });
 }
 
 }  // namespace
 
-const TypeFacts& facts_of(const Type& type) { return remembered<find_facts>(type); }
-
-const Type* type_of(TypeProbe probe) {
-  return this_program().debug_info().type_of_pointee(static_cast<std::uintptr_t>(probe));
+TypeFacts find_type_facts(const Type& type) {
+  TypeFacts facts = own_facts(type);
+  std::unordered_set<const Type*> seen;
+  facts.is_wholly_readable = !has_part(&type, has_gaps, seen);
+  seen.clear();
+  facts.may_have_hash_order = has_part(&type, has_hash_order, seen);
+  return facts;
 }
 
 bool has_word(std::string_view name, std::initializer_list<std::string_view> words) {
@@ -166,16 +145,11 @@ bool has_word(std::string_view name, std::initializer_list<std::string_view> wor
   return false;
 }
 
-bool may_be_partly_set(const Type& owner, const Field& array) {
+bool may_be_partly_set(const Type& owner, const TypeFacts& facts, const Field& array) {
   const auto names_storage = [](std::string_view name) {
     return has_word(name, {"storage", "buf", "buffer"});
   };
-  return facts_of(owner).has_length || names_storage(array.name) ||
-         names_storage(debug::stem_of(owner.name));
+  return facts.has_length || names_storage(array.name) || names_storage(debug::stem_of(owner.name));
 }
-
-bool is_wholly_readable(const Type& type) { return !remembered<find_part<has_gaps>>(type); }
-
-bool may_have_hash_order(const Type& type) { return remembered<find_part<has_hash_order>>(type); }
 
 }  // namespace perdure::detail
