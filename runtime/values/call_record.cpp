@@ -83,7 +83,7 @@ CallRecord CallRecord::from_json(std::string_view payload) try {
     return {.id = Json::parse(payload)};
   }
   const JsonMembers members{payload};
-  const auto member = [&]<class T>(std::string_view name, T absent) {
+  const auto member = [&]<class T>(std::string_view name, const T& absent) {
     return members.has(name) ? Json::parse(members.json(name)).get<T>() : absent;
   };
   record.id = member("id", std::string{});
