@@ -24,6 +24,7 @@ find_path(PERDURE_xxhash_INCLUDE_DIR xxhash.h)
 if(NOT PERDURE_xxhash_INCLUDE_DIR)
   message(FATAL_ERROR "building perdure needs <xxhash.h>; on Debian, install libxxhash-dev")
 endif()
+target_include_directories(perdure_snapshot SYSTEM PRIVATE ${PERDURE_xxhash_INCLUDE_DIR})
 target_include_directories(perdure_perdure SYSTEM PRIVATE ${PERDURE_xxhash_INCLUDE_DIR})
 
 target_link_libraries(perdure_trace PUBLIC perdure::snapshot)

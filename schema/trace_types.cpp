@@ -2,7 +2,6 @@
 
 #include <zlib.h>
 
-#include <algorithm>
 #include <cstdio>
 #include <utility>
 
@@ -142,11 +141,6 @@ FieldType FieldType::struct_of(std::vector<FieldDescription> members) {
 }
 
 const FieldType& FieldType::element() const { return members.front().type; }
-
-const std::string* FieldType::label_of(std::uint64_t value) const {
-  const auto found = std::ranges::find(labels, value, &EnumLabel::value);
-  return found == labels.end() ? nullptr : &found->name;
-}
 
 std::string metadata_text(const TraceDescription& trace) {
   std::string text = concat(metadata_signature, trace_format_version, ";\n};\n", aliases);

@@ -84,8 +84,6 @@ struct FieldType {
   [[nodiscard]] bool is_signed() const {
     return kind == Kind::signed_integer || kind == Kind::signed_enumeration;
   }
-  /// An enumeration's first name for the value, or null.
-  [[nodiscard]] const std::string* label_of(std::uint64_t value) const;
 };
 
 using SequenceLength = std::uint32_t;

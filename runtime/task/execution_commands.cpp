@@ -14,6 +14,7 @@
 #include "runtime/trace/task_events.hpp"
 #include "runtime/values/arguments.hpp"
 #include "schema/base/text.hpp"
+#include "snapshot/program/program.hpp"
 
 namespace perdure::detail {
 
@@ -40,7 +41,7 @@ bool refers_to(const Fiber& fiber, const StepCall& copy) {
 template <class Call>
 CallRecord record_call(const Call& call, const Fiber& task, ArgumentRecording recording) {
   if (recording.hide && recording.may_change) return {};
-  ArgumentRecorder recorder{task, recording};
+  ArgumentRecorder recorder{this_program(), task, recording};
   call.visit(recorder);
   return std::move(recorder).finish();
 }

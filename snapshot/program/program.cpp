@@ -54,6 +54,16 @@ debug::DebugInfo& Program::debug_info() { return debug_info_.get(executable()); 
 MachineCode& Program::code() { return code_.get(executable(), symbols()); }
 Liveness& Program::liveness() { return liveness_.get(code()); }
 
+const TypeFacts& Program::facts_of(const Type& type) {
+  {
+    const std::shared_lock lock{facts_mutex_};
+    if (const auto known = facts_.find(&type); known != facts_.end()) return known->second;
+  }
+  const TypeFacts facts = find_type_facts(type);
+  const std::lock_guard lock{facts_mutex_};
+  return facts_.emplace(&type, facts).first->second;
+}
+
 std::shared_ptr<LazyUses> Program::lazy_uses(std::span<const Initialization> completed) {
   Initializers& initializers = initializers_.get(code());
   const auto lock = code().lock();

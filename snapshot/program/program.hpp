@@ -2,13 +2,16 @@
 
 #include <memory>
 #include <mutex>
+#include <shared_mutex>
 #include <span>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "snapshot/model/image.hpp"
 #include "snapshot/program/debug/debug_info.hpp"
 #include "snapshot/program/elf/module.hpp"
+#include "snapshot/program/type_facts.hpp"
 
 namespace perdure {
 class SnapshotKeys;
@@ -43,6 +46,7 @@ class Program : public LoadedModules {
   const Symbols& symbols();
   const Imports& imports();
   debug::DebugInfo& debug_info();
+  const TypeFacts& facts_of(const Type& type);
   Liveness& liveness();
   /// Shared, with all that it has worked out, for as long as no more initializers complete.
   std::shared_ptr<LazyUses> lazy_uses(std::span<const Initialization> completed);
@@ -77,6 +81,8 @@ class Program : public LoadedModules {
   /// The lock of the machine code guards these two.
   std::shared_ptr<LazyUses> lazy_uses_;
   std::size_t completed_count_ = 0;
+  std::shared_mutex facts_mutex_;
+  std::unordered_map<const Type*, TypeFacts> facts_;
 };
 
 /// The process's one instance. It is never destroyed, so that a static's destructor can take a
