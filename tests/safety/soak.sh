@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Generates coroutine programs, builds them with both compilers at -O0 and -O2, moves each case to a
-# new process at every suspension, and counts the outcomes. Fails if any is wrong.
+# new process at every suspension, and counts the outcomes. Fails if any is wrong or trapped, or if
+# 1% of the hazard-free ones are refused.
 #
 # usage: soak.sh BUILD_DIR [FIRST_SEED [SEEDS]]
 set -euo pipefail
@@ -29,9 +30,10 @@ for ((seed = first; seed < first + seeds; ++seed)); do
 done
 
 count() { cut -f2 "$results" | grep -cx "$1" || true; }
-grep -P '^\d+\t(falsely refused|wrong)\t' "$results" || true
+grep -P '^\d+\t(falsely refused|trapped|wrong)\t' "$results" || true
 for outcome in right refused "falsely refused" trapped wrong; do
   printf '%-16s %6d\n' "$outcome" "$(count "$outcome")"
 done
 echo "Every case is listed in $results."
-(($(count wrong) == 0))
+hazard_free=$(cut -f4 "$results" | grep -c '^safe')
+(($(count wrong) + $(count trapped) == 0 && 100 * $(count "falsely refused") < hazard_free))

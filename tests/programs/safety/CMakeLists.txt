@@ -7,7 +7,7 @@ set_target_properties(case-harness PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_E
 perdure_program(safety-cases hazards.cpp near_misses.cpp LIBRARIES case-harness)
 perdure_program(static-cases statics.cpp LIBRARIES case-harness)
 
-set(GENERATED_SEED 1 CACHE STRING "The seed of the generated coroutine programs")
+set(GENERATED_SEED 2 CACHE STRING "The seed of the generated coroutine programs")
 set(GENERATED_COUNT 16 CACHE STRING "How many of them there are")
 add_executable(generate-cases generator.cpp)
 target_compile_features(generate-cases PRIVATE cxx_std_20)
@@ -18,6 +18,12 @@ add_custom_command(OUTPUT ${generated} DEPENDS generate-cases
   COMMAND generate-cases ${GENERATED_SEED} ${GENERATED_COUNT} ${generated})
 set_source_files_properties(${generated} PROPERTIES COMPILE_OPTIONS -w)
 add_custom_target(generated-source DEPENDS ${generated})
-perdure_program(generated-cases ${generated} LIBRARIES case-harness)
+foreach(kind stateful stateless)
+  add_library(${kind}-library SHARED ${kind}_library.cpp)
+  target_include_directories(${kind}-library PRIVATE ${programs_source_dir})
+  target_compile_options(${kind}-library PRIVATE -Wall -Wextra -Werror -fno-sanitize=all)
+endforeach()
+perdure_program(generated-cases ${generated}
+  LIBRARIES case-harness stateful-library stateless-library)
 add_dependencies(generated-cases-O0 generated-source)
 add_dependencies(generated-cases-O2 generated-source)

@@ -1,7 +1,8 @@
 // Writes random coroutine bodies for harness.hpp: generate-cases SEED COUNT FILE
 //
-// A case named hazard-N keeps something of the process across a yield. One named safe-N does not,
-// though it may have handled such things just before, and so has their addresses lying about.
+// A case named hazard-N keeps something of the process across a yield, or depends on a change that
+// it made to the process. One named safe-N does neither, though it may have handled such things
+// just before, and so has their addresses lying about.
 
 #include <array>
 #include <cstdint>
@@ -66,12 +67,14 @@ class Generator {
   }
 
   std::string hazard(const std::string& inner) {
+    if (chance(40)) return wrap(pick(outside_changes), inner);
     if (chance(25)) return wrap(pick(hazards), inner);
     const Source& source = pick(foreign_sources);
     return carry(source, pick(carriers), &Carrier::across, inner);
   }
 
   std::string harmless(const std::string& inner) {
+    if (chance(20)) return wrap(pick(outside_uses), inner);
     if (chance(30)) return wrap(pick(harmless_uses), inner);
     const Carrier& carrier = pick(carriers);
     if (chance(35)) return carry(pick(own_sources), carrier, &Carrier::across, inner);

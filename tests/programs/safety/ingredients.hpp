@@ -127,6 +127,58 @@ inline constexpr auto harmless_uses = std::to_array<Pattern>({
     {"", "alignas(64) char aligned$[64] = \"aligned\"; @ h = mix(h, aligned$);"},
 });
 
+/// Each changes something outside the coroutine, and reads it again after the nested statements.
+inline constexpr auto outside_changes = std::to_array<Pattern>({
+    {"std::uint64_t total$;", "total$ += h | 1; @ h = mix(h, total$);"},
+    {"struct { int steps = 1; double rate = 0.5; } config$;",
+     "config$.steps = input(); @ h = mix(h, config$.steps);"},
+    {"int grid$[64];", "grid$[h % 64] = 1; @ for (const int cell : grid$) h = mix(h, cell);"},
+    {"", "static int visits$; ++visits$; @ h = mix(h, visits$);"},
+    {"inline int next$() { static int id; return ++id; }", "h = mix(h, next$()); @ h = mix(h, next$());"},
+    {"[[gnu::noinline]] unsigned draw$() { static std::minstd_rand engine(input()); return engine(); }",
+     "h = mix(h, draw$()); @ h = mix(h, draw$());"},
+    {"template <int> struct Ids$ { static inline int last; };",
+     "++Ids$<1>::last; @ h = mix(h, Ids$<1>::last);"},
+    {"int value$; void add_to$(int& to) { to += input(); } void (*volatile change$)(int&) = add_to$;",
+     "change$(value$); @ h = mix(h, value$);"},
+    {"std::atomic<int> tickets$;", "h = mix(h, tickets$++); @ h = mix(h, tickets$++);"},
+    {"thread_local int depth$;", "depth$ += input(); @ h = mix(h, depth$);"},
+    {"[[gnu::noinline]] int next$() { thread_local int id; return ++id; }",
+     "h = mix(h, next$()); @ h = mix(h, next$());"},
+    // In these, the variable's own bytes may stay as they are.
+    {"std::vector<int> cells$(8);", "cells$[3] += input(); @ h = mix(h, cells$[3]);"},
+    {"std::vector<int> list$;", "list$.push_back(1); @ h = mix(h, list$.size());"},
+    {"std::map<int, int> counts${{1, 0}, {2, 0}};", "++counts$.at(2); @ h = mix(h, counts$.at(2));"},
+    {"const auto owned$ = std::make_unique<Holder>();", "++owned$->number; @ h = mix(h, owned$->number);"},
+    {"std::string name$(40, 'n');", "++name$[30]; @ h = mix(h, name$.c_str());"},
+    {"", "std::srand($ + 2); h = mix(h, std::rand()); @ h = mix(h, std::rand());"},
+    {"", "::srand48($ + 2); @ h = mix(h, ::lrand48());"},
+    {"",
+     "char line$[] = \"one two\"; std::strtok(line$, \" \"); @"
+     " const char* word$ = std::strtok(nullptr, \" \"); h = mix(h, word$ ? word$ : \"none\");"},
+    {"", "set_option($, input()); @ h = mix(h, option($));"},
+    {"", "const int tally$ = open_tally(); add_to_tally(tally$, 5); @ h = mix(h, add_to_tally(tally$, 1));"},
+});
+
+/// Their neighbours, which touch the same kinds of thing and depend on no change to them.
+inline constexpr auto outside_uses = std::to_array<Pattern>({
+    {"long calls$; [[gnu::used]] long report$() { return calls$; }", "++calls$; @ ++calls$;"},
+    {"std::atomic<long> bytes$;", "bytes$ += h % 100; @ bytes$.fetch_add(1, std::memory_order_relaxed);"},
+    {"thread_local long events$; [[gnu::used]] long report$() { return events$; }", "events$ += 2; @"},
+    {"int limit$ = input();", "h = mix(h, limit$); @ h = mix(h, limit$);"},
+    {"int primes$[] = {2, 3, 5, 7};", "h = mix(h, primes$[h % 4]); @ h = mix(h, primes$[h % 4]);"},
+    {"std::vector<int> weights$(8, input());", "h = mix(h, weights$[h % 8]); @ h = mix(h, weights$.size());"},
+    {"const std::map<int, std::string> names${{1, \"one\"}};",
+     "h = mix(h, names$.at(1).c_str()); @ h = mix(h, names$.count(2));"},
+    {"", "std::clog << \"at \" << h << '\\n'; @ std::clog << \"past\" << std::endl;"},
+    {"", "std::fprintf(stderr, \"at %d\\n\", $); @ std::fputs(\"past\\n\", stderr);"},
+    {"", "unsigned seed$ = $; h = mix(h, ::rand_r(&seed$)); @ h = mix(h, ::rand_r(&seed$));"},
+    {"", "std::minstd_rand engine$(input()); h = mix(h, engine$()); @ h = mix(h, engine$());"},
+    {"", "char line$[] = \"one two\"; char* rest$ = nullptr; ::strtok_r(line$, \" \", &rest$);"
+         " @ h = mix(h, ::strtok_r(nullptr, \" \", &rest$));"},
+    {"", "h = mix(h, digit_sum(h)); @ h = mix(h, digit_sum(h));"},
+});
+
 inline constexpr auto structures = std::to_array<Pattern>({
     {"", "for (int i$ = 0; i$ < input(); ++i$) { @ }"},
     {"", "if (input() > 0) { @ } else { h = mix(h, heap_text()); }"},
