@@ -14,7 +14,7 @@ namespace {
 PROGRAM(openmp_reduction, hazard_free) {
   long total = 0;
   for (int round = 0; round < rounds; ++round) {
-#pragma omp parallel for reduction(+ : total) num_threads(2)
+#pragma omp parallel for reduction(+ : total)
     for (long i = 0; i < 10'000; ++i) total += i * i % (7 + round);
     yield();
   }
@@ -26,12 +26,23 @@ PROGRAM(openmp_stencil, hazard_free) {
   std::vector<double> next(200);
   now[100] = 1;
   for (int round = 0; round < rounds; ++round) {
-#pragma omp parallel for num_threads(2)
+#pragma omp parallel for
     for (int i = 1; i < 199; ++i) next[i] = (now[i - 1] + now[i] + now[i + 1]) / 3;
     now.swap(next);
     yield();
   }
   return text(now[101]);
+}
+
+// For `num_threads`, Clang asks its runtime for the thread's number once, and keeps that handle.
+PROGRAM(openmp_chosen_team, outside_state) {
+  long total = 0;
+  for (int round = 0; round < rounds; ++round) {
+#pragma omp parallel for reduction(+ : total) num_threads(2)
+    for (long i = 0; i < 10'000; ++i) total += i % (3 + round);
+    yield();
+  }
+  return text(total);
 }
 
 // What the other thread allocates is in the process heap.
