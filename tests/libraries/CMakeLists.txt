@@ -4,6 +4,8 @@ if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
   cmake_minimum_required(VERSION 3.25)
   project(perdure_libraries CXX)
   find_package(perdure REQUIRED)
+else()
+  add_compile_options(-O2)
 endif()
 
 find_program(PERDURE_protoc protoc REQUIRED)

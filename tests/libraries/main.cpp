@@ -5,6 +5,8 @@
 
 #include <perdure/resume_check.hpp>
 
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
@@ -37,6 +39,9 @@ perdure::ResumeReport check(const std::string& name) {
     return perdure::Coroutine<void, void, std::string>{{.name = name}, entries().at(name).body};
   };
   const auto set_up = [name] {
+    // check_resumes waits for an uninterrupted run however long it takes.
+    const rlimit processor_seconds{.rlim_cur = 10, .rlim_max = 11};
+    ::setrlimit(RLIMIT_CPU, &processor_seconds);
     if (const auto function = entries().at(name).set_up) function();
   };
   return perdure::check_resumes(make, {.set_up = set_up, .compare_output = true});
