@@ -13,7 +13,7 @@ target_link_libraries(perdure_heaps PRIVATE perdure::trace)
 target_compile_options(perdure_heaps PRIVATE -fno-sanitize=address)
 target_sources(perdure_coroutines PRIVATE $<TARGET_OBJECTS:perdure_heaps>)
 
-foreach(part trace memory arch/${CMAKE_SYSTEM_PROCESSOR} outside process spans coroutine external
+foreach(part trace memory arch/${CMAKE_SYSTEM_PROCESSOR} outside process spans coroutine external check
              store values task schedule engine testing)
   add_subdirectory(${part})
 endforeach()

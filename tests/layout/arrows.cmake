@@ -29,6 +29,7 @@ set(arrows
   "runtime/process         runtime/outside"
   "runtime/coroutine       runtime/process runtime/trace"
   "runtime/external        runtime/include"
+  "runtime/check           runtime/include"
   "runtime/store           runtime/include"
   "runtime/store/sqlite    runtime/store"
   "runtime/store/postgres  runtime/store runtime/memory"
