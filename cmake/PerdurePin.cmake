@@ -20,23 +20,10 @@ function(perdure_pin target)
     -static-libstdc++ -static-libgcc LINKER:--build-id LINKER:--as-needed
     "LINKER:--whole-archive,${archives},--no-whole-archive")
 
-  # Calls that take locks and descriptors pass through perdure, which refuses to snapshot a
-  # coroutine that holds one. runtime/process/wrapped_calls.cpp has the same list.
-  set(wrapped
-    pthread_mutex_unlock pthread_rwlock_unlock pthread_spin_lock pthread_spin_trylock
-    pthread_spin_unlock __open_2 __open64_2 __openat_2 __openat64_2 dup socket socketpair accept
-    accept4 pipe pipe2 popen eventfd signalfd timerfd_create epoll_create epoll_create1 inotify_init
-    inotify_init1 memfd_create shm_open posix_openpt close fclose)
-  foreach(name open openat creat fcntl fopen tmpfile mkstemp mkstemps mkostemp mkostemps)
-    list(APPEND wrapped ${name} ${name}64)
-  endforeach()
-  foreach(how "" try timed clock)
-    list(APPEND wrapped
-      pthread_mutex_${how}lock pthread_rwlock_${how}rdlock pthread_rwlock_${how}wrlock)
-  endforeach()
-  list(TRANSFORM wrapped PREPEND --wrap=)
-  list(JOIN wrapped , wrapped)
-  target_link_options(${target} PRIVATE LINKER:--undefined=__wrap_close LINKER:${wrapped})
+  # Calls that take locks and descriptors, or use the C library's state, pass through perdure, which
+  # carries that state with a coroutine or refuses to snapshot it.
+  target_link_options(${target} PRIVATE
+    "LINKER:$<TARGET_PROPERTY:perdure::coroutines,PERDURE_WRAP_OPTIONS>")
 
   # The linker may be chosen after this call.
   cmake_language(EVAL CODE "cmake_language(DEFER CALL _perdure_pin_link [[${target}]])")
@@ -63,8 +50,19 @@ function(_perdure_pin_link target)
 
   # Clang's static TSan defines `new` and the guards of statics, as perdure must.
   if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND flags MATCHES "-fsanitize=[a-z,-]*thread")
-    execute_process(COMMAND ${CMAKE_CXX_COMPILER} --print-runtime-dir
-      OUTPUT_VARIABLE runtime_dir OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+    # The name has the processor in it unless the folder has, and Clang echoes one that it lacks.
+    foreach(name libclang_rt.tsan.so libclang_rt.tsan-${CMAKE_SYSTEM_PROCESSOR}.so)
+      execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=${name}
+        OUTPUT_VARIABLE runtime OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+      if(IS_ABSOLUTE "${runtime}")
+        break()
+      endif()
+    endforeach()
+    if(NOT IS_ABSOLUTE "${runtime}")
+      message(FATAL_ERROR "perdure_pin(${target}): ${CMAKE_CXX_COMPILER} has no shared TSan "
+                          "runtime; on Debian, install libclang-rt-dev")
+    endif()
+    cmake_path(GET runtime PARENT_PATH runtime_dir)
     target_link_options(${target} PRIVATE -shared-libsan LINKER:-rpath,${runtime_dir})
     target_sources(${target} PRIVATE ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/start_tsan.cpp)
   endif()

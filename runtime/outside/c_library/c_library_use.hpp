@@ -1,25 +1,67 @@
 #pragma once
 
-#include "snapshot/model/image.hpp"
+#include <memory>
+#include <string>
+#include <vector>
 
-namespace perdure::v1 {
-class CLibraryUse;
-}
+#include "runtime/outside/c_library/clocks.hpp"
+#include "snapshot/model/image.hpp"
 
 namespace perdure::detail {
 
 class BodyBase;
+class CLibraryUse;
 class Program;
+struct UsedState;
+
+/// That of the innermost coroutine that is running on this thread, or null.
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local CLibraryUse* running_c_library =
+    nullptr;
 
 /// The parts of the C library's state that one coroutine has used. `Footprint` says when each
-/// member is called.
+/// member is called, and the wrappers in runtime/process report through the static ones.
+///
+/// A coroutine's own code is what runs with its heap behind `new`, so steps, `outside`, statics'
+/// initializers and the runtime are not. What a nested coroutine uses counts for the outer one too.
 class CLibraryUse {
  public:
-  void begin(Program& program, const BodyBase& body);
-  void enter() noexcept {}
-  void leave() noexcept {}
+  void begin(Program& /*program*/, const BodyBase& /*body*/) {}
+  void enter() noexcept {
+    if (is_arriving_) [[unlikely]] {
+      arrive();
+    }
+    outer_ = running_c_library;
+    running_c_library = this;
+  }
+  void leave() noexcept { running_c_library = outer_; }
   void save(Program& program, Image& image, v1::CLibraryUse& saved);
   void restore(Program& program, const v1::CLibraryUse& saved, bool checks);
+
+  /// What a snapshot carries, but running the body again from its start would not repeat. Each is
+  /// worded as one of `Image::offences`.
+  [[nodiscard]] std::vector<std::string> offences_on_rerun(Program& program) const;
+
+  /// The record of the coroutine whose own code is calling, or null. The first call allocates.
+  static UsedState* of_own_code();
+  /// The running coroutine's record if it has one, whatever code is calling.
+  static UsedState* of_running();
+  /// Notes that the caller reads the clocks in `groups`, and returns what to add to its readings,
+  /// or null for nothing. It does not allocate, since allocators and signal handlers read clocks.
+  static const ClockOffsets* clock_offsets(ClockGroups groups) noexcept;
+
+ private:
+  /// Puts back what should not change until the restored coroutine runs.
+  void arrive() noexcept;
+  const std::shared_ptr<UsedState>& existing_state() noexcept;
+  const std::shared_ptr<UsedState>& made_state();
+
+  CLibraryUse* outer_ = nullptr;
+  /// Most coroutines never have one.
+  std::shared_ptr<UsedState> state_;
+  ClocksRead clocks_read_;
+  bool is_arriving_ = false;
+  /// While it is arriving: the floating-point exceptions that were flagged, or -1 if not known.
+  std::int16_t exception_flags_ = -1;
 };
 
 }  // namespace perdure::detail
