@@ -9,11 +9,11 @@
 #include "runtime/outside/c_library/used_state.hpp"
 #include "runtime/process/wrap.hpp"
 
-// glibc has these from 2.38 on, and only a program that is built with that calls their wrappers.
+namespace perdure::detail {
+
+// glibc has this from 2.38 on, and only a program that is built with that calls its wrappers.
 extern "C" [[gnu::weak]] int __real___isoc23_vfscanf(FILE* file, const char* format,
                                                      va_list arguments);
-
-namespace perdure::detail {
 
 namespace {
 

@@ -32,13 +32,14 @@ bool needs_state(const v1::CLibraryUse& saved) {
 }  // namespace
 
 void CLibraryUse::save(Program& program, Image& image, v1::CLibraryUse& saved) {
+  if (image.stack.size() == 0) return check_rerun(program, image, saved);
   const int flags = is_arriving_ ? exception_flags_ : std::fetestexcept(FE_ALL_EXCEPT);
   if (flags >= 0) saved.set_exception_flags(static_cast<std::uint32_t>(flags));
   if (clocks_read_.groups != 0) (state_ ? state_->clocks : Clocks{}).save(clocks_read_, saved);
   flush_standard_output();
   if (state_ == nullptr) return;
 
-  Offences offences{program, image.offences, &image};
+  Offences offences{program, image};
   state_->sequences.save(saved, offences);
   state_->tokens.save(saved);
   state_->input.save(saved, offences);
@@ -62,13 +63,12 @@ void CLibraryUse::restore(Program& program, const v1::CLibraryUse& saved, bool c
   state_->option_index = saved.option_index();
 }
 
-std::vector<std::string> CLibraryUse::offences_on_rerun(Program& program) const {
-  std::vector<std::string> found;
-  if (state_ == nullptr) return found;
-  Offences offences{program, found, nullptr};
+void CLibraryUse::check_rerun(Program& program, Image& image, v1::CLibraryUse& saved) {
+  if (state_ == nullptr) return;
+  Offences offences{program, image};
   state_->sequences.check_rerun(offences);
   state_->input.check_rerun(offences);
-  return found;
+  state_->settings.save(saved, offences);
 }
 
 void CLibraryUse::arrive() noexcept {

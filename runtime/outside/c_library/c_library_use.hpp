@@ -1,8 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <string>
-#include <vector>
 
 #include "runtime/outside/c_library/clocks.hpp"
 #include "snapshot/model/image.hpp"
@@ -34,12 +32,10 @@ class CLibraryUse {
     running_c_library = this;
   }
   void leave() noexcept { running_c_library = outer_; }
+  /// An `image` without a stack is that of a task which may be run again from its start. That
+  /// carries nothing, so it has more offences.
   void save(Program& program, Image& image, v1::CLibraryUse& saved);
   void restore(Program& program, const v1::CLibraryUse& saved, bool checks);
-
-  /// What a snapshot carries, but running the body again from its start would not repeat. Each is
-  /// worded as one of `Image::offences`.
-  [[nodiscard]] std::vector<std::string> offences_on_rerun(Program& program) const;
 
   /// The record of the coroutine whose own code is calling, or null. The first call allocates.
   static UsedState* of_own_code();
@@ -50,6 +46,7 @@ class CLibraryUse {
   static const ClockOffsets* clock_offsets(ClockGroups groups) noexcept;
 
  private:
+  void check_rerun(Program& program, Image& image, v1::CLibraryUse& saved);
   /// Puts back what should not change until the restored coroutine runs.
   void arrive() noexcept;
   const std::shared_ptr<UsedState>& existing_state() noexcept;

@@ -7,11 +7,11 @@
 namespace perdure::detail {
 
 void Offences::add(Address site, std::string_view finding, std::string_view remedy) {
-  if (image_ != nullptr) site = users_call(program_, site, program_.unwind(*image_));
+  if (image_.stack.size() != 0) site = users_call(program_, site, program_.unwind(image_));
   const std::string caller = program_.executable().memory.contains(site)
                                  ? name_of_call(program_, site)
                                  : "a shared library that the coroutine called";
-  list_.push_back(concat(caller, " ", finding, "; ", remedy));
+  image_.offences.push_back(concat(caller, " ", finding, "; ", remedy));
 }
 
 }  // namespace perdure::detail

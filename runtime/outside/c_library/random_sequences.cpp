@@ -156,7 +156,7 @@ void restore_sequence(ProcessSequence<State>& process, SequenceUse<State>& own,
 
 template <class State>
 void check_sequence_rerun(const SequenceUse<State>& own, Offences& offences) {
-  if (own.site == 0 || own.is_seeded) return;
+  if (own.site == 0 || (own.is_seeded && !own.is_shared)) return;
   offences.add(own.site,
                concat("draws from ", State::name, ", which gives other numbers when it runs again"),
                "use Context::random, or draw in a step");

@@ -1,0 +1,1 @@
+perdure_test(c_library_test c_library_test.cpp)
