@@ -4,6 +4,7 @@
 
 #include <cstdarg>
 #include <cstdio>
+#include <iostream>
 
 #include "runtime/outside/c_library/c_library_use.hpp"
 #include "runtime/outside/c_library/used_state.hpp"
@@ -34,6 +35,13 @@ void note_read(int descriptor, Address site) {
 
 PERDURE_WRAP(strtok, char*, (char* text, const char* separators)) {
   return next_token(text, separators);
+}
+
+// This is `std::ios_base::sync_with_stdio`.
+PERDURE_WRAP(_ZNSt8ios_base15sync_with_stdioEb, bool, (bool syncs)) {
+  const bool was_synced = __real__ZNSt8ios_base15sync_with_stdioEb(syncs);
+  if (was_synced && !syncs) own_buffer_of_cin = std::cin.rdbuf();
+  return was_synced;
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types, and parameter and argument

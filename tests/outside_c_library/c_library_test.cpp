@@ -86,10 +86,10 @@ bool has_time_namespaces() {
 TEST_CASE("what a snapshot carries of the C library gives an uninterrupted run's output") {
   for (const auto& build : builds()) {
     for (const char* name :
-         {"generators_are_glibcs", "generators", "generator_in_library", "generator_in_nested",
-          "tokens", "tokens_in_process", "tokens_abandoned", "options_read", "jumps",
-          "jump_with_mask", "jumps_finished", "clocks", "floating_point_flags", "settings_undone",
-          "settings_outside"}) {
+         {"generators_are_glibcs", "generators", "generator_seeded_once", "generator_in_library",
+          "generator_in_nested", "tokens", "tokens_in_process", "tokens_abandoned", "options_read",
+          "jumps", "jump_with_mask", "jumps_finished", "clocks", "floating_point_flags",
+          "settings_undone", "settings_outside"}) {
       Case{build, name}.is_right();
     }
   }
@@ -153,8 +153,8 @@ TEST_CASE("the rest of the standard input is carried if it is all buffered, and 
   const std::vector<Words> from_pipe{
       {"bash", "-c", R"(exec < <(echo 4 5); wait $!; exec "$@")", "-"}};
   for (const auto& build : builds()) {
-    for (const char* name :
-         {"input_by_scanf", "input_by_cin", "input_by_fgets", "input_unsynced"}) {
+    for (const char* name : {"input_by_scanf", "input_by_cin", "input_by_fgets", "input_unsynced",
+                             "input_after_main"}) {
       Case{build, name, from("short")}.is_right();
       Case{build, name, from("long")}.is_refused("has read part of the standard input");
     }

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cfenv>
+#include <utility>
 
 #include "runtime/arch/machine.hpp"
 #include "runtime/memory/context.hpp"
@@ -48,7 +49,6 @@ void CLibraryUse::save(Program& program, Image& image, v1::CLibraryUse& saved) {
 }
 
 void CLibraryUse::restore(Program& program, const v1::CLibraryUse& saved, bool checks) {
-  is_arriving_ = true;
   if (saved.floating_point_case() == v1::CLibraryUse::kExceptionFlags) {
     exception_flags_ = static_cast<std::int16_t>(saved.exception_flags() & FE_ALL_EXCEPT);
   }
@@ -71,8 +71,16 @@ void CLibraryUse::check_rerun(Program& program, Image& image, v1::CLibraryUse& s
   state_->settings.save(saved, offences);
 }
 
+void CLibraryUse::enter_slowly() noexcept {
+  if (std::exchange(is_arriving_, false)) arrive();
+  cin_place_ = place_in_cin();
+}
+
+void CLibraryUse::note_cin_use() noexcept {
+  if (place_in_cin() != cin_place_) made_state()->input.has_read_cin();
+}
+
 void CLibraryUse::arrive() noexcept {
-  is_arriving_ = false;
   if (exception_flags_ >= 0) {
     std::feclearexcept(FE_ALL_EXCEPT);
     ::fesetexcept(exception_flags_);
@@ -81,6 +89,7 @@ void CLibraryUse::arrive() noexcept {
   if (state_->option_index != 0) optind = state_->option_index;
   clocks_read_.note(clocks_read_.groups);
   state_->clocks.start();
+  state_->input.start();
 }
 
 const std::shared_ptr<UsedState>& CLibraryUse::existing_state() noexcept {

@@ -25,13 +25,18 @@ class CLibraryUse {
  public:
   void begin(Program& /*program*/, const BodyBase& /*body*/) {}
   void enter() noexcept {
-    if (is_arriving_) [[unlikely]] {
-      arrive();
-    }
     outer_ = running_c_library;
     running_c_library = this;
+    if (is_arriving_ || cin_place_ != nullptr) [[unlikely]] {
+      enter_slowly();
+    }
   }
-  void leave() noexcept { running_c_library = outer_; }
+  void leave() noexcept {
+    if (cin_place_ != nullptr) [[unlikely]] {
+      note_cin_use();
+    }
+    running_c_library = outer_;
+  }
   /// An `image` without a stack is that of a task which may be run again from its start. That
   /// carries nothing, so it has more offences.
   void save(Program& program, Image& image, v1::CLibraryUse& saved);
@@ -47,8 +52,10 @@ class CLibraryUse {
 
  private:
   void check_rerun(Program& program, Image& image, v1::CLibraryUse& saved);
-  /// Puts back what should not change until the restored coroutine runs.
+  void enter_slowly() noexcept;
+  /// Puts back what should not change until a restored coroutine runs.
   void arrive() noexcept;
+  void note_cin_use() noexcept;
   const std::shared_ptr<UsedState>& existing_state() noexcept;
   const std::shared_ptr<UsedState>& made_state();
 
@@ -56,7 +63,10 @@ class CLibraryUse {
   /// Most coroutines never have one.
   std::shared_ptr<UsedState> state_;
   ClocksRead clocks_read_;
-  bool is_arriving_ = false;
+  /// Null unless it may read `std::cin` unseen. Otherwise, where that was when it last went on.
+  const char* cin_place_ = nullptr;
+  /// It has not yet run in this process.
+  bool is_arriving_ = true;
   /// While it is arriving: the floating-point exceptions that were flagged, or -1 if not known.
   std::int16_t exception_flags_ = -1;
 };

@@ -13,7 +13,7 @@ class Offences {
  public:
   Offences(Program& program, Image& image) : program_(program), image_(image) {}
 
-  /// `site` is the call's return address, and `finding` follows the name of its function.
+  /// `site` is the call's return address or 0, and `finding` follows the name of its function.
   void add(Address site, std::string_view finding, std::string_view remedy);
 
  private:

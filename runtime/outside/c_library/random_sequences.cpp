@@ -61,7 +61,8 @@ auto use_sequence(ProcessSequence<State>& process, SequenceUse<State>* own, Sequ
     }
     own->uses_seen = process.uses + 1;
   }
-  ++process.uses;
+  // A static's initializer sets its seed again in each process, which a resumed coroutine ignores.
+  if (call != SequenceCall::seeds || memory_context.initializers == 0) ++process.uses;
   return operation(process.state.data());
 }
 

@@ -7,8 +7,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <fstream>
-#include <iostream>
 #include <memory>
 #include <utility>
 
@@ -40,12 +38,23 @@ std::string buffered_in_file(const FILE& file) {
 
 /// A derived class may name a protected member, and use that on any object.
 struct GetArea : std::streambuf {
-  static std::string of(const std::streambuf& buffer) {
+  static std::string_view of(const std::streambuf& buffer) {
     return {(buffer.*&GetArea::gptr)(), (buffer.*&GetArea::egptr)()};
+  }
+  static void drop(std::streambuf& buffer) {
+    (buffer.*&GetArea::gbump)(static_cast<int>(of(buffer).size()));
   }
 };
 
 }  // namespace
+
+const char* place_in_cin() noexcept {
+  static constinit thread_local std::optional<bool> is_main_thread;
+  const std::streambuf* buffer = own_buffer_of_cin;
+  if (buffer == nullptr) return nullptr;
+  if (!is_main_thread) is_main_thread = ::gettid() == ::getpid();
+  return *is_main_thread ? GetArea::of(*buffer).data() : nullptr;
+}
 
 StandardInput::~StandardInput() {
   if (carried_file_ >= 0) ::close(carried_file_);
@@ -54,6 +63,17 @@ StandardInput::~StandardInput() {
 void StandardInput::will_read(Through through, Address site) {
   if (site_ == 0) site_ = site;
   reads_descriptor_ |= through == Through::descriptor;
+  has_read_ = true;
+  put_back();
+}
+
+void StandardInput::start() noexcept {
+  if (carried_file_ < 0 || place_in_cin() == nullptr) return;
+  GetArea::drop(*own_buffer_of_cin);
+  put_back();
+}
+
+void StandardInput::put_back() noexcept {
   if (carried_file_ < 0) return;
   const ProcessHeapScope process_heap;
   ::__fpurge(stdin);
@@ -70,14 +90,12 @@ std::optional<std::string> StandardInput::what_is_left() const {
   if (::ftrylockfile(stdin) != 0) return std::nullopt;
   const std::unique_ptr<FILE, void (*)(FILE*)> unlock{stdin, ::funlockfile};
   if (::feof(stdin) == 0 && !input_descriptor_is_at_end()) return std::nullopt;
-  // After `sync_with_stdio(false)`, `std::cin` reads the descriptor into a buffer of its own.
-  const auto* own_buffer = dynamic_cast<const std::filebuf*>(std::cin.rdbuf());
-  return (reads_descriptor_ && own_buffer != nullptr ? GetArea::of(*own_buffer) : "") +
-         buffered_in_file(*stdin);
+  const std::streambuf* buffer = reads_descriptor_ ? own_buffer_of_cin.load() : nullptr;
+  return std::string{buffer != nullptr ? GetArea::of(*buffer) : ""} + buffered_in_file(*stdin);
 }
 
 void StandardInput::save(v1::CLibraryUse& saved, Offences& offences) const {
-  if (site_ == 0 || (carried_file_ < 0 && ::isatty(STDIN_FILENO) != 0)) return;
+  if (!has_read_ || (carried_file_ < 0 && ::isatty(STDIN_FILENO) != 0)) return;
   if (const auto text = what_is_left()) {
     saved.mutable_input()->set_text(*text);
     saved.mutable_input()->set_site(site_);
@@ -89,6 +107,7 @@ void StandardInput::save(v1::CLibraryUse& saved, Offences& offences) const {
 
 void StandardInput::restore(const v1::CLibraryUse& saved) {
   if (!saved.has_input()) return;
+  has_read_ = true;
   site_ = saved.input().site();
   carried_ = saved.input().text();
   carried_file_ = ::memfd_create("standard input", MFD_CLOEXEC);
@@ -99,7 +118,7 @@ void StandardInput::restore(const v1::CLibraryUse& saved) {
 }
 
 void StandardInput::check_rerun(Offences& offences) const {
-  if (site_ == 0) return;
+  if (!has_read_) return;
   offences.add(site_, "reads the standard input, which has moved on when it runs again",
                "read it in a step");
 }

@@ -101,11 +101,20 @@ CASE(generators_are_glibcs) {
   show(::rand());
 }
 
+[[gnu::noinline]] int roll() {
+  [[maybe_unused]] static const bool is_seeded = (::srand(5), true);
+  return ::rand();
+}
+
 CASE(generators) {
   for (int round = 0; round < 4; ++round, yield()) {
     if (round == 2) ::srand(42), ::srand48(42);
     for (int i = 0; i < 20; ++i) show(::rand() + ::drand48());
   }
+}
+
+CASE(generator_seeded_once) {
+  for (int round = 0; round < 3; ++round, yield()) show(roll());
 }
 
 CASE(generator_in_library) {
@@ -175,6 +184,8 @@ CASE(input_by_fgets) {
 }
 
 CASE(input_unsynced) { case_input_by_cin(yield); }
+
+CASE(input_after_main) { case_input_by_cin(yield); }
 
 CASE(input_whole) {
   int total = 0;
@@ -481,7 +492,8 @@ int main(int argc, char** argv) try {
   if (argc < 2) return 2;
   ::alarm(60);
   const std::string_view name = argv[1];
-  if (name == "input_unsynced") std::ios::sync_with_stdio(false);
+  if (name == "input_unsynced" || name == "input_after_main") std::ios::sync_with_stdio(false);
+  if (name == "input_after_main") std::cin.ignore(2);
   if (::getenv("PREPARE") != nullptr) prepare();
   Work work = argc > 2 && std::filesystem::exists(argv[2])
                   ? Work::resume(perdure::Snapshot::load(argv[2]))
