@@ -68,8 +68,7 @@ void note_close(int descriptor) {
 
 }  // namespace
 
-// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types, and parameter and argument
-// lists.
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and lists.
 #define PERDURE_WRAP_LOCK(name, type)                               \
   PERDURE_WRAP(name, int, (type * lock)) {                          \
     return note_lock(__real_##name(lock), lock, PERDURE_CALL_SITE); \

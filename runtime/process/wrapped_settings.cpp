@@ -155,8 +155,7 @@ std::string_view variable_in(const char* assignment) {
 
 }  // namespace
 
-// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types, and parameter and argument
-// lists.
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and lists.
 /// The rest is the kind of setting, and which one.
 #define PERDURE_WRAP_SETTER(name, result, parameters, arguments, sets, ...)      \
   PERDURE_WRAP(name, result, parameters) {                                       \

@@ -13,8 +13,8 @@
 namespace perdure::detail {
 
 // glibc has this from 2.38 on, and only a program that is built with that calls its wrappers.
-extern "C" [[gnu::weak]] int __real___isoc23_vfscanf(FILE* file, const char* format,
-                                                     va_list arguments);
+extern "C" [[gnu::weak]] int __real___isoc23_vfscanf(FILE* from, const char* format,
+                                                     va_list targets);
 
 namespace {
 
@@ -44,8 +44,7 @@ PERDURE_WRAP(_ZNSt8ios_base15sync_with_stdioEb, bool, (bool syncs)) {
   return was_synced;
 }
 
-// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types, and parameter and argument
-// lists.
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and lists.
 #define PERDURE_WRAP_READ(name, result, parameters, arguments) \
   PERDURE_WRAP(name, result, parameters) {                     \
     note_read(from, PERDURE_CALL_SITE);                        \

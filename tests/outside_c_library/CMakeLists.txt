@@ -1,1 +1,1 @@
-perdure_test(c_library_test c_library_test.cpp)
+perdure_test(c_library_test c_library_test.cpp LIBRARIES perdure::coroutines)

@@ -1,7 +1,13 @@
 // Moves the coroutines of tests/programs/c_library to a new process at every yield.
 
+#include <perdure/v1/c_library_use.pb.h>
+#include <perdure/coroutine.hpp>
+
+#include <cstdlib>
 #include <utility>
 
+#include "runtime/outside/c_library/c_library_use.hpp"
+#include "snapshot/program/program.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/sanitizer.hpp"
@@ -173,6 +179,24 @@ TEST_CASE("clocks go on after a reboot, and deadlines on them still hold") {
     const Outcome outside = Case{build, "clock_outside", boots({0, 3})}.moved();
     if (!is_for_sanitizers_heap(outside.err)) CHECK(outside.out == "3\n");
   }
+}
+
+TEST_CASE("a body that runs again from its start repeats its draws only if it set the seed") {
+  const bool seeds = GENERATE(false, true);
+  detail::CLibraryUse* use = nullptr;
+  Coroutine<void> body{[&](Yield<void>& yield) {
+    use = detail::running_c_library;
+    if (seeds) std::srand(1);
+    std::rand();
+    yield();
+  }};
+  body.next();
+
+  detail::Image without_stack;
+  v1::CLibraryUse saved;
+  use->save(detail::this_program(), without_stack, saved);
+  REQUIRE(without_stack.offences.size() == (seeds ? 0 : 1));
+  if (!seeds) CHECK_THAT(without_stack.offences.front(), contains("draws from `rand`"));
 }
 
 }  // namespace

@@ -53,8 +53,10 @@ std::map<std::string_view, Body>& cases() {
   [[maybe_unused]] const bool has_##name = cases().emplace(#name, case_##name).second; \
   void case_##name(Yield& yield)
 
-#define EXPECT(condition) \
-  if (!(condition)) std::printf("FAILED: %s\n", #condition)
+void expect(bool holds, const char* condition) {
+  if (!holds) std::printf("FAILED: %s\n", condition);
+}
+#define EXPECT(condition) expect(condition, #condition)
 
 void show(double value) { std::printf("%.17g\n", value); }
 
@@ -172,6 +174,7 @@ CASE(tokens_abandoned) {
 }
 
 CASE(input_by_scanf) {
+  // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): it is the call under test.
   for (int number = 0; std::scanf("%d", &number) == 1; yield()) show(number);
 }
 
@@ -189,6 +192,7 @@ CASE(input_after_main) { case_input_by_cin(yield); }
 
 CASE(input_whole) {
   int total = 0;
+  // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): it is the call under test.
   for (int number = 0; std::scanf("%d", &number) == 1;) total += number;
   yield();
   show(total);
