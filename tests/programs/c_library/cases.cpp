@@ -340,7 +340,7 @@ bool timer_fires(const timespec& time) {
   std::promise<void> release;
   const auto released = release.get_future();
   EXPECT_WAITS(released.wait_until(until) == std::future_status::timeout);
-  std::timed_mutex timed;
+  std::mutex timed;
   std::shared_timed_mutex shared;
   const auto started = Steady::now();
   std::thread holder{[&] {
@@ -351,7 +351,7 @@ bool timer_fires(const timespec& time) {
     released.wait();
   }};
   locked.get_future().wait();
-  EXPECT_WAITS(!timed.try_lock_until(until));
+  EXPECT_WAITS(::pthread_mutex_clocklock(timed.native_handle(), CLOCK_MONOTONIC, &time) != 0);
   EXPECT_WAITS(!shared.try_lock_shared_until(until));
   release.set_value();
   holder.join();
@@ -456,7 +456,7 @@ LEAVES(signal_mask, sigset_t all{}; ::sigfillset(&all); ::pthread_sigmask(SIG_BL
 LEAVES(alarm, ::alarm(100))
 LEAVES(timer, timer_t timer{}; ::timer_create(CLOCK_MONOTONIC, nullptr, &timer))
 LEAVES(child, if (::fork() == 0)::_exit(0))
-LEAVES(exit_handler, std::atexit([] {}))
+LEAVES(exit_handler, std::atexit([] { std::puts("ended"); }))
 LEAVES(search_table, ::hcreate(10))
 LEAVES(character, std::setlocale(LC_CTYPE, "C.UTF-8"); std::mbrlen("\xc3", 1, nullptr);
        std::setlocale(LC_CTYPE, "C"))
