@@ -1,1 +1,3 @@
-target_sources(perdure_snapshot PRIVATE ${CMAKE_SYSTEM_PROCESSOR}/decode.cpp)
+foreach(name decide decode features)
+  target_sources(perdure_snapshot PRIVATE ${CMAKE_SYSTEM_PROCESSOR}/${name}.cpp)
+endforeach()

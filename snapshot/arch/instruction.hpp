@@ -65,6 +65,26 @@ struct Instruction {
 /// Decodes this process's `code`, up to the first bytes that are no instruction.
 std::vector<Instruction> decode(Range code);
 
+/// A conditional branch, and where it leads in one case.
+struct Decision {
+  Address branch = 0;
+  Address next = 0;
+};
+
+/// If the instruction at `load` reads a variable that is then compared with a constant: where the
+/// code goes when the variable has `value`.
+std::optional<Decision> decide(Address load, std::uint64_t value);
+
+/// An instruction that loads the word at `target` into a register, or only computes that address.
+struct Mention {
+  Address address = 0;
+  Address target = 0;
+  bool loads = false;
+};
+
+/// This searches the bytes of `code` and decodes nothing, so it is fast, and may find too many.
+std::vector<Mention> find_mentions(Range code, Range targets);
+
 /// Where case `index` of a switch's jump table leads. Position-independent code has offsets from
 /// the table, and other code has addresses.
 Address jump_table_entry(Address table, std::size_t index, bool is_relative);

@@ -43,6 +43,7 @@ class Program : public LoadedModules {
   const Symbols& symbols();
   const Imports& imports();
   debug::DebugInfo& debug_info();
+  MachineCode& code();
   Liveness& liveness();
   /// Shared, with all that it has worked out, for as long as no more initializers complete.
   std::shared_ptr<LazyUses> lazy_uses(std::span<const Initialization> completed);
@@ -62,8 +63,6 @@ class Program : public LoadedModules {
     }
   };
   struct Key;
-
-  MachineCode& code();
 
   std::string_view not_pinned_because_;
   Lazy<Key> key_;

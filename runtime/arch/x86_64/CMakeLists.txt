@@ -1,3 +1,3 @@
-target_sources(perdure_coroutines PRIVATE switch_frame.cpp)
+target_sources(perdure_coroutines PRIVATE call_stubs.cpp switch_frame.cpp)
 # A switch keeps no shadow stack, so no program may be marked as able to have one.
 target_compile_options(perdure_coroutines PRIVATE -fcf-protection=none)

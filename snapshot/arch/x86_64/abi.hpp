@@ -21,6 +21,7 @@ using RegisterSet = std::uint16_t;
 
 constexpr Register stack_register = Register::rsp;
 constexpr Register frame_register = Register::rbp;
+constexpr Register result_register = Register::rax;
 constexpr std::array<Register, 6> argument_registers{Register::rdi, Register::rsi, Register::rdx,
                                                      Register::rcx, Register::r8,  Register::r9};
 /// Those that a call preserves, in the order of `Registers::saved`.
@@ -38,6 +39,8 @@ constexpr std::int64_t call_frame_bytes = 8;
 constexpr std::uint32_t data_relocation = R_X86_64_GLOB_DAT;
 constexpr std::uint32_t stub_relocation = R_X86_64_JUMP_SLOT;
 constexpr std::uint64_t stub_bytes = 16;
+/// The one that puts a symbol's address in a variable.
+constexpr std::uint32_t pointer_relocation = R_X86_64_64;
 
 /// How far from the thread pointer an instruction's displacement reaches.
 constexpr std::uint64_t thread_reach_bytes = std::uint64_t{1} << 31;

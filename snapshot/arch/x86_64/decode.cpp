@@ -142,6 +142,21 @@ std::vector<Instruction> decode(Range code) {
   return instructions;
 }
 
+std::vector<Mention> find_mentions(Range code, Range targets) {
+  // A prefix for 64 bits, `mov` or `lea`, a mode that is relative to the end, and a displacement.
+  constexpr std::uint64_t length = 7;
+  constexpr std::uint64_t lea_bit = 0x04'00;
+  std::vector<Mention> found;
+  for (Address at = code.begin; at + sizeof(Address) <= code.end; ++at) {
+    const std::uint64_t bytes = peek_word(at);
+    if ((bytes & 0xc7'f9'fb) != 0x05'89'48) continue;
+    const std::int64_t displacement = static_cast<std::int32_t>(bytes >> 24);
+    const Address target = at + length + static_cast<Address>(displacement);
+    if (targets.contains(target)) found.push_back({at, target, (bytes & lea_bit) == 0});
+  }
+  return found;
+}
+
 Address jump_table_entry(Address table, std::size_t index, bool is_relative) {
   if (!is_relative) return load_word(table + index * sizeof(Address));
   std::int32_t offset = 0;

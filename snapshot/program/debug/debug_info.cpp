@@ -69,6 +69,10 @@ DebugInfo::~DebugInfo() = default;
 
 bool DebugInfo::is_present() const { return reader_->dwarf.has_debug_info(); }
 
+const std::string& DebugInfo::missing_split_file() const {
+  return reader_->dwarf.missing_split_file();
+}
+
 const CallPlan& DebugInfo::call_plan(Address return_address) {
   Reader& r = *reader_;
   const Address key = executable_.memory.contains(return_address) ? return_address : 0;

@@ -17,6 +17,8 @@ class DebugInfo {
   ~DebugInfo();
 
   [[nodiscard]] bool is_present() const;
+  /// As in `DwarfIndex`.
+  [[nodiscard]] const std::string& missing_split_file() const;
 
   /// Empty outside the executable, and where it has neither debug info nor a symbol.
   const CallPlan& call_plan(Address return_address);

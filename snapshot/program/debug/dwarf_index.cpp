@@ -12,17 +12,27 @@
 namespace perdure::detail::debug {
 namespace {
 
-/// The separate debug file of `module`, if there is one with its build id, or else `module`.
-ElfFile debug_file_for(ElfFile module) {
-  const std::string id = build_id_of(module);
+/// The separate debug file of the module at `path`, if there is one with its build id, or else
+/// `path`.
+std::string debug_file_for(const std::string& path) {
+  const std::string id = build_id_of(open_elf(path));
   const char* const folders[] = {::secure_getenv("PERDURE_DEBUG_DIR"), "/usr/lib/debug"};
   for (const char* folder : folders) {
     if (folder == nullptr || id.size() <= 2) continue;
-    ElfFile file =
-        open_elf(folder + ("/.build-id/" + id.substr(0, 2) + "/" + id.substr(2) + ".debug"));
-    if (build_id_of(file) == id) return file;
+    std::string file = folder + ("/.build-id/" + id.substr(0, 2) + "/" + id.substr(2) + ".debug");
+    if (build_id_of(open_elf(file)) == id) return file;
   }
-  return module;
+  return path;
+}
+
+std::string split_file_of(const Die& skeleton) {
+  const auto text_of = [&](unsigned code) -> std::string {
+    auto attribute = skeleton.attribute(code);
+    const char* text = attribute ? dwarf_formstring(&*attribute) : nullptr;
+    return text == nullptr ? "" : text;
+  };
+  const std::string name = text_of(DW_AT_dwo_name) + text_of(DW_AT_GNU_dwo_name);
+  return name.starts_with('/') ? name : text_of(DW_AT_comp_dir) + "/" + name;
 }
 
 /// Keeps the first of several owners of the same code: the linker kept that one's inline function.
@@ -46,6 +56,19 @@ std::string joined(std::string_view outer, std::string_view inner) {
   return std::string{outer}.append(outer.empty() || inner.empty() ? "" : "::").append(inner);
 }
 
+std::optional<std::uint64_t> constant_of(Dwarf_Attribute& place, const Dwarf_Op& operation) {
+  if (operation.atom == DW_OP_const8u || operation.atom == DW_OP_const4u) return operation.number;
+  // A split unit has only an index into a table of the executable.
+  Dwarf_Attribute indexed;
+  Dwarf_Word value = 0;
+  if ((operation.atom == DW_OP_constx || operation.atom == DW_OP_GNU_const_index) &&
+      dwarf_getlocation_attr(&place, &operation, &indexed) == 0 &&
+      dwarf_formudata(&indexed, &value) == 0) {
+    return value;
+  }
+  return std::nullopt;
+}
+
 void add_thread_variables(const Die& scope, std::map<std::uint64_t, Die>& found) {
   for (const Die& child : scope.children()) {
     const int tag = child.tag();
@@ -56,10 +79,9 @@ void add_thread_variables(const Die& scope, std::map<std::uint64_t, Die>& found)
     Dwarf_Op* operations = nullptr;
     std::size_t count = 0;
     if (place && dwarf_getlocation(&*place, &operations, &count) == 0 && count == 2 &&
-        (operations[0].atom == DW_OP_const8u || operations[0].atom == DW_OP_const4u) &&
         (operations[1].atom == DW_OP_form_tls_address ||
          operations[1].atom == DW_OP_GNU_push_tls_address)) {
-      found.emplace(operations[0].number, child);
+      if (const auto offset = constant_of(*place, operations[0])) found.emplace(*offset, child);
     }
   }
 }
@@ -76,8 +98,10 @@ bool is_closure(const Die& type) {
   });
 }
 
-DwarfIndex::DwarfIndex(const std::string& path) : file_(debug_file_for(open_elf(path))) {
-  if (file_) dwarf_.reset(dwarf_begin_elf(file_.get(), DWARF_C_READ, nullptr));
+DwarfIndex::DwarfIndex(const std::string& path) {
+  // From the descriptor, libdw learns the folder in which to look for split units.
+  file_ = open_elf(debug_file_for(path),
+                   [&](Elf* elf) { dwarf_.reset(dwarf_begin_elf(elf, DWARF_C_READ, nullptr)); });
   if (dwarf_) list_units();
   if (unit_ranges_.empty()) {
     units_.clear();
@@ -92,6 +116,10 @@ void DwarfIndex::list_units() {
   Dwarf_Die root;
   Dwarf_Die split;
   while (dwarf_get_units(dwarf_.get(), unit, &unit, nullptr, &kind, &root, &split) == 0) {
+    if (kind == DW_UT_skeleton && split.addr == nullptr) {
+      if (missing_split_file_.empty()) missing_split_file_ = split_file_of(Die{root});
+      continue;
+    }
     const Die& content = units_.emplace_back(kind == DW_UT_skeleton ? split : root);
     for (const Range range : Die{root}.ranges()) unit_ranges_.push_back({range, content});
   }

@@ -33,7 +33,13 @@ class DwarfIndex {
   /// Prefers a separate debug file with the module's build id to the module itself.
   explicit DwarfIndex(const std::string& path);
 
-  [[nodiscard]] bool has_debug_info() const { return dwarf_ != nullptr; }
+  /// False too if a split unit is missing. The other units still answer, but what none of them
+  /// explains may be a variable.
+  [[nodiscard]] bool has_debug_info() const {
+    return dwarf_ != nullptr && missing_split_file_.empty();
+  }
+  /// The first `.dwo` file that is missing or from another build, or empty.
+  [[nodiscard]] const std::string& missing_split_file() const { return missing_split_file_; }
 
   /// The out-of-line function whose code has `address`, or none.
   Die function_at(Address address);
@@ -79,6 +85,7 @@ class DwarfIndex {
 
   ElfFile file_;
   std::unique_ptr<Dwarf, decltype(&dwarf_end)> dwarf_{nullptr, &dwarf_end};
+  std::string missing_split_file_;
   std::vector<Die> units_;
   std::vector<CodeRange<Die>> unit_ranges_;
   std::unordered_map<Address, UnitIndex> indexes_;

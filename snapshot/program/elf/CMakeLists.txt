@@ -1,1 +1,1 @@
-target_sources(perdure_snapshot PRIVATE imports.cpp module.cpp symbols.cpp)
+target_sources(perdure_snapshot PRIVATE dynamic_section.cpp imports.cpp module.cpp symbols.cpp)

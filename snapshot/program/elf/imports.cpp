@@ -2,25 +2,12 @@
 
 #include "schema/base/text.hpp"
 #include "snapshot/arch/abi.hpp"
+#include "snapshot/program/elf/dynamic_section.hpp"
 
 namespace perdure::detail {
-namespace {
-
-std::span<const Elf64_Rela> dynamic_relocations(Range section) {
-  Address first = 0;
-  std::uint64_t bytes = 0;
-  for (const Elf64_Dyn& entry :
-       std::span{pointer_to<Elf64_Dyn>(section.begin), section.size() / sizeof(Elf64_Dyn)}) {
-    if (entry.d_tag == DT_RELA) first = entry.d_un.d_ptr;
-    if (entry.d_tag == DT_RELASZ) bytes = entry.d_un.d_val;
-  }
-  return {pointer_to<const Elf64_Rela>(first), bytes / sizeof(Elf64_Rela)};
-}
-
-}  // namespace
 
 Imports::Imports(const Module& executable) {
-  for (const Elf64_Rela& relocation : dynamic_relocations(executable.dynamic_section)) {
+  for (const Elf64_Rela& relocation : DynamicSection{executable}.data_relocations()) {
     if (ELF64_R_TYPE(relocation.r_info) != data_relocation) continue;
     const Address slot = executable.bias + relocation.r_offset;
     const std::uint64_t value = load_word(slot);

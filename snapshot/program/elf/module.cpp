@@ -70,20 +70,26 @@ Module describe(const dl_phdr_info& object) {
   module.bias = object.dlpi_addr;
   module.memory = span_of(object, PT_LOAD);
   module.dynamic_section = span_of(object, PT_DYNAMIC);
+  module.relocated_constants = span_of(object, PT_GNU_RELRO);
+  module.thread_module = object.dlpi_tls_modid;
   module.thread_variables = {any_thread, any_thread};
   for (const Elf64_Phdr& header : std::span{object.dlpi_phdr, object.dlpi_phnum}) {
     const Address begin = module.bias + header.p_vaddr;
     const Range segment{begin, begin + header.p_memsz};
     if (header.p_type == PT_TLS) {
       module.thread_variables = thread_block(any_thread, header);
+      module.thread_bytes = header.p_memsz;
     } else if (header.p_type == PT_NOTE && module.build_id.empty()) {
       module.build_id = build_id_in(segment, header.p_align == 8 ? 8 : 4);
     } else if (header.p_type == PT_LOAD) {
       module.segments.push_back({segment, (header.p_flags & PF_W) != 0});
       if (module.segments.back().is_writable) module.variables = segment;
+      if ((header.p_flags & PF_X) != 0) {
+        module.code = {module.code.size() == 0 ? begin : module.code.begin, segment.end};
+      }
     }
   }
-  const Address constants_end = span_of(object, PT_GNU_RELRO).end;
+  const Address constants_end = module.relocated_constants.end;
   if (module.variables.contains(constants_end)) module.variables.begin = constants_end;
   return module;
 }
@@ -130,12 +136,22 @@ bool LoadedModules::is_thread_storage(Address address) const {
          });
 }
 
-ElfFile open_elf(const std::string& path) {
+std::vector<Module> loaded_modules() {
+  std::vector<Module> modules;
+  find_loaded([&](const dl_phdr_info& object) {
+    modules.push_back(describe(object));
+    return false;
+  });
+  return modules;
+}
+
+ElfFile open_elf(const std::string& path, const std::function<void(Elf*)>& while_open) {
   // It sets a global, which other threads may be reading by the second time.
   [[maybe_unused]] static const unsigned version = elf_version(EV_CURRENT);
   const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) return nullptr;
   Elf* elf = elf_begin(descriptor, ELF_C_READ_MMAP, nullptr);
+  if (elf != nullptr && while_open) while_open(elf);
   if (elf != nullptr) elf_cntl(elf, ELF_C_FDREAD);
   ::close(descriptor);
   return elf == nullptr ? nullptr : ElfFile{elf, elf_end};

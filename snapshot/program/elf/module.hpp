@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -33,6 +34,13 @@ struct Module {
   /// For the executable, where its thread-local variables are relative to `any_thread`.
   Range thread_variables;
   Range dynamic_section;
+  /// From its first executable segment to its last.
+  Range code;
+  /// What the loader makes read-only once it has filled in the addresses.
+  Range relocated_constants;
+  /// The number by which the loader knows its thread-local variables, or 0 if it has none.
+  std::uint64_t thread_module = 0;
+  std::uint64_t thread_bytes = 0;
 
   [[nodiscard]] Range code_and_constants() const { return {memory.begin, variables.begin}; }
   /// Whether `address` is in its writable or thread-local data, or just past it.
@@ -64,10 +72,14 @@ class LoadedModules {
   Module executable_;
 };
 
+/// In the order of loading, which starts with the executable.
+std::vector<Module> loaded_modules();
+
 using ElfFile = std::shared_ptr<Elf>;
 
-/// Null if the file cannot be read.
-ElfFile open_elf(const std::string& path);
+/// Null if the file cannot be read. Otherwise `while_open` is called before its descriptor is
+/// closed.
+ElfFile open_elf(const std::string& path, const std::function<void(Elf*)>& while_open = {});
 /// As in `Module`.
 std::string build_id_of(const ElfFile& file);
 

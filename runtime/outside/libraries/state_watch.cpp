@@ -1,0 +1,318 @@
+#include "runtime/outside/libraries/state_watch.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "runtime/outside/libraries/process_blocks.hpp"
+#include "snapshot/model/sanitizers.hpp"
+#include "snapshot/program/elf/symbols.hpp"
+#include "snapshot/program/program.hpp"
+
+/// The ABI's way to a library's thread-local variables. It takes a module and an offset.
+extern "C" [[gnu::weak]] void* __tls_get_addr(const std::uint64_t* index);
+
+namespace perdure::detail {
+
+/// Coroutines share one for as long as the variables stay the same.
+struct VariablesCopy {
+  std::vector<std::byte> bytes;
+  std::vector<Address> block_pointers;
+  std::vector<Range> moved;
+};
+
+namespace {
+
+// State that is far from every variable is seldom the only part to change.
+constexpr std::size_t max_copied_blocks = 256;
+constexpr std::uint64_t max_block_bytes = std::uint64_t{64} * 1024;
+constexpr std::uint64_t max_total_block_bytes = std::uint64_t{1024} * 1024;
+
+template <std::size_t size>
+std::size_t cache_slot(Address address) {
+  return (address * 0x9e37'79b9'7f4a'7c15 >> 40) % size;
+}
+
+Range whole_words(Range memory) {
+  return {align_down(memory.begin, sizeof(Address)), align_up(memory.end, sizeof(Address))};
+}
+
+// Other threads may be writing, and a sanitizer has red zones between variables.
+std::vector<std::byte> copy_of(Range words) {
+  std::vector<std::byte> bytes(words.size());
+  for (std::size_t at = 0; at < bytes.size(); at += sizeof(Address)) {
+    const std::uint64_t word = peek_word(words.begin + at);
+    std::memcpy(&bytes[at], &word, sizeof word);
+  }
+  return bytes;
+}
+
+bool is_unchanged(Range words, const std::vector<std::byte>& copy) {
+  return sanitized() ? copy_of(words) == copy
+                     : std::memcmp(pointer_to(words.begin), copy.data(), copy.size()) == 0;
+}
+
+bool is_logger(const Library& library) {
+  return library.known != nullptr && library.known->kind == KnownLibrary::Kind::logger;
+}
+
+/// Whether a call of `entry` may leave state in `library`, which is its own or one that it needs.
+bool may_leave_state(const EntryPoint& entry, const Library& library) {
+  if (library.belongs_to_process) return false;
+  const KnownLibrary* known = entry.library->known;
+  return known == nullptr ? library.known == nullptr : known->is_setter(entry.name);
+}
+
+bool is_object(Address argument, const std::vector<Address>& held) {
+  return process_libraries().executable().variables.contains(argument) ||
+         (may_be_block(argument) && std::ranges::binary_search(held, argument));
+}
+
+}  // namespace
+
+bool StateWatch::is_ready_for(const EntryPoint& entry, const CallArguments& arguments) const {
+  const Screened& screened = screened_[cache_slot<32>(address_of(&entry))];
+  if (screened.entry != &entry) return false;
+  for (std::size_t n = 0; n < arguments.size(); ++n) {
+    const Address argument = arguments[n];
+    if ((screened.arguments >> n & 1) == 0 || !may_be_block(align_down(argument, 16))) continue;
+    if (screened_objects_[cache_slot<16>(argument)] == argument) continue;
+    if (entry.library->module.variables.contains(argument)) return false;
+    if (screened.held == nullptr || is_object(argument, *screened.held)) return false;
+  }
+  return true;
+}
+
+void StateWatch::before_call(EntryPoint& entry, const CallArguments& arguments,
+                             const std::set<const Library*>& ignored) {
+  go_on();
+  Library& library = *entry.library;
+  Screened& screened = screened_[cache_slot<32>(address_of(&entry))] = {&entry};
+  if (library.belongs_to_process) return;
+  if (std::ranges::count(calls_, &entry) == 0) calls_.push_back(&entry);
+  for (Library* each : library.closure) {
+    if (ignored.contains(each) || !may_leave_state(entry, *each) ||
+        std::ranges::count(libraries_, each) != 0) {
+      continue;
+    }
+    libraries_.push_back(each);
+    copy_library(*each);
+  }
+
+  if (ignored.contains(&library) || (is_logger(library) && !may_leave_state(entry, library)))
+    return;
+  if (objects_.size() >= max_copied_blocks) return;
+  if (entry.arguments < 0) entry.arguments = static_cast<int>(arguments_read_by(entry.address));
+  screened.arguments = static_cast<unsigned>(entry.arguments);
+  for (std::size_t n = 0; n < arguments.size(); ++n) {
+    const Address argument = arguments[n];
+    if ((screened.arguments >> n & 1) == 0 || !may_be_block(align_down(argument, 16))) continue;
+    screened_objects_[cache_slot<16>(argument)] = argument;
+    if (library.module.variables.contains(argument)) is_given_variables_ = true;
+    if (library.module.memory.contains(argument)) continue;
+    if (process_libraries().executable().code_and_constants().contains(argument)) continue;
+    screened.held = held_for(library);
+    if (is_object(argument, *screened.held) && objects_.emplace(argument, &library).second) {
+      copy_object(library, argument);
+    }
+  }
+}
+
+// Only a call from outside a coroutine can have made a new object for the process.
+const std::vector<Address>* StateWatch::held_for(Library& library) {
+  std::shared_ptr<const std::vector<Address>>& held = held_[&library];
+  if (held == nullptr) {
+    Program& program = this_program();
+    const std::vector<Range>& variables = program.symbols().small_variables();
+    const std::lock_guard lock{library.mutex};
+    if (library.is_called_outside.exchange(false) || library.held == nullptr) {
+      library.held = std::make_shared<std::vector<Address>>(find_held_blocks(program, variables));
+    }
+    held = library.held;
+  }
+  return held.get();
+}
+
+void StateWatch::watch(std::span<const ImportedVariable> variables) {
+  assigned_ = variables;
+  go_on();
+}
+
+void StateWatch::go_on() {
+  if (std::exchange(is_comparing_, true)) return;
+  for (const ImportedVariable& variable : assigned_) {
+    if (variable.library->belongs_to_process) continue;
+    copy_area(StatePlace::assigned_variable, *variable.library, variable.memory);
+    areas_.back().variable = variable.name;
+  }
+  for (Library* library : libraries_) copy_library(*library);
+  for (const auto& [address, library] : objects_) copy_object(*library, address);
+}
+
+void StateWatch::copy_area(StatePlace place, Library& library, Range memory) {
+  auto copy = std::make_shared<const std::vector<std::byte>>(copy_of(whole_words(memory)));
+  areas_.push_back({place, &library, memory, std::move(copy), {}});
+}
+
+void StateWatch::copy_library(Library& library) {
+  if (!library.is_loaded) return;
+  const Module& module = library.module;
+  const Range words = whole_words(module.variables);
+  std::shared_ptr<const VariablesCopy> copy;
+  {
+    const std::lock_guard lock{library.mutex};
+    if (library.latest_copy == nullptr || !is_unchanged(words, library.latest_copy->bytes)) {
+      auto fresh = std::make_shared<VariablesCopy>();
+      fresh->bytes = copy_of(words);
+      find_block_pointers(fresh->bytes, fresh->block_pointers);
+      std::erase_if(fresh->block_pointers, [&](Address pointer) {
+        return module.memory.contains(pointer) || this_program().module_at(pointer);
+      });
+      fresh->moved = library.latest_copy != nullptr
+                         ? library.latest_copy->moved
+                         : find_moved_variables(process_libraries().executable(), library);
+      library.latest_copy = std::move(fresh);
+    }
+    copy = library.latest_copy;
+  }
+  areas_.push_back({StatePlace::variables, &library, module.variables, {copy, &copy->bytes}, {}});
+  for (const Range moved : copy->moved) copy_area(StatePlace::moved_variables, library, moved);
+  copy_blocks(StatePlace::blocks, library, copy->block_pointers);
+
+  if (module.thread_module == 0) return;
+  const std::array<std::uint64_t, 2> index{module.thread_module, 0};
+  const Address begin = address_of(__tls_get_addr(index.data()));
+  copy_area(StatePlace::thread_variables, library, {begin, begin + module.thread_bytes});
+  std::vector<Address> pointers;
+  find_block_pointers(*areas_.back().copy, pointers);
+  copy_blocks(StatePlace::thread_variables, library, std::move(pointers));
+}
+
+void StateWatch::copy_object(Library& library, Address address) {
+  std::vector<Address> pointers;
+  if (const Range variables = process_libraries().executable().variables;
+      variables.contains(address)) {
+    // The variable itself is the executable's, but what it owns may be opaque.
+    constexpr std::uint64_t start_bytes = 256;
+    const Symbol* symbol = this_program().symbols().at(address);
+    const Address end = symbol != nullptr ? symbol->memory.end : address + 2 * sizeof(Address);
+    find_block_pointers(bytes_in({address, std::min({end, address + start_bytes, variables.end})}),
+                        pointers);
+  } else {
+    pointers.push_back(address);
+  }
+  copy_blocks(StatePlace::object, library, std::move(pointers));
+}
+
+void StateWatch::copy_blocks(StatePlace place, Library& library, std::vector<Address> pointers) {
+  const Module& executable = process_libraries().executable();
+  // NOLINTNEXTLINE(modernize-loop-convert): the loop adds pointers.
+  for (std::size_t i = 0; i < pointers.size(); ++i) {
+    if (copied_blocks_.size() >= max_copied_blocks || block_bytes_ >= max_total_block_bytes) return;
+    const Address begin = pointers[i];
+    if (executable.memory.contains(begin) || library.module.memory.contains(begin) ||
+        !copied_blocks_.insert(begin).second) {
+      continue;
+    }
+    std::vector<std::byte> bytes(std::min(block_at(begin).size(), max_block_bytes));
+    if (bytes.empty() || !read_if_mapped(begin, bytes)) continue;
+    block_bytes_ += bytes.size();
+    find_block_pointers(bytes, pointers);
+    const Range memory{begin, begin + bytes.size()};
+    areas_.push_back({place,
+                      &library,
+                      memory,
+                      std::make_shared<const std::vector<std::byte>>(std::move(bytes)),
+                      {},
+                      true});
+  }
+}
+
+void StateWatch::compare(const Area& area) {
+  const Library& library = *area.library;
+  if (!library.is_loaded) return;
+  const Range words = whole_words(area.memory);
+  const std::vector<std::byte>& before = *area.copy;
+  std::vector<std::byte> after;
+  if (area.is_block || !library.is_permanent) {
+    // A block that has been unmapped has changed, and reads as zeros.
+    after.resize(before.size());
+    if (!read_if_mapped(words.begin, after) && !area.is_block) {
+      if (!this_program().module_at(library.module.memory.begin)) return;
+      after = copy_of(words);
+    }
+    if (after == before) return;
+  } else {
+    if (is_unchanged(words, before)) return;
+    after = copy_of(words);
+  }
+
+  for (const Range ignored : ignored_) {
+    if (!words.contains(ignored)) continue;
+    const std::size_t offset = ignored.begin - words.begin;
+    std::memcpy(&after[offset], &before[offset], ignored.size());
+  }
+  std::vector<WordChange> changed;
+  for (Address at = words.begin; at < words.end; at += sizeof at) {
+    const std::size_t offset = at - words.begin;
+    // The bytes around a variable are others'.
+    for (std::size_t i = 0; i < sizeof at; ++i) {
+      if (!area.memory.contains(at + i)) after[offset + i] = before[offset + i];
+    }
+    const WordChange word{at, load_word(address_of(&before[offset])),
+                          load_word(address_of(&after[offset]))};
+    if (word.before != word.after && !library.loader_slots.contains(at)) changed.push_back(word);
+  }
+  if (!changed.empty()) {
+    changes_.push_back({area.place, area.library, {}, area.variable, std::move(changed)});
+  }
+}
+
+void StateWatch::pause() {
+  for (const Area& area : areas_) compare(area);
+  areas_.clear();
+  copied_blocks_.clear();
+  block_bytes_ = 0;
+  screened_ = {};
+  screened_objects_ = {};
+  held_.clear();
+  is_comparing_ = false;
+}
+
+// What all threads share may have been changed by another one.
+void StateWatch::remove_others(StateChange& change) const {
+  Library& library = *change.library;
+  if (library.known != nullptr ||
+      (change.place != StatePlace::variables && change.place != StatePlace::blocks)) {
+    return;
+  }
+  const std::lock_guard lock{library.mutex};
+  if (library.code == nullptr) library.code = std::make_shared<LibraryCode>(library);
+  std::erase_if(change.calls, [&](const EntryPoint* entry) {
+    return !is_given_variables_ && entry->library == &library &&
+           !library.code->may_write(entry->address);
+  });
+  if (change.calls.empty()) change.words.clear();
+  if (change.place != StatePlace::variables) return;
+  std::vector<Address> entries;
+  for (const EntryPoint* entry : calls_) entries.push_back(entry->address);
+  remove_harmless(*library.code, library.module, entries, change.words);
+}
+
+std::vector<StateChange> StateWatch::finish() {
+  pause();
+  for (StateChange& change : changes_) {
+    if (!change.library->is_loaded) change.words.clear();
+    if (change.words.empty()) continue;
+    std::ranges::copy_if(calls_, std::back_inserter(change.calls), [&](const EntryPoint* entry) {
+      return change.place == StatePlace::object
+                 ? entry->library == change.library
+                 : std::ranges::count(entry->library->closure, change.library) != 0 &&
+                       may_leave_state(*entry, *change.library);
+    });
+    remove_others(change);
+  }
+  std::erase_if(changes_, [](const StateChange& change) { return change.words.empty(); });
+  return std::move(changes_);
+}
+
+}  // namespace perdure::detail

@@ -1,0 +1,140 @@
+#include "tests/outside_libraries/sample.hpp"
+
+#include <cstdlib>
+#include <vector>
+
+struct Solver {
+  long* state;
+};
+
+namespace {
+
+// NOLINTBEGIN(modernize-avoid-c-arrays): it is written as C libraries are.
+long table[256];
+long open_values[16];
+// NOLINTEND(modernize-avoid-c-arrays)
+bool has_table = false;
+int open_count = 0;
+int precision = 6;
+thread_local int threads = 1;
+long* tolerance = nullptr;
+long* last_id = nullptr;
+bool is_started = false;
+long start_value = 0;
+bool is_seeded = false;
+long seed = 0;
+volatile long call_count = 0;
+
+[[gnu::noinline]] void make_table() {
+  for (long i = 0; i < 256; ++i) table[i] = i * i * i;
+  has_table = true;
+}
+
+long choose(long value);
+long (*chosen)(long) = choose;
+long add_seven(long value) { return value + 7; }
+long choose(long value) {
+  chosen = add_seven;
+  return chosen(value);
+}
+
+class TickingMeter final : public Meter {
+ public:
+  long tick() override { return ++ticks_; }
+  [[nodiscard]] long twice(long value) const override { return 2 * value; }
+
+ private:
+  long ticks_ = 0;
+} meter;
+
+}  // namespace
+
+long sample_offset = 0;
+const char sample_anchor = 0;
+
+long sample_square(long value) { return value * value; }
+double sample_weigh(long a, long b, long c, long d, long e, long f, long on_stack, double x,
+                    double y) {
+  return static_cast<double>(a + 2 * b + 3 * c + 4 * d + 5 * e + 6 * f + 7 * on_stack) + x - y;
+}
+long sample_scale(long value) { return base_scale(value); }
+
+long sample_from_table(unsigned index) {
+  if (!has_table) make_table();
+  return table[index % 256];
+}
+
+long sample_from_static(unsigned index) {
+  static const std::vector<long> primes{2, 3, 5, 7, 11};
+  return primes[index % primes.size()];
+}
+
+long sample_dispatched(long value) { return chosen(value); }
+
+long sample_counted(long value) {
+  __atomic_fetch_add(&call_count, 1, __ATOMIC_RELAXED);
+  return value;
+}
+
+long sample_negate(long value) { return -value; }
+bool sample_is_negate(long (*function)(long)) { return function == sample_negate; }
+
+void sample_set_scale(long scale) { base_set_scale(scale); }
+void sample_set_precision(int digits) { precision = digits; }
+int sample_precision() { return precision; }
+void sample_set_threads(int count) { threads = count; }
+int sample_threads() { return threads; }
+void sample_make_settings() { tolerance = static_cast<long*>(std::calloc(1, sizeof(long))); }
+void sample_set_tolerance(long value) { *tolerance = value; }
+long sample_tolerance() { return *tolerance; }
+
+int sample_open(long value) {
+  if (open_count == 16) return -1;
+  open_values[open_count] = value;
+  return open_count++;
+}
+long sample_read(int handle) { return open_values[handle]; }
+
+void sample_start() {
+  if (is_started) return;
+  is_started = true;
+  start_value = 42;
+}
+long sample_started() { return start_value; }
+
+long sample_random() {
+  if (!is_seeded) {
+    is_seeded = true;
+    seed = 12345;
+  }
+  return seed = seed * 48271 % 2147483647;
+}
+
+long sample_next_id() {
+  if (last_id == nullptr) last_id = static_cast<long*>(std::calloc(1, sizeof(long)));
+  return ++*last_id;
+}
+
+long sample_next_ticket() {
+  static std::vector<long> tickets(1);
+  return ++tickets[0];
+}
+
+long sample_with_offset(long value) { return value + sample_offset; }
+
+Solver* sample_new_solver(long state) {
+  auto* solver = static_cast<Solver*>(std::malloc(sizeof(Solver)));
+  solver->state = static_cast<long*>(std::malloc(sizeof(long)));
+  *solver->state = state;
+  return solver;
+}
+void sample_free_solver(Solver* solver) {
+  std::free(solver->state);
+  std::free(solver);
+}
+long sample_advance(Solver* solver) { return *solver->state += 10; }
+long sample_state(const Solver* solver) { return *solver->state; }
+
+Meter* sample_meter() { return &meter; }
+
+long* sample_new_pair(long first, long second) { return new long[2]{first, second}; }

@@ -1,0 +1,8 @@
+#include "tests/outside_libraries/sample.hpp"
+
+long plugin_triple(long value) { return 3 * value + RELEASE; }
+
+long plugin_next() {
+  static long count = 0;
+  return ++count;
+}
