@@ -108,6 +108,7 @@ TEST_CASE("state that a coroutine leaves in a library refuses its first save", "
       {"needed_library", "libsample_base.so, in `sample_set_scale`", false},
       {"assigned", "`sample_offset` of the shared library libsample.so", false},
       {"random", "libsample.so, in `sample_random`", false},
+      {"c_random", "libsample.so call `rand`", false},
       {"lazy_block", "libsample.so, in `sample_next_id`", false},
       {"changed_static", "libsample.so, in `sample_next_ticket`", true},
       {"global_solver", "an object that a global leads to, in `sample_advance`", true},

@@ -110,6 +110,8 @@ long sample_random() {
   return seed = seed * 48271 % 2147483647;
 }
 
+long sample_roll() { return std::rand() % 6; }
+
 long sample_next_id() {
   if (last_id == nullptr) last_id = static_cast<long*>(std::calloc(1, sizeof(long)));
   return ++*last_id;
@@ -123,14 +125,15 @@ long sample_next_ticket() {
 long sample_with_offset(long value) { return value + sample_offset; }
 
 Solver* sample_new_solver(long state) {
-  auto* solver = static_cast<Solver*>(std::malloc(sizeof(Solver)));
+  // As in Lua, a header comes before what callers see.
+  auto* solver = static_cast<Solver*>(std::malloc(2 * sizeof(Solver))) + 1;
   solver->state = static_cast<long*>(std::malloc(sizeof(long)));
   *solver->state = state;
   return solver;
 }
 void sample_free_solver(Solver* solver) {
   std::free(solver->state);
-  std::free(solver);
+  std::free(solver - 1);
 }
 long sample_advance(Solver* solver) { return *solver->state += 10; }
 long sample_state(const Solver* solver) { return *solver->state; }

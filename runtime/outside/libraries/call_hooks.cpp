@@ -39,6 +39,7 @@ class Stubs {
     entry.library = &library;
     entry.address = function;
     entry.name = name;
+    entry.is_shared_generator = !library.module.memory.contains(function);
     stub = unused_.begin;
     unused_.begin += sizeof(StubRecord);
     new (pointer_to(stub + stub_distance))
@@ -53,19 +54,23 @@ class Stubs {
   }
 
  private:
-  // A hardened service may execute a file's pages, but none that it has been able to write.
+  /// A hardened service may execute a file's pages, but none that it has been able to write.
+  static bool map_from_file(void* code) {
+    const int file = ::memfd_create("shared library function", MFD_CLOEXEC);
+    const bool is_mapped =
+        ::write(file, code, stub_distance) == static_cast<ssize_t>(stub_distance) &&
+        ::mmap(code, stub_distance, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_FIXED, file, 0) ==
+            code;
+    ::close(file);
+    return is_mapped;
+  }
+
   bool map_more() {
     void* memory = ::mmap(nullptr, 2 * stub_distance, PROT_READ | PROT_WRITE,
                           MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED) return false;
     write_stubs({static_cast<std::byte*>(memory), stub_distance});
-    const int file = ::memfd_create("shared library function", MFD_CLOEXEC);
-    const bool is_mapped =
-        ::write(file, memory, stub_distance) == static_cast<ssize_t>(stub_distance) &&
-        ::mmap(memory, stub_distance, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_FIXED, file, 0) ==
-            memory;
-    ::close(file);
-    if (!is_mapped) {
+    if (::mprotect(memory, stub_distance, PROT_READ | PROT_EXEC) != 0 && !map_from_file(memory)) {
       ::munmap(memory, 2 * stub_distance);
       return false;
     }
@@ -91,7 +96,7 @@ struct Loader {
 class CallHooks {
  public:
   void install();
-  /// Hooks the virtual tables of the libraries that are new.
+  /// Hooks the libraries that are new.
   void catch_up();
   Address for_found_symbol(Address symbol, const char* name);
 
@@ -106,6 +111,8 @@ class CallHooks {
   void hook_loader(const DynamicSection& section, const Elf64_Rela& relocation);
   void hook_stub_slot(const DynamicSection& section, const Elf64_Rela& relocation);
   void hook_pointer(const DynamicSection& section, const Elf64_Rela& relocation);
+  void hook_library(Library& library);
+  void hook_generators(Library& library);
   void hook_virtual_tables(const Module& module);
   bool is_taken_by_a_library(const Library& owner, Address function);
   bool is_only_called(Address slot);
@@ -169,9 +176,7 @@ void CallHooks::install() {
   if (loaded_.empty()) return;
   loader.find = reinterpret_cast<decltype(loader.find)>(::dlsym(RTLD_NEXT, "dlsym"));
   pin_imported_variables(executable_, loaded_);
-  for (Library* library : loaded_) {
-    if (library->known == nullptr) hook_virtual_tables(library->module);
-  }
+  for (Library* library : loaded_) hook_library(*library);
   const DynamicSection section{executable_};
   for (const Elf64_Rela& relocation : section.stub_relocations()) {
     hook_stub_slot(section, relocation);
@@ -188,9 +193,7 @@ void CallHooks::install() {
 void CallHooks::catch_up() {
   const std::vector<Library*> before = std::exchange(loaded_, libraries_.refresh());
   for (Library* library : loaded_) {
-    if (library->known == nullptr && std::ranges::count(before, library) == 0) {
-      hook_virtual_tables(library->module);
-    }
+    if (std::ranges::count(before, library) == 0) hook_library(*library);
   }
 }
 
@@ -293,6 +296,33 @@ bool CallHooks::is_only_called(Address slot) {
     }
   }
   return !loaded_slots_->contains(slot);
+}
+
+void CallHooks::hook_library(Library& library) {
+  if (library.known != nullptr) return;
+  hook_generators(library);
+  hook_virtual_tables(library.module);
+}
+
+// The linker's wrappers see only the executable's calls of these.
+void CallHooks::hook_generators(Library& library) {
+  constexpr std::array<std::string_view, 8> generators{"rand",    "srand",   "random",  "srandom",
+                                                       "drand48", "lrand48", "mrand48", "srand48"};
+  const DynamicSection section{library.module};
+  WritableConstants constants{library.module};
+  for (const auto relocations : {section.stub_relocations(), section.data_relocations()}) {
+    for (const Elf64_Rela& relocation : relocations) {
+      const auto type = ELF64_R_TYPE(relocation.r_info);
+      if ((type != stub_relocation && type != data_relocation) ||
+          section.symbol_of(relocation).st_shndx != SHN_UNDEF) {
+        continue;
+      }
+      const char* name = section.name_of(relocation);
+      if (std::ranges::count(generators, name) == 0) continue;
+      hook(constants, library.module.bias + relocation.r_offset, library,
+           address_of(loader.find(RTLD_DEFAULT, name)), name);
+    }
+  }
 }
 
 // In a virtual table, the functions follow a pointer to the class's `type_info`.

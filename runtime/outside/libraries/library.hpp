@@ -13,6 +13,7 @@
 namespace perdure::detail {
 
 class LibraryCode;
+struct HeldBlocks;
 struct VariablesCopy;
 
 /// One loading of a shared library that is not part of the platform. It is never destroyed.
@@ -38,7 +39,7 @@ struct Library {
 
   /// Guards the rest, which is worked out when it is first needed.
   std::mutex mutex;
-  std::shared_ptr<const std::vector<Address>> held;
+  std::shared_ptr<const HeldBlocks> held;
   std::shared_ptr<const VariablesCopy> latest_copy;
   std::shared_ptr<LibraryCode> code;
 };
@@ -49,6 +50,8 @@ struct EntryPoint {
   Address address = 0;
   /// As the linker knows it. Empty for a virtual function.
   std::string name;
+  /// It is no function of the library, but the C library's generator, as the library calls it.
+  bool is_shared_generator = false;
   /// Bit n says that it reads argument n. Negative until that is worked out.
   std::atomic<int> arguments = -1;
 };

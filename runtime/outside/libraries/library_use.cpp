@@ -99,6 +99,11 @@ std::string offence_of(const std::string& coroutine, const StateChange& change) 
                   "; set it before the coroutine starts, or put it back before the yield",
                   declaration);
   }
+  if (change.place == StatePlace::c_library) {
+    return concat("`", coroutine, "` has had the shared library ", library, " call ",
+                  list_calls(change.calls),
+                  ", whose state is the process's; link the library statically", declaration);
+  }
   if (change.place == StatePlace::object) {
     return concat("`", coroutine, "` has had the shared library ", library,
                   " change an object that a global leads to, in ", list_calls(change.calls),
@@ -120,13 +125,14 @@ std::vector<const Library*> allocating_libraries(const Image& image) {
   Libraries& libraries = process_libraries();
   const Range executable = libraries.executable().memory;
   std::set<Address> sites;
+  bool is_fresh = false;
   for (const Block& block : image.blocks) {
     const BlockOrigin origin = image.origin_of(block);
     if (origin.generation != image.owner.generation || executable.contains(origin.site) ||
         !sites.insert(origin.site).second) {
       continue;
     }
-    if (libraries.at(origin.site) == nullptr) libraries.refresh();
+    if (libraries.at(origin.site) == nullptr && !std::exchange(is_fresh, true)) libraries.refresh();
     const Library* library = libraries.at(origin.site);
     if (library != nullptr && std::ranges::count(found, library) == 0) found.push_back(library);
   }
@@ -271,9 +277,9 @@ void LibraryUse::save(Program& program, Image& image, v1::LibraryUse& saved) {
   }
   if (image.stack.size() == 0) return;
   if (const std::string reason = why_calls_are_missed(); !reason.empty()) {
-    image.offences.push_back(
-        concat("this process cannot follow its calls into shared libraries (", reason,
-               "); let it map a memfd_create file as code, or turn the checks off"));
+    image.offences.push_back(concat("this process cannot follow its calls into shared libraries (",
+                                    reason,
+                                    "); let it map memory as code, or turn the checks off"));
   }
 
   std::vector<const Library*> used = allocating_libraries(image);

@@ -57,8 +57,8 @@ Range block_at(Address address) {
   }
   const Address end = address + size - sizeof header;
   const std::uint64_t next = word_if_mapped(end);
-  const bool is_followed = (next & previous_is_used) != 0 && next < all_addresses.end &&
-                           (next & ~size_flags) % block_alignment == 0;
+  const bool is_followed = (next & previous_is_used) != 0 && next > block_alignment &&
+                           next < all_addresses.end && (next & ~size_flags) % block_alignment == 0;
   return is_followed ? Range{address, end} : Range{};
 }
 
@@ -69,26 +69,48 @@ void find_block_pointers(std::span<const std::byte> bytes, std::vector<Address>&
   });
 }
 
-std::vector<Address> find_held_blocks(const LoadedModules& modules,
-                                      std::span<const Range> variables) {
-  std::vector<Address> held;
-  const auto tidy = [&] {
-    std::erase_if(held, [&](Address word) { return modules.executable().memory.contains(word); });
-    std::ranges::sort(held);
-    held.erase(std::unique(held.begin(), held.end()), held.end());
+Range block_around(Address address) {
+  constexpr std::uint64_t max_header_bytes = 64;
+  for (Address at = align_down(address, block_alignment); address - at <= max_header_bytes;
+       at -= block_alignment) {
+    if (const Range block = block_at(at); block.contains(address)) return block;
+  }
+  return {};
+}
+
+Address HeldBlocks::find(Address address) const {
+  const auto after = std::ranges::upper_bound(near, address, {}, &Range::begin);
+  if (after != near.begin() && after[-1].contains(address)) return after[-1].begin;
+  return std::ranges::binary_search(far, address) ? address : 0;
+}
+
+HeldBlocks find_held_blocks(const LoadedModules& modules, std::span<const Range> variables) {
+  const auto add_pointers = [&](Range memory, std::vector<Address>& found) {
+    for_each_word(memory, all_addresses, [&](Address, std::uint64_t word) {
+      if (word % sizeof word == 0 && may_be_block(align_down(word, block_alignment)) &&
+          !modules.executable().memory.contains(word)) {
+        found.push_back(word);
+      }
+    });
   };
-  for (const Range range : variables) find_block_pointers(bytes_in(range), held);
-  find_block_pointers(bytes_in(modules.thread_locals()), held);
-  tidy();
+  std::vector<Address> pointers;
+  for (const Range range : variables) add_pointers(range, pointers);
+  add_pointers(modules.thread_locals(), pointers);
+  std::ranges::sort(pointers);
+  pointers.erase(std::unique(pointers.begin(), pointers.end()), pointers.end());
 
   constexpr std::size_t start_bytes = 1024;
-  constexpr std::size_t max_blocks = 4096;
+  HeldBlocks held;
   std::vector<std::byte> start;
-  for (std::size_t i = std::min(held.size(), max_blocks); i-- != 0;) {
-    start.resize(std::min(block_at(held[i]).size(), start_bytes));
-    if (!start.empty() && read_if_mapped(held[i], start)) find_block_pointers(start, held);
+  for (const Address pointer : pointers) {
+    if (!held.near.empty() && pointer < held.near.back().end) continue;
+    const Range block = block_around(pointer);
+    start.resize(std::min(block.size(), start_bytes));
+    if (start.empty() || !read_if_mapped(block.begin, start)) continue;
+    if (held.near.empty() || held.near.back().end <= block.begin) held.near.push_back(block);
+    add_pointers({address_of(start.data()), address_of(start.data()) + start.size()}, held.far);
   }
-  tidy();
+  std::ranges::sort(held.far);
   return held;
 }
 

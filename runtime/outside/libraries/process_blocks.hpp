@@ -23,9 +23,22 @@ Range block_at(Address address);
 /// Adds the aligned words of `bytes` that may be blocks.
 void find_block_pointers(std::span<const std::byte> bytes, std::vector<Address>& found);
 
-/// What the executable's variables, and this thread's, point to: directly, or from the start of one
-/// block. Sorted. The objects of `perdure::External` are further away than that.
-std::vector<Address> find_held_blocks(const LoadedModules& modules,
-                                      std::span<const Range> variables);
+/// The block that starts at `address` or a little before it, as one with a header of its owner's
+/// does. Otherwise an empty range.
+Range block_around(Address address);
+
+/// What the executable's variables, and this thread's, lead to. The objects of `perdure::External`
+/// are further away than these.
+struct HeldBlocks {
+  /// The blocks that they point to, in address order.
+  std::vector<Range> near;
+  /// The addresses that are at the start of those blocks, in order.
+  std::vector<Address> far;
+
+  /// An address from which `block_around` finds the block that has `address`, or 0.
+  [[nodiscard]] Address find(Address address) const;
+};
+
+HeldBlocks find_held_blocks(const LoadedModules& modules, std::span<const Range> variables);
 
 }  // namespace perdure::detail

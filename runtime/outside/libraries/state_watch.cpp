@@ -62,9 +62,10 @@ bool may_leave_state(const EntryPoint& entry, const Library& library) {
   return known == nullptr ? library.known == nullptr : known->is_setter(entry.name);
 }
 
-bool is_object(Address argument, const std::vector<Address>& held) {
-  return process_libraries().executable().variables.contains(argument) ||
-         (may_be_block(argument) && std::ranges::binary_search(held, argument));
+/// Where the process's object that `argument` points into is, or 0.
+Address object_at(Address argument, const HeldBlocks& held) {
+  return process_libraries().executable().variables.contains(argument) ? argument
+                                                                       : held.find(argument);
 }
 
 }  // namespace
@@ -77,7 +78,7 @@ bool StateWatch::is_ready_for(const EntryPoint& entry, const CallArguments& argu
     if ((screened.arguments >> n & 1) == 0 || !may_be_block(align_down(argument, 16))) continue;
     if (screened_objects_[cache_slot<16>(argument)] == argument) continue;
     if (entry.library->module.variables.contains(argument)) return false;
-    if (screened.held == nullptr || is_object(argument, *screened.held)) return false;
+    if (screened.held == nullptr || object_at(argument, *screened.held) != 0) return false;
   }
   return true;
 }
@@ -88,6 +89,10 @@ void StateWatch::before_call(EntryPoint& entry, const CallArguments& arguments,
   Library& library = *entry.library;
   Screened& screened = screened_[cache_slot<32>(address_of(&entry))] = {&entry};
   if (library.belongs_to_process) return;
+  if (entry.is_shared_generator) {
+    changes_.push_back({StatePlace::c_library, &library, {&entry}, {}, {{.after = 1}}});
+    return;
+  }
   if (std::ranges::count(calls_, &entry) == 0) calls_.push_back(&entry);
   for (Library* each : library.closure) {
     if (ignored.contains(each) || !may_leave_state(entry, *each) ||
@@ -111,21 +116,20 @@ void StateWatch::before_call(EntryPoint& entry, const CallArguments& arguments,
     if (library.module.memory.contains(argument)) continue;
     if (process_libraries().executable().code_and_constants().contains(argument)) continue;
     screened.held = held_for(library);
-    if (is_object(argument, *screened.held) && objects_.emplace(argument, &library).second) {
-      copy_object(library, argument);
-    }
+    const Address object = object_at(argument, *screened.held);
+    if (object != 0 && objects_.emplace(object, &library).second) copy_object(library, object);
   }
 }
 
 // Only a call from outside a coroutine can have made a new object for the process.
-const std::vector<Address>* StateWatch::held_for(Library& library) {
-  std::shared_ptr<const std::vector<Address>>& held = held_[&library];
+const HeldBlocks* StateWatch::held_for(Library& library) {
+  std::shared_ptr<const HeldBlocks>& held = held_[&library];
   if (held == nullptr) {
     Program& program = this_program();
     const std::vector<Range>& variables = program.symbols().small_variables();
     const std::lock_guard lock{library.mutex};
     if (library.is_called_outside.exchange(false) || library.held == nullptr) {
-      library.held = std::make_shared<std::vector<Address>>(find_held_blocks(program, variables));
+      library.held = std::make_shared<HeldBlocks>(find_held_blocks(program, variables));
     }
     held = library.held;
   }
@@ -197,8 +201,8 @@ void StateWatch::copy_object(Library& library, Address address) {
     const Address end = symbol != nullptr ? symbol->memory.end : address + 2 * sizeof(Address);
     find_block_pointers(bytes_in({address, std::min({end, address + start_bytes, variables.end})}),
                         pointers);
-  } else {
-    pointers.push_back(address);
+  } else if (const Range block = block_around(address); block.size() != 0) {
+    pointers.push_back(block.begin);
   }
   copy_blocks(StatePlace::object, library, std::move(pointers));
 }
@@ -302,7 +306,7 @@ std::vector<StateChange> StateWatch::finish() {
   pause();
   for (StateChange& change : changes_) {
     if (!change.library->is_loaded) change.words.clear();
-    if (change.words.empty()) continue;
+    if (change.words.empty() || change.place == StatePlace::c_library) continue;
     std::ranges::copy_if(calls_, std::back_inserter(change.calls), [&](const EntryPoint* entry) {
       return change.place == StatePlace::object
                  ? entry->library == change.library

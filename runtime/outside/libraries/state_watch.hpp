@@ -25,6 +25,8 @@ enum class StatePlace : std::uint8_t {
   blocks,
   /// An object that a variable of the executable leads to, and that the library was given.
   object,
+  /// The C library's random numbers.
+  c_library,
 };
 
 struct StateChange {
@@ -71,14 +73,14 @@ class StateWatch {
   struct Screened {
     const EntryPoint* entry = nullptr;
     unsigned arguments = 0;
-    const std::vector<Address>* held = nullptr;
+    const HeldBlocks* held = nullptr;
   };
 
   void copy_library(Library& library);
   void copy_area(StatePlace place, Library& library, Range memory);
   void copy_blocks(StatePlace place, Library& library, std::vector<Address> pointers);
   void copy_object(Library& library, Address address);
-  const std::vector<Address>* held_for(Library& library);
+  const HeldBlocks* held_for(Library& library);
   void compare(const Area& area);
   void remove_others(StateChange& change) const;
 
@@ -88,7 +90,7 @@ class StateWatch {
   std::vector<Library*> libraries_;
   std::vector<Range> ignored_;
   std::map<Address, Library*> objects_;
-  std::map<Library*, std::shared_ptr<const std::vector<Address>>> held_;
+  std::map<Library*, std::shared_ptr<const HeldBlocks>> held_;
   std::span<const ImportedVariable> assigned_;
 
   bool is_comparing_ = false;
