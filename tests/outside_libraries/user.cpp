@@ -35,6 +35,7 @@ struct OwnedSolver {
 // What `main` prepares.
 Solver* global_solver = nullptr;
 std::unique_ptr<OwnedSolver> owned_solver;
+Solver* volatile dangling = nullptr;
 Meter* meter = nullptr;
 long (*volatile square)(long) = sample_square;
 long (*triple)(long) = nullptr;
@@ -176,6 +177,7 @@ std::map<std::string_view, Body> all_cases() {
       {"other_thread", rounds<call_while_another_thread_sets>},
       {"own_solver", rounds<[](int n) {
          const OwnedSolver own{n};
+         perdure::outside([&] { dangling = own.solver; });
          return sample_advance(own.solver);
        }>},
       {"reads_solver", rounds<[](int n) { return n + sample_state(global_solver); }>},

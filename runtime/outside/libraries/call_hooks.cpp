@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstring>
 #include <map>
 #include <set>
 #include <system_error>
@@ -16,6 +17,7 @@
 #include "runtime/memory/context.hpp"
 #include "runtime/outside/libraries/imported_variables.hpp"
 #include "runtime/outside/libraries/writable_constants.hpp"
+#include "snapshot/model/sanitizers.hpp"
 #include "snapshot/program/code/exception_table.hpp"
 #include "snapshot/program/elf/dynamic_section.hpp"
 
@@ -85,12 +87,14 @@ class Stubs {
   std::map<std::pair<const Library*, Address>, Address> by_function_;
 };
 
-/// The loader's functions, which the hooks below stand in for.
+/// The C library's functions, which the hooks below stand in for.
 struct Loader {
   void* (*open)(const char*, int) = nullptr;
   int (*close)(void*) = nullptr;
   void* (*find)(void*, const char*) = nullptr;
   int (*describe)(const void*, Dl_info*) = nullptr;
+  /// Null if the executable has an allocator of its own.
+  void (*free)(void*) = nullptr;
 };
 
 class CallHooks {
@@ -112,6 +116,7 @@ class CallHooks {
   void hook_stub_slot(const DynamicSection& section, const Elf64_Rela& relocation);
   void hook_pointer(const DynamicSection& section, const Elf64_Rela& relocation);
   void hook_library(Library& library);
+  void hook_free(const Module& module, WritableConstants& constants) const;
   void hook_generators(Library& library);
   void hook_virtual_tables(const Module& module);
   bool is_taken_by_a_library(const Library& owner, Address function);
@@ -171,11 +176,21 @@ int hooked_dladdr(const void* address, Dl_info* info) {
   return call_hooks->loader.describe(pointer_to(behind_stub(address_of(address))), info);
 }
 
+void hooked_free(void* block) {
+  if (perdure_call_listener != nullptr) before_free(address_of(block));
+  call_hooks->loader.free(block);
+}
+
 void CallHooks::install() {
   loaded_ = libraries_.refresh();
   if (loaded_.empty()) return;
   loader.find = reinterpret_cast<decltype(loader.find)>(::dlsym(RTLD_NEXT, "dlsym"));
+  if (void* free = ::dlsym(RTLD_NEXT, "free");
+      free == ::dlsym(RTLD_DEFAULT, "free") && !sanitized()) {
+    loader.free = reinterpret_cast<decltype(loader.free)>(free);
+  }
   pin_imported_variables(executable_, loaded_);
+  hook_free(executable_, imports_);
   for (Library* library : loaded_) hook_library(*library);
   const DynamicSection section{executable_};
   for (const Elf64_Rela& relocation : section.stub_relocations()) {
@@ -298,7 +313,20 @@ bool CallHooks::is_only_called(Address slot) {
   return !loaded_slots_->contains(slot);
 }
 
+void CallHooks::hook_free(const Module& module, WritableConstants& constants) const {
+  if (loader.free == nullptr) return;
+  const DynamicSection section{module};
+  for (const Elf64_Rela& relocation : section.stub_relocations()) {
+    if (std::strcmp(section.name_of(relocation), "free") == 0) {
+      constants.store(module.bias + relocation.r_offset, address_of(hooked_free));
+    }
+  }
+}
+
 void CallHooks::hook_library(Library& library) {
+  WritableConstants constants{library.module};
+  hook_free(library.module, constants);
+  constants.protect();
   if (library.known != nullptr) return;
   hook_generators(library);
   hook_virtual_tables(library.module);

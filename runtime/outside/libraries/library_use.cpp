@@ -266,6 +266,14 @@ void LibraryUse::hear_of(EntryPoint& entry, const CallArguments& arguments) {
   watch_->before_call(entry, arguments, record().changed_for_good);
 }
 
+void LibraryUse::hear_of_free(Address block) {
+  if (watch_ == nullptr || !watch_->has_object(block)) return;
+  const Unheard unheard;
+  watch_->forget_object(block);
+}
+
+void before_free(Address block) noexcept { running_use()->hear_of_free(block); }
+
 void LibraryUse::save(Program& program, Image& image, v1::LibraryUse& saved) {
   if (record_ != nullptr) {
     for (const Record::Changed& changed : record_->changed) {

@@ -48,6 +48,8 @@ class LibraryUse {
   [[nodiscard]] bool must_hear_of(const EntryPoint& entry, const CallArguments& arguments) const;
   void hear_of(EntryPoint& entry, const CallArguments& arguments);
 
+  void hear_of_free(Address block);
+
  private:
   struct Record;
 

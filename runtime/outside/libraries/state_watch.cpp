@@ -116,7 +116,11 @@ void StateWatch::before_call(EntryPoint& entry, const CallArguments& arguments,
     if (library.module.memory.contains(argument)) continue;
     if (process_libraries().executable().code_and_constants().contains(argument)) continue;
     screened.held = held_for(library);
-    const Address object = object_at(argument, *screened.held);
+    Address object = object_at(argument, *screened.held);
+    if (object != 0 && !process_libraries().executable().variables.contains(object) &&
+        !objects_.contains(object)) {
+      object = block_around(object).begin;
+    }
     if (object != 0 && objects_.emplace(object, &library).second) copy_object(library, object);
   }
 }
@@ -201,10 +205,22 @@ void StateWatch::copy_object(Library& library, Address address) {
     const Address end = symbol != nullptr ? symbol->memory.end : address + 2 * sizeof(Address);
     find_block_pointers(bytes_in({address, std::min({end, address + start_bytes, variables.end})}),
                         pointers);
-  } else if (const Range block = block_around(address); block.size() != 0) {
-    pointers.push_back(block.begin);
+  } else {
+    pointers.push_back(address);
   }
+  const std::size_t first = areas_.size();
   copy_blocks(StatePlace::object, library, std::move(pointers));
+  for (Area& area : std::span{areas_}.subspan(first)) area.object = address;
+}
+
+void StateWatch::forget_object(Address block) {
+  objects_.erase(block);
+  screened_objects_ = {};
+  std::erase_if(changes_, [&](const StateChange& change) { return change.object == block; });
+  std::erase_if(areas_, [&](const Area& area) {
+    if (area.object == block) copied_blocks_.erase(area.memory.begin);
+    return area.object == block;
+  });
 }
 
 void StateWatch::copy_blocks(StatePlace place, Library& library, std::vector<Address> pointers) {
@@ -267,7 +283,8 @@ void StateWatch::compare(const Area& area) {
     if (word.before != word.after && !library.loader_slots.contains(at)) changed.push_back(word);
   }
   if (!changed.empty()) {
-    changes_.push_back({area.place, area.library, {}, area.variable, std::move(changed)});
+    changes_.push_back(
+        {area.place, area.library, {}, area.variable, std::move(changed), area.object});
   }
 }
 

@@ -37,6 +37,8 @@ struct StateChange {
   /// For `assigned_variable`, its name.
   std::string_view variable;
   std::vector<WordChange> words;
+  /// For `object`, its first block.
+  Address object = 0;
 };
 
 /// Finds what a coroutine changes of libraries' state, between its first call of one and its next
@@ -51,6 +53,10 @@ class StateWatch {
   void watch(std::span<const ImportedVariable> variables);
 
   void ignore(Range memory) { ignored_.push_back(memory); }
+
+  [[nodiscard]] bool has_object(Address block) const { return objects_.contains(block); }
+  /// For one that is freed. It was the coroutine's own, and what led to it was left over.
+  void forget_object(Address block);
 
   /// Whether it has copies to compare with.
   [[nodiscard]] bool is_comparing() const { return is_comparing_; }
@@ -69,6 +75,7 @@ class StateWatch {
     std::shared_ptr<const std::vector<std::byte>> copy;
     std::string_view variable;
     bool is_block = false;
+    Address object = 0;
   };
   struct Screened {
     const EntryPoint* entry = nullptr;
