@@ -126,7 +126,8 @@ long sample_with_offset(long value) { return value + sample_offset; }
 
 Solver* sample_new_solver(long state) {
   // As in Lua, a header comes before what callers see.
-  auto* solver = static_cast<Solver*>(std::malloc(2 * sizeof(Solver))) + 1;
+  auto* header = static_cast<Solver*>(std::malloc(2 * sizeof(Solver)));
+  Solver* solver = &header[1];
   solver->state = static_cast<long*>(std::malloc(sizeof(long)));
   *solver->state = state;
   return solver;

@@ -38,7 +38,7 @@ int sample_precision();
 void sample_set_threads(int count);
 int sample_threads();
 void sample_make_settings();
-void sample_set_tolerance(long tolerance);
+void sample_set_tolerance(long value);
 long sample_tolerance();
 int sample_open(long value);
 long sample_read(int handle);

@@ -17,6 +17,7 @@
 #include "runtime/memory/context.hpp"
 #include "runtime/outside/libraries/imported_variables.hpp"
 #include "runtime/outside/libraries/writable_constants.hpp"
+#include "snapshot/capture/safety/traps.hpp"
 #include "snapshot/model/sanitizers.hpp"
 #include "snapshot/program/code/exception_table.hpp"
 #include "snapshot/program/elf/dynamic_section.hpp"
@@ -391,6 +392,7 @@ void CallHooks::hook_virtual_tables(const Module& module) {
 }
 
 void install_call_hooks(int /*count*/, char** /*arguments*/, char** /*environment*/) {
+  block_the_break();
   call_hooks = new CallHooks;
   call_hooks->install();
   // A symbol that was not found has left a message, which the program would take for its own.

@@ -315,6 +315,7 @@ void StateWatch::remove_others(StateChange& change) const {
   if (change.calls.empty()) change.words.clear();
   if (change.place != StatePlace::variables) return;
   std::vector<Address> entries;
+  entries.reserve(calls_.size());
   for (const EntryPoint* entry : calls_) entries.push_back(entry->address);
   remove_harmless(*library.code, library.module, entries, change.words);
 }
