@@ -17,6 +17,7 @@
 #include <utility>
 
 #include "runtime/memory/context.hpp"
+#include "runtime/outside/libraries/library_use.hpp"
 #include "snapshot/model/sanitizers.hpp"
 
 extern "C" const char __executable_start[];
@@ -108,6 +109,7 @@ class Gate {
         tell_tsan(__tsan_acquire);
         if (memory_context.initializers++ == 0) {
           memory_context.heap_after_initializers = std::exchange(memory_context.heap, nullptr);
+          LibraryUse::before_initializer(word_);
         }
         return true;
       }
@@ -123,6 +125,7 @@ class Gate {
   void leave(bool completed) const {
     if (!completed) begun.note_failure();
     if (--memory_context.initializers == 0) {
+      LibraryUse::after_initializer();
       memory_context.heap = std::exchange(memory_context.heap_after_initializers, nullptr);
     }
     tell_tsan(__tsan_release);

@@ -3,6 +3,7 @@
 #include "schema/base/text.hpp"
 #include "snapshot/capture/reachability.hpp"
 #include "snapshot/capture/safety/check.hpp"
+#include "snapshot/capture/split_debug_info.hpp"
 #include "snapshot/model/block_index.hpp"
 
 namespace perdure::detail {
@@ -20,7 +21,9 @@ Plan plan_snapshot(Program& program, const Image& image, const SnapshotOptions& 
   plan.saved = options.keep_unreachable
                    ? std::vector<bool>(image.blocks.size(), true)
                    : find_reachable(image, index, plan.typing.reached_for_certain);
-  plan.safety = serialize(check.finish(plan.typing, plan.saved)) + image.conditions;
+  const ResumeConditions conditions = check.finish(plan.typing, plan.saved);
+  if (options.checks) require_split_debug_info(program, conditions);
+  plan.safety = serialize(conditions) + image.conditions;
   plan.reach = check.take_reach();
   return plan;
 }

@@ -11,6 +11,7 @@
 #include <perdure/heap.hpp>
 #include <perdure/observed_resource.hpp>
 #include <perdure/owner.hpp>
+#include <perdure/process_library.hpp>
 #include <perdure/runtime.hpp>
 #include <perdure/snapshot.hpp>
 #include <perdure/trace.hpp>

@@ -27,13 +27,6 @@ bool map_inaccessible(Address page) {
   return mapped == wanted;
 }
 
-// The break follows the executable closely, so a pinned program's heap would often lie where an
-// earlier run had its own, and leave no room for traps. With the break blocked, malloc uses mmap,
-// whose addresses vary far more, and cannot be mistaken for small integers.
-void block_the_break() {
-  if (__ehdr_start.e_type == ET_EXEC) map_inaccessible(align_up(address_of(::sbrk(0)), page_bytes));
-}
-
 // Before any constructor can call malloc, those of shared libraries too.
 [[gnu::used, gnu::section(".preinit_array")]] void (*const at_start)() = block_the_break;
 
@@ -84,6 +77,13 @@ class Reservations {
 };
 
 }  // namespace
+
+// The break follows the executable closely, so a pinned program's heap would often lie where an
+// earlier run had its own, and leave no room for traps. With the break blocked, malloc uses mmap,
+// whose addresses vary far more, and cannot be mistaken for small integers.
+void block_the_break() {
+  if (__ehdr_start.e_type == ET_EXEC) map_inaccessible(align_up(address_of(::sbrk(0)), page_bytes));
+}
 
 void Traps::reserve(const ResumeConditions& conditions) {
   const bool is_writer = conditions.writer == this_process();

@@ -7,6 +7,9 @@
 
 namespace perdure::detail {
 
+/// Runs at start-up by itself. Code that allocates as early must call it first.
+void block_the_break();
+
 /// Keeps the pages that a resumed coroutine's stale pointers lead to inaccessible, so that using
 /// one faults and cannot read or damage whatever this process would have put there. Coroutines
 /// share pages, and the last to end releases them.

@@ -18,7 +18,8 @@ void warn_once_of_missing_debug_info() {
   if (has_warned.test_and_set()) return;
   std::fputs(
       "perdure: this program has no debug info, so what it saves is untyped and is checked less "
-      "closely; do not strip it, or set PERDURE_DEBUG_DIR to where its debug file is\n",
+      "closely; do not strip it or remove its .dwo files, or set PERDURE_DEBUG_DIR to where its "
+      "debug file is\n",
       stderr);
 }
 
