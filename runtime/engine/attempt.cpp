@@ -2,6 +2,7 @@
 
 #include <boost/core/demangle.hpp>
 
+#include "runtime/memory/area.hpp"
 #include "runtime/memory/step_blocks.hpp"
 #include "runtime/process/fault_handler.hpp"
 #include "runtime/task/failures.hpp"
@@ -81,9 +82,13 @@ void Attempt::run_with(
   start_cycles = read_cycles();
   record_task_step_started(task_id_, owner_, {name, sequence, number});
   if (has_timeout_) report();
+  bool callback_holds_task = false;
   {
     const CrashScope scope{*crashes_, lease_, CrashScope::Code::step};
-    const CompletionBase completion{std::make_shared<CompletionState>(shared_from_this())};
+    const auto state = std::make_shared<CompletionState>(shared_from_this());
+    const CompletionBase completion{state};
+    std::optional<BlockWatch> watch;
+    if (borrowed_ != nullptr && call_->is_async()) watch.emplace(BlockWatch::Frees::on_any_thread);
     Attempt* const outer = std::exchange(present_attempt, this);
     try {
       const StepOwnerScope allocations{owner_};
@@ -93,9 +98,10 @@ void Attempt::run_with(
     }
     present_attempt = outer;
     call_.reset();
+    // The task may be running, so its heap cannot be asked which addresses it has.
+    callback_holds_task = watch && watch->holders_point_to(address_of(state.get()), is_mapped);
   }
-  borrowed_.reset();
-  const bool held_task = holds_task_.exchange(false);
+  const bool held_task = !callback_holds_task && release_task();
   arrive();
   // Its timeout may have been waiting for this, and its completion may never come.
   if (held_task && has_timeout_ && !ended_) report();
@@ -109,8 +115,14 @@ void Attempt::complete(Result result) {
 
 void Attempt::arrive() {
   if (--arrivals_left_ != 0) return;
+  release_task();
   ended_ = true;
   report();
+}
+
+bool Attempt::release_task() {
+  borrowed_.reset();
+  return holds_task_.exchange(false);
 }
 
 void Attempt::report() { mailbox_->post({lease_, mail::AttemptMoved{shared_from_this()}}); }

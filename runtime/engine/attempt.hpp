@@ -45,7 +45,8 @@ class Attempt final : public Job, public std::enable_shared_from_this<Attempt> {
   /// Returns true if it had not started, and now never will.
   bool withdraw() { return !taken_.exchange(true); }
 
-  /// Whether its function refers to the task's memory, and has not returned.
+  /// Whether its function refers to the task's memory and has not returned, or has left its
+  /// completion, still unused, with a callback that does.
   [[nodiscard]] bool holds_task() const { return holds_task_; }
   /// That task, or null. Only for `invoke`.
   [[nodiscard]] const Execution* borrowed() const { return borrowed_.get(); }
@@ -65,6 +66,8 @@ class Attempt final : public Job, public std::enable_shared_from_this<Attempt> {
 
  private:
   void arrive();
+  /// Returns whether it held the task.
+  bool release_task();
   void report();
 
   const Lease lease_;

@@ -25,12 +25,21 @@ constinit std::array<std::atomic<Address>, 2> cursors{};
 /// Returns 0, or the `errno` of the failure.
 int map_exactly(Range range) {
   const int before = errno;
-  const void* mapped = ::mmap(pointer_to(range.begin), range.size(), PROT_READ | PROT_WRITE,
+  void* const mapped = ::mmap(pointer_to(range.begin), range.size(), PROT_READ | PROT_WRITE,
                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
-  return mapped == MAP_FAILED ? std::exchange(errno, before) : 0;
+  if (mapped == MAP_FAILED) return std::exchange(errno, before);
+  if (address_of(mapped) == range.begin) return 0;
+  // Older kernels and gVisor take the address as a hint, and map elsewhere if it is in use.
+  ::munmap(mapped, range.size());
+  return EEXIST;
 }
 
 }  // namespace
+
+bool is_mapped(Address address) {
+  unsigned char is_resident = 0;
+  return ::mincore(pointer_to(align_down(address, page_bytes)), page_bytes, &is_resident) == 0;
+}
 
 std::optional<Mapping> Mapping::anywhere(Use use, std::uint64_t bytes, std::uint64_t alignment) {
   const Range area = coroutine_area();

@@ -10,6 +10,9 @@
 
 namespace perdure::detail {
 
+/// Whether this process has a mapping there. Any thread may ask.
+bool is_mapped(Address address);
+
 /// Zeroed, writable pages in the coroutine area.
 class Mapping {
  public:

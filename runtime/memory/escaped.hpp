@@ -3,6 +3,7 @@
 // Blocks that code other than their coroutine frees, before or after that coroutine's end.
 
 #include <mutex>
+#include <set>
 
 #include "runtime/memory/extent.hpp"
 
@@ -29,7 +30,16 @@ void free_from_outside(Slot& block) noexcept;
 /// caller holds `escape_mutex`.
 void let_escape(Extent& extent) noexcept;
 
-/// Gives back the shared extent at `range`, if an earlier generation of that owner let it escape.
+// These three are for a caller that holds `escape_mutex`.
+
+/// The extents that have no heap.
+std::set<Extent*>& escaped_extents();
+/// Frees a block of one of those, and leaves its pages to `trim_escaped`.
+void close_escaped(Slot& block) noexcept;
+/// Gives the system the pages that no live block needs, which may be the whole extent.
+void trim_escaped(Extent& extent) noexcept;
+
+/// Gives back the extent at `range`, if an earlier generation of that owner let it escape.
 /// The caller holds `escape_mutex` until the extent has a heap again.
 Extent* reclaim_escaped(Range range, std::uint64_t owner_cookie) noexcept;
 

@@ -61,7 +61,10 @@ struct Slot {
   std::uint64_t page : 10;
   std::uint32_t generation;
   /// While it is live, the size asked for; otherwise its capacity. Unused for a large block.
-  std::uint32_t size;
+  std::uint32_t size : 30;
+  /// 0 unless an eviction left it in doubt. Then 1, and one more for each search that has begun
+  /// since one found it.
+  std::uint32_t doubt : 2;
 
   static Slot& of(Address payload) { return *pointer_to<Slot>(payload - slot_header_bytes); }
   /// Writes the header of a free slot that fills `range`.
@@ -86,12 +89,14 @@ struct Slot {
     alignment_log2 = static_cast<unsigned>(std::countr_zero(alignment));
     generation = static_cast<std::uint32_t>(block_generation);
     size = static_cast<std::uint32_t>(block_size);
+    doubt = 0;
     unpoison({payload(), payload() + block_size});
   }
 
   void close(std::uint64_t capacity) {
     live = 0;
     size = static_cast<std::uint32_t>(capacity);
+    doubt = 0;
     poison({payload(), payload() + capacity});
   }
 };
@@ -140,6 +145,12 @@ struct alignas(slot_header_bytes) Extent {
     }
   }
 
+  [[nodiscard]] bool has_doubted_block() const {
+    bool found = false;
+    for_each_block([&](const Slot& block) { found = found || block.doubt != 0; });
+    return found;
+  }
+
   /// Joins each run of free slots in a shared extent into one, and calls `visit(slot)` for it.
   template <class Visit>
   void join_free_slots(Visit&& visit) const {
@@ -169,7 +180,8 @@ inline Slot& Slot::place(Range range, const Extent& extent) {
           .alignment_log2 = 0,
           .page = (range.begin - address_of(&extent)) / page_bytes,
           .generation = 0,
-          .size = static_cast<std::uint32_t>(range.size() - slot_header_bytes)};
+          .size = static_cast<std::uint32_t>(range.size() - slot_header_bytes),
+          .doubt = 0};
   return slot;
 }
 

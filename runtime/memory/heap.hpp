@@ -14,6 +14,7 @@ namespace perdure::detail {
 
 struct Image;
 class SavedState;
+enum class Ownership : std::uint8_t;
 
 /// One coroutine's heap. Only the thread that runs the coroutine uses it, except for `hand_back`.
 ///
@@ -92,6 +93,9 @@ class Heap {
 
   /// Fills in the image's heap limit, extents, blocks and their origins.
   void describe(Image& image);
+
+  /// Frees the image's blocks that are the coroutine's own, and marks those that are in doubt.
+  void discard(Image image, std::span<const Ownership> ownership) noexcept;
 
   /// Puts a snapshot's blocks back at their addresses, in a new heap. On failure none is placed.
   /// If `adopts_escaped`, a block that this owner left at the same place, and is the same, stays.

@@ -1,18 +1,26 @@
 // A heap's way into a snapshot, and back.
 
 #include <algorithm>
+#include <cstring>
 #include <limits>
 
 #include "runtime/memory/escaped.hpp"
 #include "runtime/memory/heap.hpp"
 #include "schema/base/prefault.hpp"
 #include "schema/base/text.hpp"
+#include "snapshot/capture/own_blocks.hpp"
 #include "snapshot/format/saved_state.hpp"
 #include "snapshot/model/image.hpp"
 
 namespace perdure::detail {
 
 namespace {
+
+[[noreturn]] void fail_for_escaped(Range range) {
+  fail(Errc::address_in_use, "its address range ", Hex{range.begin}, "-", Hex{range.end},
+       " is in use by a block that outlived it in this process; if it threw, leave the `catch` "
+       "and destroy it first, and otherwise see perdure::escaped_blocks()");
+}
 
 /// Writes saved blocks, in address order, into the free slots of one extent.
 class Placer {
@@ -26,9 +34,11 @@ class Placer {
   /// Whether the very same block is live here already.
   [[nodiscard]] bool has(const SavedBlock& block) {
     if (extent_->escaped_count == 0) return false;
-    const Slot& slot = slot_around(block.address - slot_header_bytes);
+    const Slot& slot = extent_->large_block != nullptr
+                           ? *extent_->large_block
+                           : slot_around(block.address - slot_header_bytes);
     return slot.live && slot.payload() == block.address && slot.link == block.origin.site &&
-           std::ranges::equal(bytes_in({block.address, block.address + slot.size}),
+           std::ranges::equal(bytes_in({block.address, block.address + slot.block_size()}),
                               block.region.data);
   }
 
@@ -37,6 +47,7 @@ class Placer {
     const bool is_large = needs_own_extent(size, block.origin.alignment);
     const Range range{block.address - slot_header_bytes,
                       block.address + (is_large ? size : class_capacity(size_class(size)))};
+    if (extent_->large_block != nullptr && extent_->escaped_count != 0) fail_for_escaped(range);
     const bool fits = extent_->slots().contains(range) && range.begin >= next_slot_ &&
                       (is_large ? is_untouched() && range.begin < address_of(extent_) + page_bytes
                                 : extent_->bytes <= max_shared_extent_bytes);
@@ -88,11 +99,7 @@ class Placer {
   Slot& place_shared(Range range) {
     const Slot* around = &slot_around(range.begin);
     const Range hole = around->range();
-    if (around->live || !hole.contains(range)) {
-      fail(Errc::address_in_use, "its address range ", Hex{range.begin}, "-", Hex{range.end},
-           " is in use by a block that outlived it in this process; if it threw, leave the `catch` "
-           "and destroy it first, and otherwise see perdure::escaped_blocks()");
-    }
+    if (around->live || !hole.contains(range)) fail_for_escaped(range);
     if (hole.begin < range.begin) Slot::place({hole.begin, range.begin}, *extent_);
     if (range.end < hole.end) Slot::place({range.end, hole.end}, *extent_);
     next_slot_ = range.end;
@@ -132,11 +139,22 @@ void Heap::describe(Image& image) {
   image.origin_of = origin_of;
 }
 
+void Heap::discard(Image image, std::span<const Ownership> ownership) noexcept {
+  for (std::size_t id = 0; id < ownership.size(); ++id) {
+    Slot& block = Slot::of(image.blocks[id].address);
+    if (ownership[id] == Ownership::own) free(block);
+    if (ownership[id] == Ownership::doubted) block.doubt = 1;
+  }
+  // A search would take what is left of this list for pointers to the blocks.
+  if (image.blocks.empty()) return;
+  ::explicit_bzero(image.blocks.data(), image.blocks.size() * sizeof(Block));
+}
+
 Extent& Heap::claim(Range range) {
   {
     const std::lock_guard lock{escape_mutex};
     if (Extent* extent = reclaim_escaped(range, owner_.cookie)) {
-      extent->join_free_slots([](const Slot&) {});
+      if (extent->large_block == nullptr) extent->join_free_slots([](const Slot&) {});
       extent->for_each_block([&](const Slot& block) { count_as_used(block); });
       link(*extent);
       return *extent;
@@ -185,6 +203,7 @@ std::vector<Address> Heap::restore(const SavedState& saved, bool adopts_escaped)
   for (const Extent* extent = extents_; extent != nullptr; extent = extent->next) {
     if (extent->large_block == nullptr) shared_bytes_ += extent->bytes;
   }
+  for (const Address block : adopted) Slot::of(block).doubt = 0;
   sweep();
   return adopted;
 }

@@ -2,6 +2,7 @@
 
 #include <perdure/allocation_span.hpp>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <mutex>
@@ -47,15 +48,23 @@ auto with_table_of(Address block, Use use) {
 
 AllocationSource step_source(Owner owner) { return {AllocationProducer::process, 0, owner}; }
 
+void* allocate_watched(std::size_t size, std::size_t alignment) noexcept {
+  void* block = nullptr;
+  if (::posix_memalign(&block, std::max(alignment, sizeof block), size) != 0) return nullptr;
+  if (block_watch != nullptr) block_watch->add({address_of(block), address_of(block) + size});
+  return block;
+}
+
 }  // namespace
 
 void* allocate_for_step(std::size_t size, std::size_t alignment, Address site) noexcept {
+  if (!allocations_observed() || step_owner.cookie == 0) return allocate_watched(size, alignment);
   const StepBlock facts{step_owner, size, alignment};
   AllocationSpan span{
       step_source(facts.owner),
       AllocationRequest{.len = size, .alignment = alignment, .return_address = site}};
-  void* block = nullptr;
-  if (::posix_memalign(&block, std::max(alignment, sizeof block), size) != 0) return nullptr;
+  void* block = allocate_watched(size, alignment);
+  if (block == nullptr) return nullptr;
   if (span.operation_id() != 0) {
     with_table_of(address_of(block), [&](auto& blocks) {
       if (blocks.insert_or_assign(address_of(block), facts).second) ++live_step_blocks;
@@ -68,11 +77,13 @@ void* allocate_for_step(std::size_t size, std::size_t alignment, Address site) n
 
 void free_maybe_of_step(void* block, Address site) noexcept {
   const Address address = address_of(block);
+  BlockWatch::remove(address);
   const auto take = [&](auto& blocks) -> std::optional<StepBlock> {
     const auto found = blocks.extract(address);
     return found ? std::optional{found.mapped()} : std::nullopt;
   };
-  if (const auto facts = in_step_table ? std::nullopt : with_table_of(address, take)) {
+  const bool may_be_listed = !in_step_table && live_step_blocks != 0;
+  if (const auto facts = may_be_listed ? with_table_of(address, take) : std::nullopt) {
     --live_step_blocks;
     // Delivered first, since another thread may get the address as soon as it is free.
     AllocationSpan{step_source(facts->owner),

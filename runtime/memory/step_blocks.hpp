@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <utility>
 
+#include "runtime/memory/block_watch.hpp"
 #include "runtime/memory/context.hpp"
 #include "snapshot/model/address.hpp"
 
@@ -16,7 +17,8 @@ namespace perdure::detail {
 /// The task whose step this thread is running, or zeros.
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local Owner step_owner;
 
-/// How many of steps' observed blocks are live. While none is, a free need not look for one.
+/// How many of steps' observed blocks are live, and watches on all threads' frees. While there is
+/// none, a free need not look for one.
 inline constinit std::atomic<std::size_t> live_step_blocks = 0;
 
 class StepOwnerScope {
@@ -36,10 +38,10 @@ struct RuntimeWorkScope {
   ProcessHeapScope process_heap;
 };
 
-/// Allocates for `step_owner`, in a span. Returns null on failure.
+/// Allocates for `step_owner`, in a span, and for the `block_watch`. Returns null on failure.
 void* allocate_for_step(std::size_t size, std::size_t alignment, Address site) noexcept;
 
-/// Frees a block of the process heap, in a span if a step allocated it.
+/// Frees a block of the process heap, in a span if a step allocated it, and tells the watches.
 void free_maybe_of_step(void* block, Address site) noexcept;
 
 }  // namespace perdure::detail

@@ -27,38 +27,45 @@ std::vector<Reach> find_reach(Program& program, const Image& image) {
 
 }  // namespace
 
-std::vector<bool> find_own_blocks(Program& program, const Image& image) {
+std::vector<Ownership> find_ownership(Program& program, const Image& image,
+                                      std::span<const Address> owned) {
   if (image.blocks.empty()) return {};
-  const std::vector<Reach> reach = find_reach(program, image);
+  std::vector<Reach> reach = find_reach(program, image);
   const BlockIndex index{image.extents, image.blocks};
+  for (const Address block : owned) {
+    if (const auto id = index.find(block)) reach[*id] = Reach::owned;
+  }
 
-  std::vector<bool> own(image.blocks.size(), true);
+  std::vector<Ownership> ownership(image.blocks.size(), Ownership::own);
   std::vector<BlockId> pending;
-  const auto give_up = [&](BlockId id) {
-    // What the coroutine's containers own stays its own, even if something else points to it.
-    if (!own[id] || reach[id] == Reach::owned) return;
-    own[id] = false;
+  const auto give_up = [&](BlockId id, Ownership how) {
+    // A container may be the coroutine's, or lie in a block that it shares.
+    if (reach[id] == Reach::owned) how = Ownership::doubted;
+    if (ownership[id] >= how) return;
+    ownership[id] = how;
     pending.push_back(id);
   };
-  for (BlockId id = 0; id < own.size(); ++id) {
-    if (reach[id] == Reach::none) give_up(id);
+  for (BlockId id = 0; id < reach.size(); ++id) {
+    if (reach[id] == Reach::owned) continue;
+    give_up(id, reach[id] == Reach::none ? Ownership::escaped : Ownership::doubted);
   }
-  const bool owns_all = std::ranges::all_of(reach, [](Reach how) { return how == Reach::owned; });
-  if (owns_all) return own;
+  if (pending.empty()) return ownership;
   for (const Range globals : searched_globals(program)) {
     for_each_word(globals, image.coroutine_area, [&](Address, std::uint64_t value) {
-      if (const auto id = index.find(value)) give_up(*id);
+      if (const auto id = index.find(value)) give_up(*id, Ownership::escaped);
     });
   }
   while (!pending.empty()) {
-    const Range holder = image.blocks[pending.back()].range();
+    const BlockId holder = pending.back();
     pending.pop_back();
-    for_each_word(holder, image.coroutine_area, [&](Address, std::uint64_t value) {
+    const auto follow = [&](Address, std::uint64_t value) {
       const auto id = index.find(value);
-      if (id && image.blocks[*id].address == value) give_up(*id);
-    });
+      if (!id) return;
+      give_up(*id, image.blocks[*id].address == value ? ownership[holder] : Ownership::doubted);
+    };
+    for_each_word(image.blocks[holder].range(), image.coroutine_area, follow);
   }
-  return own;
+  return ownership;
 }
 
 }  // namespace perdure::detail

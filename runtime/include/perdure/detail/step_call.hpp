@@ -6,7 +6,6 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
-#include <span>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -27,8 +26,8 @@ class StepCall {
   static void operator delete(void* block) noexcept;
 
   [[nodiscard]] virtual std::unique_ptr<StepCall> copy() const = 0;
-  /// The whole object.
-  [[nodiscard]] virtual std::span<const std::byte> bytes() const = 0;
+  /// Whether its function is given the completion, which may then outlast the call.
+  [[nodiscard]] virtual bool is_async() const = 0;
   virtual void run(const CompletionBase& completion) = 0;
   /// Shows the arguments, and what the function has captured.
   virtual void visit(ArgumentVisitor& visitor) const = 0;
@@ -80,9 +79,7 @@ class StepClosure final : public StepArguments<Arguments...> {
     return std::make_unique<StepClosure>(*this);
   }
 
-  [[nodiscard]] std::span<const std::byte> bytes() const override {
-    return std::as_bytes(std::span{this, 1});
-  }
+  [[nodiscard]] bool is_async() const override { return !std::is_same_v<Ending, Returns>; }
 
   void run(const CompletionBase& completion) override {
     std::apply(
