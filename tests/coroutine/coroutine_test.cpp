@@ -8,6 +8,7 @@
 #include <fstream>
 #include <map>
 #include <thread>
+#include <utility>
 
 #include "snapshot/model/sanitizers.hpp"
 #include "tests/support/catch.hpp"

@@ -8,6 +8,7 @@
 #include <perdure/coroutine.hpp>
 #include <perdure/runtime.hpp>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdio>

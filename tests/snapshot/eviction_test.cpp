@@ -1,5 +1,7 @@
 #include <perdure/heap.hpp>
 
+#include <utility>
+
 #include "runtime/coroutine/fiber_snapshots.hpp"
 #include "tests/support/catch.hpp"
 

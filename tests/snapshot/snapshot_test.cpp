@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <thread>
+#include <utility>
 
 #include "tests/snapshot/words.hpp"
 #include "tests/support/catch.hpp"

@@ -1,6 +1,7 @@
 // A checkpoint must never overlap a commit that starts the log over, whoever makes either.
 
 #include <functional>
+#include <utility>
 
 #include "tests/store/store_file.hpp"
 

@@ -1,5 +1,6 @@
 // Pruned data must be gone from the bytes of a store's files.
 
+#include <algorithm>
 #include <array>
 #include <random>
 

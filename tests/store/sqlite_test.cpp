@@ -9,6 +9,7 @@
 #include <set>
 #include <sstream>
 #include <thread>
+#include <utility>
 
 #include "schema/base/file.hpp"
 #include "tests/store/store_file.hpp"

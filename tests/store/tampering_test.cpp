@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include <csignal>
+#include <utility>
 
 #include "tests/store/store_file.hpp"
 

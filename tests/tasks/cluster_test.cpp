@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <random>
 #include <set>
+#include <utility>
 
 #include "tests/postgres/proxy.hpp"
 #include "tests/tasks/workers.hpp"

@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <utility>
+
 #include "tests/tasks_command/stage.hpp"
 
 #include <perdure/postgres.hpp>

@@ -1,5 +1,6 @@
 // Steps and children are matched by what they were given.
 
+#include <algorithm>
 #include <csignal>
 #include <set>
 
