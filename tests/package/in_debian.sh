@@ -34,13 +34,17 @@ git -C "$checkout" ls-files -z --cached --others --exclude-standard |
   tar -c -C "$checkout" --null --ignore-failed-read --files-from - |
   "${as_root[@]}" tar -x -C "$root/src" --no-same-owner
 
+# After a chroot, tests could not make the user namespaces in which they fill a small disk.
 # shellcheck disable=SC2016
 "${isolated[@]}" sh -ec '
   mount --bind "$0" "$0"
   mount -t proc proc "$0/proc"
   mount --rbind /dev "$0/dev"
   mount --rbind /sys "$0/sys"
-  chroot "$0" "$@"' "$root" \
+  cd "$0"
+  pivot_root . mnt
+  umount --lazy /mnt
+  "$@"' "$root" \
   env -i --chdir=/src HOME=/root LANG=C.UTF-8 PATH=/usr/sbin:/usr/bin:/sbin:/bin \
   ${http_proxy:+"http_proxy=$http_proxy"} "CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-}" \
   sh -c './dev demo && ./dev test "$@"' sh "$@"

@@ -38,7 +38,10 @@ void check_every_workload(const fs::path& build) {
       step = run({build, "step", name, folder / "snap"});
       output += step.out;
     } while (step.status == killed && step.err.empty() && output.size() <= whole.out.size());
-    if (is_for_sanitizers_heap(step.err)) {
+    // TSan's heap is at the same place in every process, whether or not this test has TSan.
+    const bool lacks_room_under_tsan =
+        build.filename() == "resume-tsan" && step.err.find("cannot reserve") != std::string::npos;
+    if (lacks_room_under_tsan || is_for_sanitizers_heap(step.err)) {
       CHECK(whole.out.starts_with(output));
       --count;
       continue;
