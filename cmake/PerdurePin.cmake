@@ -11,6 +11,11 @@ function(perdure_pin target)
     $<$<COMPILE_LANGUAGE:C,CXX>:-g>
     $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-femit-class-debug-always>
     $<$<COMPILE_LANG_AND_ID:CXX,Clang>:-fstandalone-debug>)
+  # Clang's tracking of assignments calls many a variable optimized out that stays in its frame.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 17)
+    target_compile_options(${target} PRIVATE
+      "$<$<COMPILE_LANGUAGE:CXX>:SHELL:-Xclang -fexperimental-assignment-tracking=disabled>")
+  endif()
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
   # All of Protobuf and Boost.Context go in ahead of any library, so that they also serve a program

@@ -94,8 +94,8 @@ class Fiber {
   /// The suspended coroutine as plain memory, but for its signature and its external objects.
   Image image();
   /// Forgets the suspended body, running none of its code, and frees the blocks that are its alone.
-  /// The others will escape. Only `destroy` may follow.
-  void abandon();
+  /// The caller knows that of those at `owned`. The others will escape. Only `destroy` may follow.
+  void abandon(std::span<const Address> owned = {});
 
  private:
   static constexpr std::uint64_t no_thread = UINT64_MAX;

@@ -69,13 +69,11 @@ Image Fiber::memory_image() {
   return image;
 }
 
-void Fiber::abandon() {
+void Fiber::abandon(std::span<const Address> owned) {
   const ProcessHeapScope process_heap;
-  const Image image = memory_image();
-  const std::vector<bool> own = find_own_blocks(this_program(), image);
-  for (std::size_t i = 0; i < own.size(); ++i) {
-    if (own[i]) heap_.free_at(image.blocks[i].address);
-  }
+  Image image = memory_image();
+  const std::vector<Ownership> ownership = find_ownership(this_program(), image, owned);
+  heap_.discard(std::move(image), ownership);
   body_ = nullptr;
   abandoned_ = true;
 }
@@ -93,7 +91,7 @@ FiberPtr Fiber::restore(const SavedState& saved, const ResumeOptions& options,
     fail(Errc::limit_exceeded, "it has been resumed ", description.owner.generation, " times");
   }
   // A saved stream points to the classic locale's facets, which libstdc++ builds on first use.
-  std::locale::classic();
+  static_cast<void>(std::locale::classic());
   const ResumeConditions conditions = conditions_of(this_program().imports(), saved);
   if (options.checks) require_initialized(this_program().executable(), conditions.statics);
 

@@ -49,7 +49,7 @@ namespace {
                                                  Address site, Heap::Limit limit) noexcept {
   Heap* heap = memory_context.heap;
   if (heap == nullptr) {
-    if (allocations_observed() && step_owner.cookie != 0) [[unlikely]] {
+    if ((allocations_observed() && step_owner.cookie != 0) || block_watch != nullptr) [[unlikely]] {
       return allocate_for_step(size, alignment, site);
     }
     if (alignment <= default_alignment) return std::malloc(size);
@@ -102,7 +102,8 @@ void* allocate(std::size_t size, std::size_t alignment, Address site, Heap::Limi
 
 void release(void* block, Address site) noexcept {
   if (!coroutine_area().contains(address_of(block))) {
-    if (live_step_blocks.load(std::memory_order_relaxed) != 0) [[unlikely]] {
+    if (live_step_blocks.load(std::memory_order_relaxed) != 0 || block_watch != nullptr)
+        [[unlikely]] {
       free_maybe_of_step(block, site);
     } else {
       std::free(block);

@@ -78,7 +78,11 @@ Execution::Execution(const Definition& definition, TaskIdentity identity,
 
 Execution::~Execution() {
   if (fiber_->state() != Fiber::State::finished) {
-    fiber_->abandon();
+    std::vector<Address> calls;
+    for (const StepCall* call = body_->port().steps; call != nullptr; call = call->next) {
+      calls.push_back(address_of(call));
+    }
+    fiber_->abandon(calls);
     return;
   }
   while (body_->port().steps != nullptr) free_call(body_->port().steps);

@@ -8,6 +8,7 @@
 #include <cmath>
 
 #include "runtime/coroutine/fiber.hpp"
+#include "runtime/memory/block_watch.hpp"
 #include "runtime/store/payload.hpp"
 #include "runtime/task/execution.hpp"
 #include "runtime/task/failures.hpp"
@@ -28,13 +29,11 @@ void check_policy(const RetryPolicy& retry) {
   }
 }
 
-/// Whether a copy on the process heap still points into the task.
-bool refers_to(const Fiber& fiber, const StepCall& copy) {
-  const Address begin = address_of(copy.bytes().data());
-  bool found = false;
-  for_each_word({begin, begin + copy.bytes().size()}, coroutine_area(),
-                [&](Address, Address target) { found = found || fiber.holds(target); });
-  return found;
+/// Copies `call` to the process heap, and returns whether the copy still points into the task.
+bool copy_refers_to(const Fiber& fiber, const StepCall& call, std::unique_ptr<StepCall>& copy) {
+  const BlockWatch watch{BlockWatch::Frees::on_this_thread};
+  copy = call.copy();
+  return watch.points_to([&](Address target) { return fiber.holds(target); });
 }
 
 template <class Call>
@@ -142,22 +141,25 @@ Execution::Next Execution::serve(const ask::StartStep& step) {
   const auto check = [&] {
     check_name(step.name, "its name");
     check_policy(step.retry);
-    copy = step.call->copy();
+    const bool borrows = copy_refers_to(*fiber_, *step.call, copy);
     call = record_call(*copy, *fiber_, step.recording);
+    call.borrows = borrows;
   };
   if (!passes(check, "start step", step.name)) return {};
 
   const std::optional<Entry> matched = match(EntryKind::step, step.name);
   const bool recovered = matched.has_value();
   const Entry* command = recovered ? &*matched : nullptr;
-  call.borrows = refers_to(*fiber_, *copy);
   if (std::string payload = call.to_json(); !recovered) {
     command = &issue(EntryKind::step, step.name, std::move(payload));
   } else if (command->payload != payload) {
     const CallRecord recorded = CallRecord::from_json(command->payload);
     require_same_values(*command, recorded, call);
-    // Either build's step may be the one that refers to the task.
-    call.borrows = call.borrows || recorded.borrows;
+    // Either build's step may be the one that refers to the task, unless this one's will never run.
+    const Entry* event = call.borrows ? journal_.find_event(command->sequence) : nullptr;
+    const bool is_over = event != nullptr && (event->kind == EntryKind::step_succeeded ||
+                                              event->kind == EntryKind::step_failed);
+    call.borrows = recorded.borrows || (call.borrows && !is_over);
   }
 
   Open& open = open_command(*command);

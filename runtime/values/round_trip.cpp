@@ -68,7 +68,7 @@ class ReadingCheck {
       compare_arrays(given, converted);
     } else if (converted.is_number() && (given.is_number() || given.is_boolean())) {
       if (is_kept_number(given, converted)) return;
-      refuse(given, concat("does not fit its type, and would become ", converted));
+      refuse(given, detail::concat("does not fit its type, and would become ", converted));
     } else if (given != converted && is_taken_for_anything(given)) {
       refuse(given, "is not one of its type's values, and would become " + short_json(converted));
     }

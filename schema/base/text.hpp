@@ -30,7 +30,8 @@ template <class... Parts>
 
 template <class... Parts>
 [[noreturn, gnu::cold]] void fail(Errc code, const Parts&... parts) {
-  throw Error{code, concat(parts...)};
+  // Qualified, since a JSON value among the parts would bring in a `concat` of its own.
+  throw Error{code, detail::concat(parts...)};
 }
 
 /// Throws `Errc::io` with the parts, followed by the meaning of `errno`.

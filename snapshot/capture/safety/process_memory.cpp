@@ -71,7 +71,8 @@ void ProcessMemory::read_mappings() {
     const bool is_accessible = !is_shadow && line.compare(line.find(' ') + 1, 3, "---") != 0;
     const std::size_t name = std::min(line.size(), line.find_first_of("/["));
     mappings_.push_back({memory, is_accessible, line.substr(name)});
-    if (is_accessible && plausible_addresses.contains(memory.end - 1)) zones.add(memory);
+    const Address lowest = sanitized() ? end_of_shadow : plausible_addresses.begin;
+    if (is_accessible && memory.end > lowest && memory.end <= all_addresses.end) zones.add(memory);
   }
   has_listed_mappings = true;
 }

@@ -9,8 +9,12 @@
 namespace perdure::detail {
 
 /// The values that are taken for addresses when no type says so. Smaller ones are too often counts
-/// and times, or ASan's shadow, which is in the same place in every process.
-constexpr Range plausible_addresses{0x1000'8000'0000, all_addresses.end};
+/// and times. With no limit on the stack, libraries and `malloc` may start as low as
+/// 0x0555'5555'6000.
+constexpr Range plausible_addresses{0x0400'0000'0000, all_addresses.end};
+
+/// Below this a sanitizer has only its shadow, which is in the same place in every process.
+constexpr Address end_of_shadow = 0x1000'8000'0000;
 
 /// The parts of the address space in which this process has had mappings, with room to grow. Text
 /// and random numbers that look like addresses nearly all fall outside them.
