@@ -122,7 +122,7 @@ void Fiber::start(BodyBase& body) {
   prepare_this_thread();
   {
     const ProcessHeapScope process_heap;
-    footprint_.begin(this_program(), body);
+    footprint_.begin(this_program(), body, root_, heap_);
   }
   switch_to_body();
 }

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "runtime/coroutine/stack.hpp"
 #include "runtime/coroutine/thread_state.hpp"
@@ -93,6 +94,8 @@ class Fiber {
 
   /// The suspended coroutine as plain memory, but for its signature and its external objects.
   Image image();
+  /// What it has changed of its process and may read again, as `Image::offences` has it.
+  [[nodiscard]] std::vector<std::string> offences();
   /// Forgets the suspended body, running none of its code, and frees the blocks that are its alone.
   /// The others will escape. Only `destroy` may follow.
   void abandon();

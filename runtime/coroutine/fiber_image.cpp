@@ -52,6 +52,8 @@ Image Fiber::image() {
   return image;
 }
 
+std::vector<std::string> Fiber::offences() { return footprint_.offences(this_program(), name_); }
+
 Image Fiber::memory_image() {
   // The stack is read whole, with ASan's red zones.
   unpoison(stack_.usable());
@@ -117,7 +119,7 @@ FiberPtr Fiber::restore(const SavedState& saved, const ResumeOptions& options,
   fiber->errno_address_ = description.errno_address;
   fiber->body_ = pointer_to<BodyBase>(description.root.begin);
   fiber->memory_.enclosing_operation = fiber->body_->enclosing_operation;
-  fiber->footprint_.begin(this_program(), *fiber->body_);
+  fiber->footprint_.begin(this_program(), *fiber->body_, fiber->root_, fiber->heap_);
   announce_blocks(saved);
   this_thread.latest = fiber.get();
   return fiber;

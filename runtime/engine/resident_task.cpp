@@ -86,6 +86,17 @@ bool ResidentTask::holds_resources() const {
   return !live_->execution.fiber().holdings().list().empty();
 }
 
+bool ResidentTask::has_unsafe_state() {
+  if (!live_ || !host_->options.snapshots.checks) return false;
+  const std::vector<std::string> offences = live_->execution.fiber().offences();
+  for (const std::string& offence : offences) {
+    if (std::ranges::count(live_->reported_offences, offence) != 0) continue;
+    live_->reported_offences.push_back(offence);
+    host_->telemetry.emit(RuntimeEvent::Kind::unsafe_state, claim_.id, claim_.name, offence);
+  }
+  return !offences.empty();
+}
+
 ResidentTask::State ResidentTask::turn(bool leaving) {
   const CrashScope scope{*host_->executor.crashes, claim_.lease, body_code_};
   alarm_ = {};
@@ -158,7 +169,7 @@ ResidentTask::State ResidentTask::wind_down(bool leaving) {
   if (!live_->execution.journal().replaying()) flush();
   alarm_ = {.steady = live_->steps.next_timeout()};
   if (live_->steps.running() || writes_in_flight_ != 0) return State::busy;
-  if (!leaving && holds_resources()) return State::holding;
+  if (!leaving && (holds_resources() || has_unsafe_state())) return State::holding;
   hand_back(true);
   return State::gone;
 }
@@ -182,6 +193,7 @@ ResidentTask::State ResidentTask::run() {
   const bool replaying = execution.journal().replaying();
   if (!live_->reported && (!replaying || stop_ == Stop::ended)) report_recovery();
   if (stop_ == Stop::ended) {
+    has_unsafe_state();
     end(std::move(execution.ending()));
     return State::gone;
   }
@@ -258,6 +270,7 @@ bool ResidentTask::take_snapshot() {
     must_sync_ = must_sync_ || stop_ == Stop::checkpoint;
   } catch (...) {
     refusal = describe_exception(std::current_exception(), Errc::snapshot_refused);
+    has_unsafe_state();
   }
   live_->pace.tried(execution.journal().length(), began, host_->environment.steady());
   host_->telemetry.emit(

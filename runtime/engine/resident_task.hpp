@@ -26,7 +26,7 @@ class ResidentTask {
     ready,    ///< It wants another turn.
     busy,     ///< It waits for a write or an attempt.
     waiting,  ///< It waits for a signal, a child or its alarm, and can be evicted.
-    holding,  ///< It waits too, with a lock or a descriptor that eviction would never release.
+    holding,  ///< It waits too, and cannot be evicted.
     gone,     ///< It has given up its lease.
   };
 
@@ -44,6 +44,9 @@ class ResidentTask {
   State turn(bool leaving);
   /// False if its next turn will certainly run none of its own code.
   [[nodiscard]] bool may_run() const;
+  /// Whether its body has changed outside state that it may read again. No snapshot holds that
+  /// state, and re-execution in this process would find it changed. Reports each cause once.
+  bool has_unsafe_state();
   /// Hands the task back now, after a snapshot if one is wanted and due.
   void hand_back(bool with_snapshot);
 
@@ -65,6 +68,7 @@ class ResidentTask {
     SnapshotPace pace;
     /// The recovery is reported when the journal has been applied.
     bool reported = false;
+    std::vector<std::string> reported_offences;
   };
 
   State try_turn(bool leaving);

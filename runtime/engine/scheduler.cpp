@@ -93,6 +93,11 @@ void Scheduler::hand_over_output() {
 
 void Scheduler::evict(Record& record) {
   ResidentTask& task = record.task;
+  if (task.has_unsafe_state()) {
+    // It stays in memory, and is not asked again before its next turn.
+    unlink(record);
+    return;
+  }
   task.hand_back(true);
   host_->telemetry.emit(RuntimeEvent::Kind::evicted, task.claim().id, task.claim().name);
   remove(record);

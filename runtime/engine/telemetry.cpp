@@ -17,7 +17,8 @@ std::string_view to_string(RuntimeEvent::Kind kind) {
                              "store_unavailable",
                              "store_available",
                              "trace_unavailable",
-                             "input_unreadable"};
+                             "input_unreadable",
+                             "unsafe_state"};
   return names.at(static_cast<std::size_t>(kind));
 }
 

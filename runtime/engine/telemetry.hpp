@@ -28,7 +28,7 @@ class Telemetry {
 
  private:
   static constexpr std::size_t kind_count =
-      static_cast<std::size_t>(RuntimeEvent::Kind::input_unreadable) + 1;
+      static_cast<std::size_t>(RuntimeEvent::Kind::unsafe_state) + 1;
 
   const std::function<void(const RuntimeEvent&)>& hook_;
   std::array<std::atomic<std::uint64_t>, kind_count> emitted_{};

@@ -21,7 +21,9 @@ Owner owner_of(const void* block) noexcept {
 
 namespace detail {
 
-OutsideScope::OutsideScope() noexcept : heap_(std::exchange(memory_context.heap, nullptr)) {}
+[[gnu::noinline]] Heap* go_outside() noexcept {
+  return std::exchange(memory_context.heap, nullptr);
+}
 
 OutsideScope::~OutsideScope() { memory_context.heap = heap_; }
 

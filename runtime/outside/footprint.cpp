@@ -4,8 +4,8 @@
 
 namespace perdure::detail {
 
-void Footprint::begin(Program& program, const BodyBase& body) {
-  variables_.begin(program, body);
+void Footprint::begin(Program& program, const BodyBase& body, Range root, Heap& heap) {
+  variables_.begin(program, root, heap);
   libraries_.begin(program, body);
   c_library_.begin(program, body);
 }
@@ -16,6 +16,13 @@ void Footprint::save(Program& program, Image& image) {
   libraries_.save(program, image, *saved.mutable_libraries());
   c_library_.save(program, image, *saved.mutable_c_library());
   image.conditions = saved.SerializeAsString();
+}
+
+std::vector<std::string> Footprint::offences(Program& program, const std::string& name) {
+  Image image;
+  image.name = name;
+  save(program, image);
+  return std::move(image.offences);
 }
 
 void Footprint::restore(Program& program, const v1::Safety& saved, bool checks) {

@@ -14,7 +14,8 @@ namespace perdure::detail {
 class Footprint {
  public:
   /// Called before the body first runs in this process: when it is made, and after `restore`.
-  void begin(Program& program, const BodyBase& body);
+  /// `root` is the body's memory.
+  void begin(Program& program, const BodyBase& body, Range root, Heap& heap);
 
   /// Called on the caller's stack, before and after each stretch that the coroutine runs.
   void enter() noexcept {
@@ -31,6 +32,9 @@ class Footprint {
   /// Adds to the image's offences what no other process could stand in for, and to its conditions
   /// what a resume must check or put back.
   void save(Program& program, Image& image);
+  /// The offences that `save` would add, at less cost than a snapshot. The coroutine may have
+  /// ended.
+  [[nodiscard]] std::vector<std::string> offences(Program& program, const std::string& name);
   /// Throws `Errc::resume_refused`, if `checks` is set, where this process would go on wrongly.
   void restore(Program& program, const v1::Safety& saved, bool checks);
 

@@ -147,6 +147,9 @@ Execution::Next Execution::serve(const ask::StartStep& step) {
   };
   if (!passes(check, "start step", step.name)) return {};
 
+  const Address closure = address_of(step.call->bytes().data());
+  note_step_functions({closure, closure + step.call->bytes().size()});
+
   const std::optional<Entry> matched = match(EntryKind::step, step.name);
   const bool recovered = matched.has_value();
   const Entry* command = recovered ? &*matched : nullptr;

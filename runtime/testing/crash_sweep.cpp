@@ -132,7 +132,8 @@ class Sweep {
 
   void note(const RuntimeEvent& event) {
     using enum RuntimeEvent::Kind;
-    if (event.kind == snapshot_refused && event.task_name != schedule_task_name) {
+    if ((event.kind == snapshot_refused || event.kind == unsafe_state) &&
+        event.task_name != schedule_task_name) {
       refusals_.insert(concat("in task `", event.task_id, "`, ", event.detail));
     }
     if (event.kind == recovered_from_snapshot) ++report_.recoveries_from_snapshot;

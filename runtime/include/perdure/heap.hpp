@@ -34,9 +34,13 @@ namespace detail {
 
 class Heap;
 
+/// Returns the heap that `new` used. The checks know a function that calls this for one that runs
+/// outside its coroutine.
+Heap* go_outside() noexcept;
+
 class OutsideScope {
  public:
-  OutsideScope() noexcept;
+  [[gnu::always_inline]] OutsideScope() noexcept : heap_(go_outside()) {}
   ~OutsideScope();
   OutsideScope(const OutsideScope&) = delete;
   OutsideScope& operator=(const OutsideScope&) = delete;

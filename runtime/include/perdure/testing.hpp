@@ -72,7 +72,8 @@ struct SweepReport {
   std::size_t positions = 0;
   std::size_t recoveries_from_snapshot = 0;
   std::size_t recoveries_from_journal = 0;
-  /// Each way in which a run differed from the first, and each reason that a snapshot was refused.
+  /// Each way in which a run differed from the first, each reason that a snapshot was refused, and
+  /// all outside state that a task's body changed and may read again.
   std::vector<std::string> differences;
 
   [[nodiscard]] bool ok() const noexcept { return differences.empty(); }

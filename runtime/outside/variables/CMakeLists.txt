@@ -1,1 +1,2 @@
-target_sources(perdure_coroutines PRIVATE variable_use.cpp)
+target_sources(perdure_coroutines PRIVATE
+  exemptions.cpp owned_memory.cpp stream_formats.cpp variable_use.cpp watch_list.cpp watcher.cpp)

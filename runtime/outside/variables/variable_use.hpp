@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+
 #include "snapshot/model/image.hpp"
 
 namespace perdure::v1 {
@@ -8,18 +10,52 @@ class VariableUse;
 
 namespace perdure::detail {
 
-class BodyBase;
+class Heap;
 class Program;
+class Watcher;
+struct WatchList;
 
 /// The executable's globals, statics and `thread_local`s that one coroutine has used. `Footprint`
 /// says when each member is called.
 class VariableUse {
  public:
-  void begin(Program& program, const BodyBase& body);
-  void enter() noexcept {}
-  void leave() noexcept {}
+  VariableUse();
+  ~VariableUse();
+  VariableUse(const VariableUse&) = delete;
+  VariableUse& operator=(const VariableUse&) = delete;
+
+  /// `root` is the body's memory.
+  void begin(Program& program, Range root, Heap& heap);
+  void enter() noexcept {
+    if (watcher_ != nullptr) enter_watched();
+  }
+  void leave() noexcept {
+    if (watcher_ != nullptr) leave_watched();
+  }
   void save(Program& program, Image& image, v1::VariableUse& saved);
   void restore(Program& program, const v1::VariableUse& saved, bool checks);
+
+ private:
+  struct Streams;
+
+  void adopt(const WatchList& list);
+  void enter_watched() noexcept;
+  void leave_watched() noexcept;
+
+  /// Null if its code has no variable to watch, as is usual.
+  std::unique_ptr<Watcher> watcher_;
+  const WatchList* list_ = nullptr;
+  /// Null if its code names no standard stream.
+  std::unique_ptr<Streams> streams_;
 };
+
+/// Called before and after the outermost initializer of a static or a `call_once`. What that
+/// changes is the process's doing, whichever coroutine gets there first.
+void before_initializer() noexcept;
+void after_initializer() noexcept;
+
+/// Notes the functions that a step's `closure` points to. A task takes their addresses, but does
+/// not run them.
+void note_step_functions(Range closure);
 
 }  // namespace perdure::detail

@@ -1,0 +1,273 @@
+#include "runtime/outside/variables/owned_memory.hpp"
+
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <bit>
+#include <cerrno>
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <utility>
+
+#include "runtime/memory/extent.hpp"
+#include "snapshot/program/effects/variable_map.hpp"
+#include "snapshot/program/program.hpp"
+
+extern "C" [[gnu::weak]] std::size_t __sanitizer_get_allocated_size(const volatile void* block);
+
+namespace perdure::detail {
+namespace {
+
+constexpr std::uint64_t one_word = sizeof(Address);
+constexpr Range pointer_values{std::uint64_t{1} << 22, std::uint64_t{1} << 47};
+constexpr std::uint64_t page_cost = 4000;
+constexpr std::uint64_t word_cost = 4;
+constexpr std::size_t most_cached_pages = 1024;
+constexpr std::size_t scratch_bytes = 256 * 1024;
+/// How far into a block a pointer may lead, as `make_shared`'s and aligned allocators' do.
+constexpr std::uint64_t most_inset_bytes = 64;
+/// How much is taken to belong to an object whose size nothing tells, such as a local of `main`.
+constexpr std::uint64_t unsized_object_bytes = 256;
+/// An array with no pointer in this many bytes is taken to have none.
+constexpr std::uint64_t probe_bytes = 4096;
+
+std::byte* scratch_of_this_thread() {
+  // A static's destructor may run a coroutine after the main thread's own have run.
+  static constinit thread_local std::byte* memory = nullptr;
+  struct Owner {
+    ~Owner() { delete[] std::exchange(memory, nullptr); }
+  };
+  if (memory == nullptr) {
+    memory = new std::byte[scratch_bytes];
+    thread_local const Owner owner;
+  }
+  return memory;
+}
+
+}  // namespace
+
+OwnedMemory::~OwnedMemory() {
+  if (scratch_ != nullptr) scratch_->~Scratch();
+}
+
+OwnedMemory::OwnedMemory(Program& program, const VariableMap& map, const Watch& watch,
+                         Address thread_block)
+    : program_(program), map_(map), watch_(watch) {
+  const Range of_threads = program.executable().thread_variables;
+  if (!of_threads.contains(watch.variable.begin)) return;
+  is_of_other_thread_ = thread_block != 0 && thread_block != own_thread_block(program);
+  shift_ = (thread_block != 0 ? thread_block : own_thread_block(program)) - of_threads.begin;
+}
+
+Address OwnedMemory::own_thread_block(const Program& program) {
+  static constinit thread_local Address block = 0;
+  if (block == 0) block = program.thread_locals().begin;
+  return block;
+}
+
+OwnedMemory::Digest OwnedMemory::digest(std::array<Address, 2> skipped) {
+  skipped_ = skipped;
+  std::uint64_t hash = 0;
+  const auto add = [&](std::uint64_t word) {
+    hash = std::rotl((hash ^ word) * 0x9e37'79b9'7f4a'7c15, 29);
+  };
+  for (const Range part : watch_.bytes) {
+    for (Address at = align_down(part.begin, one_word); at < part.end; at += one_word) {
+      std::uint64_t word = variable_word(at);
+      if (at + one_word > part.end) word &= ~std::uint64_t{0} >> 8 * (at + one_word - part.end);
+      add(at < part.begin ? word >> 8 * (part.begin - at) : word);
+    }
+    cost_ += part.size() / one_word * word_cost;
+  }
+  walk(UINT64_MAX, add);
+  // What cannot be read counts as changed.
+  if (is_blind_) add(read_cycles());
+  return {hash, cost_};
+}
+
+void OwnedMemory::add_constants(std::vector<Address>& words) {
+  constexpr std::uint64_t most_cost = 64 * page_cost;
+  const Range constants = program_.executable().code_and_constants();
+  const auto add = [&](std::uint64_t word) {
+    if (constants.contains(word)) words.push_back(word);
+  };
+  for (const Range part : watch_.owners) {
+    const Address end = std::min(part.end, part.begin + probe_bytes);
+    for (Address at = align_up(part.begin, one_word); at < end; at += one_word)
+      add(variable_word(at));
+  }
+  walk(most_cost, add);
+}
+
+/// Visits the words of the blocks, breadth first.
+template <class Visit>
+void OwnedMemory::walk(std::uint64_t most_cost, Visit visit) {
+  for (const Range part : watch_.owners) {
+    follow_start_of(align_up(part.begin, one_word));
+    Address end = std::min(part.end, part.begin + probe_bytes);
+    for (Address at = align_up(part.begin, one_word); at + one_word <= end; at += one_word) {
+      cost_ += word_cost;
+      const std::uint64_t word = variable_word(at);
+      if (!pointer_values.contains(word) || cost_ > most_cost) continue;
+      end = part.end;
+      follow(word, at + 2 * one_word <= watch_.variable.end ? variable_word(at + one_word) : 0, 1);
+    }
+  }
+
+  while (scratch_ != nullptr && !scratch_->pending.empty() && cost_ <= most_cost) {
+    const auto [range, depth] = scratch_->pending.front();
+    scratch_->pending.pop_front();
+    Page& words = scratch_->words;
+    const std::size_t found_before = scratch_->seen.size();
+    for (Address at = align_down(range.begin, one_word); at < range.end && cost_ <= most_cost;) {
+      const Page* page = page_at(at);
+      if (page == nullptr) break;
+      const Address end = std::min(align_up(range.end, one_word), align_up(at + 1, page_bytes));
+      const std::size_t count = (end - at) / one_word;
+      std::copy_n(&(*page)[at % page_bytes / one_word], count, words.begin());
+      const bool may_point = depth < watch_.depth && (at < range.begin + probe_bytes ||
+                                                      scratch_->seen.size() != found_before);
+      for (const std::uint64_t word : std::span{words}.first(count)) {
+        visit(word);
+        if (may_point && pointer_values.contains(word)) follow(word, 0, depth + 1);
+      }
+      cost_ += count * word_cost;
+      at = end;
+    }
+  }
+}
+
+// Code may reach a vector's elements from its end. The start is then in a word just before.
+void OwnedMemory::follow_start_of(Address end_word) {
+  const std::uint64_t end = variable_word(end_word);
+  for (Address at = end_word - one_word; at + 2 * one_word >= end_word; at -= one_word) {
+    if (!pointer_values.contains(end) || !watch_.variable.contains(at)) return;
+    const std::uint64_t start = variable_word(at);
+    if (pointer_values.contains(start) && start < end && end <= block_at(start).end)
+      follow(start, 0, 1);
+  }
+}
+
+void OwnedMemory::follow(Address pointer, std::uint64_t next_word, unsigned depth) {
+  // A container also points into its buffer, and just past it.
+  if (pointer - last_block_.begin <= last_block_.size() ||
+      watch_.variable.contains(pointer - shift_)) {
+    return;
+  }
+  Range block;
+  if (program_.executable().memory.contains(pointer)) {
+    if (watch_.has_write) block = map_.at(pointer);
+  } else if (pointer % one_word == 0 &&
+             !(scratch_ != nullptr && scratch_->seen.contains(pointer))) {
+    block = block_at(pointer);
+    if (block.size() == 0 && depth == 1 && watch_.has_write) {
+      const bool is_vector = next_word > pointer && next_word - pointer < UINT32_MAX;
+      block = {pointer, is_vector ? next_word : pointer + unsized_object_bytes};
+    }
+  }
+  if (block.size() == 0) return;
+  last_block_ = block;
+  if (std::ranges::any_of(skipped_, [&](Address one) { return block.contains(one); })) return;
+  const std::uint64_t first_word = word_at(align_down(block.begin, one_word));
+  if (scratch_->seen.insert(block.begin).second && !is_logger_class(map_.class_of(first_word)))
+    scratch_->pending.push_back({block, depth});
+}
+
+Range OwnedMemory::block_at(Address pointer) {
+  if (page_at(pointer) == nullptr) return {};
+  for (Address begin = align_down(pointer, default_alignment); begin + most_inset_bytes >= pointer;
+       begin -= default_alignment) {
+    const Range block =
+        coroutine_area().contains(begin) ? coroutine_block_at(begin) : malloc_block_at(begin);
+    if (block.contains(pointer)) return block;
+  }
+  return {};
+}
+
+Range OwnedMemory::coroutine_block_at(Address pointer) {
+  const Address header = pointer - slot_header_bytes;
+  const auto slot = std::bit_cast<Slot>(std::array{word_at(header), word_at(header + one_word)});
+  const Address extent = align_down(header, page_bytes) - slot.page * page_bytes;
+  if (!slot.live || !program_.executable().memory.contains(slot.link)) return {};
+  const bool is_large = word_at(extent + offsetof(Extent, large_block)) == header;
+  const Range block{
+      pointer,
+      pointer + (is_large ? word_at(extent + offsetof(Extent, large_block_size)) : slot.size)};
+  return block.end <= extent + word_at(extent + offsetof(Extent, bytes)) ? block : Range{};
+}
+
+// The word before one of glibc's blocks has its size, and flags in the low bits. The next block's
+// such word says whether this one is in use.
+Range OwnedMemory::malloc_block_at(Address pointer) {
+  if (sanitized()) {
+    const void* block = pointer_to(pointer);
+    if (__sanitizer_get_ownership(block) == 0) return {};
+    return {pointer, pointer + __sanitizer_get_allocated_size(block)};
+  }
+  constexpr std::uint64_t follows_used = 1;
+  constexpr std::uint64_t is_mapped = 2;
+  const auto size_in = [](std::uint64_t word) {
+    const std::uint64_t size = align_down(word, one_word);
+    return size % default_alignment == 0 && size < (std::uint64_t{1} << 40) ? size : 0;
+  };
+  const std::uint64_t header = word_at(pointer - one_word);
+  const std::uint64_t size = size_in(header);
+  const Address chunk = pointer - 2 * one_word;
+  if (size < 4 * one_word) return {};
+  if ((header & is_mapped) != 0) {
+    const bool fills_pages =
+        (chunk - word_at(chunk)) % page_bytes == 0 && (chunk + size) % page_bytes == 0;
+    return fills_pages ? Range{pointer, chunk + size} : Range{};
+  }
+  const std::uint64_t next = word_at(chunk + size + one_word);
+  return (next & follows_used) != 0 && size_in(next) != 0 ? Range{pointer, chunk + size + one_word}
+                                                          : Range{};
+}
+
+std::uint64_t OwnedMemory::variable_word(Address address) {
+  return is_of_other_thread_ ? word_at(address + shift_) : peek_word(address + shift_);
+}
+
+std::uint64_t OwnedMemory::word_at(Address address) {
+  const Page* page = page_at(address);
+  return page != nullptr ? (*page)[address % page_bytes / one_word] : 0;
+}
+
+const OwnedMemory::Page* OwnedMemory::page_at(Address address) {
+  if (scratch_ == nullptr) {
+    std::byte* memory = scratch_of_this_thread();
+    scratch_ = new (memory) Scratch{memory + sizeof(Scratch), scratch_bytes - sizeof(Scratch)};
+  }
+  Scratch& scratch = *scratch_;
+  const Address begin = align_down(address, page_bytes);
+  if (const auto known = scratch.pages.find(begin); known != scratch.pages.end())
+    return known->second;
+  if (scratch.pages.size() == most_cached_pages) {
+    for (const auto& [unused, page] : scratch.pages) {
+      if (page != nullptr) scratch.spare_pages.push_back(page);
+    }
+    scratch.pages.clear();
+  }
+  if (scratch.spare_pages.empty())
+    scratch.spare_pages.push_back(
+        std::pmr::polymorphic_allocator<Page>{&scratch.memory}.allocate(1));
+
+  Page* page = scratch.spare_pages.back();
+  const iovec to{page, page_bytes};
+  const iovec from{pointer_to(begin), page_bytes};
+  const int error_number = errno;
+  cost_ += page_cost;
+  if (::syscall(SYS_process_vm_readv, ::getpid(), &to, 1, &from, 1, 0) == page_bytes) {
+    scratch.spare_pages.pop_back();
+  } else {
+    is_blind_ = is_blind_ || errno != EFAULT;
+    page = nullptr;
+  }
+  errno = error_number;
+  return scratch.pages[begin] = page;
+}
+
+}  // namespace perdure::detail

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <deque>
+#include <memory_resource>
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
+
+#include "runtime/outside/variables/watch_list.hpp"
+#include "snapshot/arch/memory.hpp"
+
+namespace perdure::detail {
+
+/// One walk over a watched variable and the blocks that it leads to. Any word may be a pointer, and
+/// other threads may free blocks meanwhile, so all but the variable itself is read through the
+/// kernel.
+class OwnedMemory {
+ public:
+  /// `thread_block` is where the `thread_local`s begin, or 0 for the calling thread's.
+  OwnedMemory(Program& program, const VariableMap& map, const Watch& watch,
+              Address thread_block = 0);
+  ~OwnedMemory();
+  OwnedMemory(const OwnedMemory&) = delete;
+  OwnedMemory& operator=(const OwnedMemory&) = delete;
+
+  /// Where the calling thread's `thread_local`s begin.
+  static Address own_thread_block(const Program& program);
+
+  struct Digest {
+    /// It is 0 if all the bytes are.
+    std::uint64_t hash = 0;
+    /// Roughly in processor cycles.
+    std::uint64_t cost = 0;
+  };
+  /// The blocks that begin at `skipped` are left out.
+  Digest digest(std::array<Address, 2> skipped = {});
+
+  /// Adds the words that point to the executable's code or constants, as far as a short walk goes.
+  void add_constants(std::vector<Address>& words);
+
+ private:
+  using Page = std::array<std::uint64_t, page_bytes / sizeof(std::uint64_t)>;
+  struct Block {
+    Range range;
+    unsigned depth = 0;
+  };
+  /// Only a walk that leaves the variable needs this.
+  struct Scratch {
+    Scratch(std::byte* buffer, std::size_t bytes)
+        : memory(buffer, bytes, std::pmr::new_delete_resource()) {}
+
+    /// A stale word may lead to any free block of the heap, which the walk must then not change.
+    std::pmr::monotonic_buffer_resource memory;
+    std::pmr::deque<Block> pending{&memory};
+    std::pmr::unordered_set<Address> seen{&memory};
+    std::pmr::unordered_map<Address, Page*> pages{&memory};
+    std::pmr::vector<Page*> spare_pages{&memory};
+    /// A copy of the part of a block that is being visited, since following it may evict its page.
+    Page words;
+  };
+
+  template <class Visit>
+  void walk(std::uint64_t most_cost, Visit visit);
+  void follow_start_of(Address end_word);
+  void follow(Address pointer, std::uint64_t next_word, unsigned depth);
+  Range block_at(Address pointer);
+  Range coroutine_block_at(Address pointer);
+  Range malloc_block_at(Address pointer);
+  std::uint64_t variable_word(Address address);
+  /// For an aligned address. It is 0 where there is no memory.
+  std::uint64_t word_at(Address address);
+  const Page* page_at(Address address);
+
+  const Program& program_;
+  const VariableMap& map_;
+  const Watch& watch_;
+  /// What turns the variable's addresses into this process's.
+  Address shift_ = 0;
+  bool is_of_other_thread_ = false;
+  std::array<Address, 2> skipped_{};
+  Range last_block_;
+  std::uint64_t cost_ = 0;
+  /// The kernel would not read for it.
+  bool is_blind_ = false;
+  /// It lies in the thread's scratch memory, and not on a coroutine's small stack.
+  Scratch* scratch_ = nullptr;
+};
+
+}  // namespace perdure::detail

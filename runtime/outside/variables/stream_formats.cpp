@@ -1,0 +1,82 @@
+#include "runtime/outside/variables/stream_formats.hpp"
+
+#include <perdure/v1/variable_use.pb.h>
+
+#include <iostream>
+
+#include "runtime/arch/machine.hpp"
+#include "schema/base/text.hpp"
+
+namespace perdure::detail {
+namespace {
+
+constexpr std::array<const char*, standard_stream_count> stream_names{"std::cout", "std::cerr",
+                                                                      "std::clog", "std::cin"};
+
+std::ios& standard_stream(std::size_t index) {
+  // A coroutine may begin before this file's own constructors have run.
+  static const std::ios::Init streams;
+  return *std::array<std::ios*, standard_stream_count>{&std::cout, &std::cerr, &std::clog,
+                                                       &std::cin}
+              .at(index);
+}
+
+bool has_initial_format(const std::ios& stream) {
+  constexpr std::streamsize initial_precision = 6;
+  return (stream.flags() & ~std::ios::unitbuf) == (std::ios::dec | std::ios::skipws) &&
+         stream.precision() == initial_precision && stream.fill() == ' ';
+}
+
+}  // namespace
+
+Range stream_at(std::size_t index) {
+  const Address begin = address_of(dynamic_cast<void*>(&standard_stream(index)));
+  return {begin, address_of(&standard_stream(index) + 1)};
+}
+
+StreamFormats::StreamFormats(unsigned used) {
+  for (std::size_t i = 0; i < streams_.size(); ++i) {
+    if ((used >> i & 1) == 0) continue;
+    streams_[i] = {true, !has_initial_format(standard_stream(i)), standard_stream(i).getloc()};
+  }
+}
+
+void StreamFormats::save(v1::VariableUse& saved, std::vector<std::string>& offences) const {
+  for (std::size_t i = 0; i < streams_.size(); ++i) {
+    if (!streams_[i].is_used) continue;
+    const std::ios& stream = standard_stream(i);
+    if (stream.getloc() != streams_[i].locale ||
+        coroutine_area().contains(address_of(stream.rdbuf()))) {
+      offences.push_back(concat("`", stream_names[i],
+                                "` has been given another locale or buffer, which no snapshot "
+                                "holds; do that before the coroutine begins, or use a stream of "
+                                "its own"));
+    }
+    if (!streams_[i].was_set && has_initial_format(stream)) continue;
+    v1::StreamFormat& format = *saved.add_streams();
+    format.set_stream(static_cast<std::uint32_t>(i));
+    format.set_flags(static_cast<std::uint32_t>(stream.flags()));
+    format.set_precision(stream.precision());
+    format.set_width(stream.width());
+    format.set_fill(stream.fill());
+  }
+}
+
+void StreamFormats::restore(const v1::VariableUse& saved) {
+  constexpr std::uint32_t all_flags = 0xffff;
+  for (const v1::StreamFormat& format : saved.streams()) {
+    if (format.stream() >= streams_.size() || format.flags() > all_flags)
+      fail(Errc::corrupt, "its format of stream ", format.stream(), " is none that a stream has");
+    streams_[format.stream()].was_set = true;
+    // Other threads may be writing to it, so what is the same is left alone.
+    std::ios& stream = standard_stream(format.stream());
+    const auto flags = static_cast<std::ios::fmtflags>(format.flags());
+    const auto fill = static_cast<char>(format.fill());
+    if (stream.flags() != flags) stream.flags(flags);
+    if (stream.precision() != format.precision()) stream.precision(format.precision());
+    if (stream.width() != format.width()) stream.width(format.width());
+    if (stream.fill() != fill) stream.fill(fill);
+  }
+}
+
+}  // namespace perdure::detail

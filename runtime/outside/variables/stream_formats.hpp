@@ -1,0 +1,44 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <ios>
+#include <locale>
+#include <string>
+#include <vector>
+
+#include "snapshot/model/address.hpp"
+
+namespace perdure::v1 {
+class VariableUse;
+}
+
+namespace perdure::detail {
+
+/// They are `std::cout`, `std::cerr`, `std::clog` and `std::cin`.
+constexpr std::size_t standard_stream_count = 4;
+Range stream_at(std::size_t index);
+
+/// Carries the precision, flags, width and fill of the standard streams that a coroutine uses. Any
+/// line of a log may set those, so they are no reason to refuse a snapshot.
+class StreamFormats {
+ public:
+  /// `used` has a bit for each stream.
+  explicit StreamFormats(unsigned used);
+
+  /// Adds to `offences` what cannot be carried.
+  void save(v1::VariableUse& saved, std::vector<std::string>& offences) const;
+  void restore(const v1::VariableUse& saved);
+
+ private:
+  struct Stream {
+    bool is_used = false;
+    /// Its format was not the initial one when the coroutine began.
+    bool was_set = false;
+    std::locale locale;
+  };
+
+  std::array<Stream, standard_stream_count> streams_;
+};
+
+}  // namespace perdure::detail

@@ -1,0 +1,109 @@
+#include "runtime/outside/variables/watcher.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "runtime/arch/machine.hpp"
+#include "runtime/memory/context.hpp"
+#include "runtime/outside/variables/owned_memory.hpp"
+#include "runtime/outside/variables/variable_use.hpp"
+
+namespace perdure::detail {
+namespace {
+
+constexpr std::int64_t full_credit = 1'000'000;
+constexpr std::uint64_t look_cost = 100;
+/// Looking gets one part in this many of the time that passes.
+constexpr std::uint64_t time_share = 32;
+/// Stretches that follow each other this closely are not worth a reading of the clock each.
+constexpr std::uint64_t short_stretch_cycles = 1000;
+constexpr unsigned short_stretches = 16;
+
+/// The innermost running coroutine that has a watcher.
+[[gnu::tls_model("initial-exec")]] constinit thread_local Watcher* running_watcher = nullptr;
+/// The initializers of statics that have ended, and that are running, on any thread.
+constinit std::atomic<std::uint64_t> ended_initializers = 0;
+constinit std::atomic<std::uint64_t> running_initializers = 0;
+
+}  // namespace
+
+Watcher::Watcher(Program& program, const WatchList& list)
+    : program_(program), list_(list), states_(list.watches.size()), credit_(full_credit) {}
+
+void Watcher::enter() noexcept {
+  outer_ = std::exchange(running_watcher, this);
+  if (!is_open_) open();
+}
+
+void Watcher::leave() noexcept {
+  running_watcher = outer_;
+  if (credit_ < 0) {
+    if (unclocked_ != 0) {
+      --unclocked_;
+      return;
+    }
+    const std::uint64_t now = read_cycles();
+    const std::uint64_t passed = credited_at_ != 0 ? now - credited_at_ : 0;
+    credited_at_ = now;
+    credit_ += static_cast<std::int64_t>(std::min<std::uint64_t>(passed / time_share, INT32_MAX));
+    credit_ = std::min(credit_, full_credit);
+    if (passed < short_stretch_cycles * short_stretches) unclocked_ = short_stretches;
+    if (credit_ < 0) return;
+  }
+  close();
+}
+
+void Watcher::settle() {
+  close();
+  credit_ = full_credit;
+}
+
+void Watcher::open() {
+  const ProcessHeapScope process_heap;
+  is_open_ = true;
+  thread_block_ = OwnedMemory::own_thread_block(program_);
+  initializers_at_opening_ = ended_initializers;
+  for (std::size_t i = 0; i < states_.size(); ++i) states_[i].seen = look_at(list_.watches[i]);
+}
+
+void Watcher::close() {
+  if (!std::exchange(is_open_, false)) return;
+  const ProcessHeapScope process_heap;
+  for (std::size_t i = 0; i < states_.size(); ++i) {
+    const Watch& watch = list_.watches[i];
+    State& state = states_[i];
+    const std::uint64_t before = std::exchange(state.seen, look_at(watch));
+    if (state.seen == before) continue;
+    // A constant static that another thread has initialized meanwhile.
+    const bool others_initialize =
+        ended_initializers != initializers_at_opening_ || running_initializers != 0;
+    if (before == 0 && !watch.has_write && others_initialize) continue;
+    if (!state.is_changed) state.original = before;
+    state.is_changed = state.seen != state.original;
+    if (state.is_changed) *watch.was_changed = true;
+  }
+}
+
+std::uint64_t Watcher::look_at(const Watch& watch) {
+  const auto [hash, cost] = OwnedMemory{program_, *list_.map, watch, thread_block_}.digest(
+      {address_of(this), address_of(states_.data())});
+  credit_ -= static_cast<std::int64_t>(look_cost + cost);
+  return hash;
+}
+
+void before_initializer() noexcept {
+  for (Watcher* watcher = running_watcher; watcher != nullptr; watcher = watcher->outer_) {
+    watcher->close();
+  }
+  ++running_initializers;
+}
+
+void after_initializer() noexcept {
+  ++ended_initializers;
+  --running_initializers;
+  for (Watcher* watcher = running_watcher; watcher != nullptr; watcher = watcher->outer_) {
+    watcher->open();
+  }
+}
+
+}  // namespace perdure::detail

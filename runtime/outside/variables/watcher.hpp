@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "runtime/outside/variables/watch_list.hpp"
+
+namespace perdure::detail {
+
+/// Learns which of its watched variables one coroutine changes, by comparing them before and after
+/// it runs. So what others change in between is not laid to it.
+///
+/// That is kept to a small part of the coroutine's time. Where it would cost more, one comparison
+/// spans several stretches, and whatever changed meanwhile counts as the coroutine's doing.
+class Watcher {
+ public:
+  struct State {
+    /// The digest at the last look.
+    std::uint64_t seen = 0;
+    /// The digest before the coroutine first changed it.
+    std::uint64_t original = 0;
+    bool is_changed = false;
+    /// It was changed before a snapshot that was not checked.
+    bool is_lost = false;
+  };
+
+  Watcher(Program& program, const WatchList& list);
+
+  void enter() noexcept;
+  void leave() noexcept;
+  /// Brings `states` up to date. The coroutine is not running.
+  void settle();
+
+  /// One for each watch.
+  [[nodiscard]] std::vector<State>& states() { return states_; }
+  /// Whether the coroutine has run, so that each `seen` is set.
+  [[nodiscard]] bool has_looked() const { return thread_block_ != 0; }
+
+ private:
+  friend void before_initializer() noexcept;
+  friend void after_initializer() noexcept;
+
+  void open();
+  void close();
+  std::uint64_t look_at(const Watch& watch);
+
+  Program& program_;
+  const WatchList& list_;
+  std::vector<State> states_;
+  /// That of the coroutine that runs this one.
+  Watcher* outer_ = nullptr;
+  /// The coroutine may have run since the last look.
+  bool is_open_ = false;
+  Address thread_block_ = 0;
+  std::uint64_t initializers_at_opening_ = 0;
+
+  /// The processor cycles that it may spend on looking.
+  std::int64_t credit_;
+  std::uint64_t credited_at_ = 0;
+  /// How many more stretches end before it reads the clock again.
+  unsigned unclocked_ = 0;
+};
+
+}  // namespace perdure::detail

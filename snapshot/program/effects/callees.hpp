@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "snapshot/program/elf/symbols.hpp"
+
+namespace perdure::detail {
+
+/// What the runtime says of itself.
+struct RuntimeCode {
+  /// Its machine code, which looks after its own variables.
+  std::vector<Range> ranges;
+  /// What `perdure::outside` calls first.
+  Address go_outside = 0;
+};
+
+/// How a call is taken.
+struct Callee {
+  enum class Kind : std::uint8_t {
+    followed,  ///< The code at `entry` tells.
+    inert,     ///< It does nothing that matters with its arguments.
+    dead_end,  ///< It never returns.
+    begins_initializer,
+    ends_initializer,
+    goes_outside,
+    reader,   ///< It only reads what its arguments lead to.
+    filler,   ///< The same, but it writes where the first points.
+    printer,  ///< The same, but it may do anything with the first.
+    unknown,
+  };
+
+  Kind kind = Kind::unknown;
+  Address entry = 0;
+  /// The most general registers that its arguments take.
+  std::uint8_t arguments = 6;
+  bool takes_floats = true;
+};
+
+/// Knows the functions whose code need not be read, or cannot be. Not thread-safe.
+class Callees {
+ public:
+  Callees(const Module& executable, const Symbols& symbols, RuntimeCode runtime);
+
+  const Callee& at(Address target);
+  /// For a call through an entry of the global offset table.
+  Callee through(Address slot);
+
+ private:
+  Callee classify(Address target);
+
+  const Module& executable_;
+  const Symbols& symbols_;
+  RuntimeCode runtime_;
+  std::unordered_map<Address, Callee> known_;
+};
+
+}  // namespace perdure::detail

@@ -1,0 +1,1 @@
+perdure_program(variable-cases cases.cpp)
