@@ -31,6 +31,8 @@ constexpr Cell stack_cell = cell_of(stack_register);
 struct Convention {
   /// The vector registers that pass arguments.
   Cell vector_arguments = 0;
+  /// Tells a variadic function how many of those are used.
+  Cell variadic_count = 0;
   /// A result is in the first or the second. The others have the rest of a pair.
   std::array<Cell, 4> results{};
   CellSet overwritten = 0;

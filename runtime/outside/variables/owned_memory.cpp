@@ -9,7 +9,6 @@
 #include <cerrno>
 #include <cstddef>
 #include <memory>
-#include <span>
 #include <utility>
 
 #include "runtime/memory/extent.hpp"
@@ -68,8 +67,8 @@ Address OwnedMemory::own_thread_block(const Program& program) {
   return block;
 }
 
-OwnedMemory::Digest OwnedMemory::digest(std::array<Address, 2> skipped) {
-  skipped_ = skipped;
+OwnedMemory::Digest OwnedMemory::digest(const LeftOut& left_out) {
+  left_out_ = left_out;
   std::uint64_t hash = 0;
   const auto add = [&](std::uint64_t word) {
     hash = std::rotl((hash ^ word) * 0x9e37'79b9'7f4a'7c15, 29);
@@ -83,6 +82,7 @@ OwnedMemory::Digest OwnedMemory::digest(std::array<Address, 2> skipped) {
     cost_ += part.size() / one_word * word_cost;
   }
   walk(UINT64_MAX, add);
+  if (scratch_ != nullptr) add(scratch_->seen.size());
   // What cannot be read counts as changed.
   if (is_blind_) add(read_cycles());
   return {hash, cost_};
@@ -113,13 +113,14 @@ void OwnedMemory::walk(std::uint64_t most_cost, Visit visit) {
       const std::uint64_t word = variable_word(at);
       if (!pointer_values.contains(word) || cost_ > most_cost) continue;
       end = part.end;
-      follow(word, at + 2 * one_word <= watch_.variable.end ? variable_word(at + one_word) : 0, 1);
+      follow(words_from(at), 1);
     }
   }
 
   while (scratch_ != nullptr && !scratch_->pending.empty() && cost_ <= most_cost) {
     const auto [range, depth] = scratch_->pending.front();
     scratch_->pending.pop_front();
+    Range text;
     Page& words = scratch_->words;
     const std::size_t found_before = scratch_->seen.size();
     for (Address at = align_down(range.begin, one_word); at < range.end && cost_ <= most_cost;) {
@@ -130,9 +131,14 @@ void OwnedMemory::walk(std::uint64_t most_cost, Visit visit) {
       std::copy_n(&(*page)[at % page_bytes / one_word], count, words.begin());
       const bool may_point = depth < watch_.depth && (at < range.begin + probe_bytes ||
                                                       scratch_->seen.size() != found_before);
-      for (const std::uint64_t word : std::span{words}.first(count)) {
-        visit(word);
-        if (may_point && pointer_values.contains(word)) follow(word, 0, depth + 1);
+      for (std::size_t i = 0; i < count; ++i) {
+        visit(words[i]);
+        if (!may_point || !pointer_values.contains(words[i])) continue;
+        const Address here = at + i * one_word;
+        // A short string points to its own buffer, whose tail is left over from earlier uses.
+        if (words[i] == here + 2 * one_word) text = {words[i], words[i] + 2 * one_word};
+        if (!text.contains(here))
+          follow({words[i], word_at(here + one_word), word_at(here + 2 * one_word)}, depth + 1);
       }
       cost_ += count * word_cost;
       at = end;
@@ -147,33 +153,51 @@ void OwnedMemory::follow_start_of(Address end_word) {
     if (!pointer_values.contains(end) || !watch_.variable.contains(at)) return;
     const std::uint64_t start = variable_word(at);
     if (pointer_values.contains(start) && start < end && end <= block_at(start).end)
-      follow(start, 0, 1);
+      follow(words_from(at), 1);
   }
 }
 
-void OwnedMemory::follow(Address pointer, std::uint64_t next_word, unsigned depth) {
+OwnedMemory::Triple OwnedMemory::words_from(Address address) {
+  Triple words{};
+  for (std::uint64_t& word : words) {
+    if (address + one_word <= watch_.variable.end) word = variable_word(address);
+    address += one_word;
+  }
+  return words;
+}
+
+void OwnedMemory::follow(const Triple& words, unsigned depth) {
+  const auto [pointer, used_end, capacity_end] = words;
   // A container also points into its buffer, and just past it.
   if (pointer - last_block_.begin <= last_block_.size() ||
       watch_.variable.contains(pointer - shift_)) {
     return;
   }
+  const bool is_sure = depth == 1 && watch_.has_write;
+  const bool may_be_vector = pointer <= used_end && used_end <= capacity_end;
   Range block;
   if (program_.executable().memory.contains(pointer)) {
-    if (watch_.has_write) block = map_.at(pointer);
-  } else if (pointer % one_word == 0 &&
-             !(scratch_ != nullptr && scratch_->seen.contains(pointer))) {
+    if (is_sure) block = map_.at(pointer);
+  } else if (pointer % one_word == 0) {
     block = block_at(pointer);
-    if (block.size() == 0 && depth == 1 && watch_.has_write) {
-      const bool is_vector = next_word > pointer && next_word - pointer < UINT32_MAX;
-      block = {pointer, is_vector ? next_word : pointer + unsized_object_bytes};
+    if (block.size() == 0 && is_sure && !coroutine_area().contains(pointer)) {
+      const bool is_vector = may_be_vector && capacity_end - pointer < UINT32_MAX;
+      block = {pointer, is_vector ? used_end : pointer + unsized_object_bytes};
     }
   }
-  if (block.size() == 0) return;
+  if (block.size() == 0 || is_left_out(block)) return;
   last_block_ = block;
-  if (std::ranges::any_of(skipped_, [&](Address one) { return block.contains(one); })) return;
+  // A vector's spare capacity is left over from earlier uses too.
+  if (may_be_vector && pointer == block.begin && block.end - capacity_end < 4 * one_word)
+    block.end = used_end;
   const std::uint64_t first_word = word_at(align_down(block.begin, one_word));
-  if (scratch_->seen.insert(block.begin).second && !is_logger_class(map_.class_of(first_word)))
+  if (scratch_->seen.insert(block.begin).second && !is_harmless_class(map_.class_of(first_word)))
     scratch_->pending.push_back({block, depth});
+}
+
+bool OwnedMemory::is_left_out(Range block) const {
+  return block.contains(address_of(scratch_)) ||
+         std::ranges::any_of(left_out_.blocks, [&](Address one) { return block.contains(one); });
 }
 
 Range OwnedMemory::block_at(Address pointer) {
@@ -192,6 +216,9 @@ Range OwnedMemory::coroutine_block_at(Address pointer) {
   const auto slot = std::bit_cast<Slot>(std::array{word_at(header), word_at(header + one_word)});
   const Address extent = align_down(header, page_bytes) - slot.page * page_bytes;
   if (!slot.live || !program_.executable().memory.contains(slot.link)) return {};
+  if (left_out_.heap != nullptr &&
+      word_at(extent + offsetof(Extent, heap)) == address_of(left_out_.heap))
+    return {};
   const bool is_large = word_at(extent + offsetof(Extent, large_block)) == header;
   const Range block{
       pointer,

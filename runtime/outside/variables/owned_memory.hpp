@@ -13,6 +13,8 @@
 
 namespace perdure::detail {
 
+class Heap;
+
 /// One walk over a watched variable and the blocks that it leads to. Any word may be a pointer, and
 /// other threads may free blocks meanwhile, so all but the variable itself is read through the
 /// kernel.
@@ -29,19 +31,26 @@ class OwnedMemory {
   static Address own_thread_block(const Program& program);
 
   struct Digest {
-    /// It is 0 if all the bytes are.
+    /// It is 0 for a variable of zeros.
     std::uint64_t hash = 0;
     /// Roughly in processor cycles.
     std::uint64_t cost = 0;
   };
-  /// The blocks that begin at `skipped` are left out.
-  Digest digest(std::array<Address, 2> skipped = {});
+  /// What changes as the coroutine runs, and only a stale word would lead to. If the coroutine has
+  /// given a variable one of its own blocks, then that variable has changed already.
+  struct LeftOut {
+    std::array<Address, 2> blocks;
+    const Heap* heap;
+  };
+  Digest digest(const LeftOut& left_out = {});
 
   /// Adds the words that point to the executable's code or constants, as far as a short walk goes.
   void add_constants(std::vector<Address>& words);
 
  private:
   using Page = std::array<std::uint64_t, page_bytes / sizeof(std::uint64_t)>;
+  /// A pointer and the two words after it, which may be the rest of a vector.
+  using Triple = std::array<std::uint64_t, 3>;
   struct Block {
     Range range;
     unsigned depth = 0;
@@ -64,7 +73,9 @@ class OwnedMemory {
   template <class Visit>
   void walk(std::uint64_t most_cost, Visit visit);
   void follow_start_of(Address end_word);
-  void follow(Address pointer, std::uint64_t next_word, unsigned depth);
+  Triple words_from(Address address);
+  void follow(const Triple& words, unsigned depth);
+  [[nodiscard]] bool is_left_out(Range block) const;
   Range block_at(Address pointer);
   Range coroutine_block_at(Address pointer);
   Range malloc_block_at(Address pointer);
@@ -79,7 +90,7 @@ class OwnedMemory {
   /// What turns the variable's addresses into this process's.
   Address shift_ = 0;
   bool is_of_other_thread_ = false;
-  std::array<Address, 2> skipped_{};
+  LeftOut left_out_{};
   Range last_block_;
   std::uint64_t cost_ = 0;
   /// The kernel would not read for it.

@@ -40,6 +40,22 @@ std::string remedy_for(const Watch& watch) {
                          : concat(" or perdure::process_variable_named(\"", watch.name, "\")"));
 }
 
+/// Those of a new body, and of the blocks that its captures and arguments have.
+std::vector<Address> words_into_executable(const Program& program, Range root, Heap& heap) {
+  std::vector<Address> words;
+  const auto add_from = [&](Range range) {
+    for_each_word(range, program.executable().memory, [&](Address, Address word) {
+      if (words.empty() || words.back() != word) words.push_back(word);
+    });
+  };
+  add_from(root);
+  if (heap.used_bytes() == 0) return words;
+  Image image;
+  heap.describe(image);
+  for (const Block& block : image.blocks) add_from(block.range());
+  return words;
+}
+
 /// Such a coroutine can be neither saved nor re-executed.
 bool is_unpinned_coroutine(const Program& program, Range root) {
   if (program.not_pinned_because().empty()) return false;
@@ -53,24 +69,9 @@ VariableUse::VariableUse() = default;
 VariableUse::~VariableUse() = default;
 
 void VariableUse::begin(Program& program, Range root, Heap& heap) {
-  if (list_ != nullptr || is_unpinned_coroutine(program, root)) return;
-  std::vector<Address> words;
-  const auto add_from = [&](Range range) {
-    for_each_word(range, program.executable().memory, [&](Address, Address word) {
-      if (words.empty() || words.back() != word) words.push_back(word);
-    });
-  };
-  add_from(root);
-  if (heap.used_bytes() != 0) {
-    // A larger block is an array, whose start is like its rest.
-    constexpr std::uint64_t most_bytes = 4096;
-    Image image;
-    heap.describe(image);
-    for (const Block& block : image.blocks) {
-      add_from({block.address, std::min(block.range().end, block.address + most_bytes)});
-    }
-  }
-  adopt(watch_list_for(program, std::move(words)));
+  if (list_ == nullptr && !is_unpinned_coroutine(program, root))
+    adopt(watch_list_for(program, words_into_executable(program, root, heap)));
+  if (watcher_ != nullptr) watcher_->set_heap(heap);
 }
 
 void VariableUse::adopt(const WatchList& list) {

@@ -104,7 +104,7 @@ class Catalog {
     watch.name = effects_.map().name_at(variable);
     watch.was_changed = &changed_[variable];
     if (program_.executable().variables.contains(Range{variable, variable + sizeof variable}) &&
-        is_logger_class(effects_.map().class_of(peek_word(variable)))) {
+        is_harmless_class(effects_.map().class_of(peek_word(variable)))) {
       return;
     }
     Watch holder = watch;
@@ -116,6 +116,9 @@ class Catalog {
         if (overlap(written.bytes, read.bytes)) depths |= written.may_write & read.reads;
       }
       if (depths == 0 && !written.is_called) continue;
+      // Without a symbol, a variable seems to run on into its neighbours.
+      if (watch.name.empty() && written.bytes == watch.variable && is_declared_object(variable))
+        continue;
       for (const Range part : without_exempt(written.bytes, watch.name)) {
         const bool may_own = part.size() >= sizeof(Address) && !points_to_declared(part);
         if (written.is_called && may_own) holder.owners.push_back(part);

@@ -5,7 +5,6 @@
 
 #include "runtime/arch/machine.hpp"
 #include "runtime/memory/context.hpp"
-#include "runtime/outside/variables/owned_memory.hpp"
 #include "runtime/outside/variables/variable_use.hpp"
 
 namespace perdure::detail {
@@ -37,20 +36,25 @@ void Watcher::enter() noexcept {
 
 void Watcher::leave() noexcept {
   running_watcher = outer_;
-  if (credit_ < 0) {
-    if (unclocked_ != 0) {
-      --unclocked_;
-      return;
-    }
-    const std::uint64_t now = read_cycles();
-    const std::uint64_t passed = credited_at_ != 0 ? now - credited_at_ : 0;
-    credited_at_ = now;
-    credit_ += static_cast<std::int64_t>(std::min<std::uint64_t>(passed / time_share, INT32_MAX));
-    credit_ = std::min(credit_, full_credit);
-    if (passed < short_stretch_cycles * short_stretches) unclocked_ = short_stretches;
-    if (credit_ < 0) return;
+  if (credit_ >= 0 || earns_credit()) {
+    close();
+  } else {
+    spans_one_stretch_ = false;
   }
-  close();
+}
+
+bool Watcher::earns_credit() {
+  if (unclocked_ != 0) {
+    --unclocked_;
+    return false;
+  }
+  const std::uint64_t now = read_cycles();
+  const std::uint64_t passed = credited_at_ != 0 ? now - credited_at_ : 0;
+  credited_at_ = now;
+  credit_ += static_cast<std::int64_t>(std::min<std::uint64_t>(passed / time_share, INT32_MAX));
+  credit_ = std::min(credit_, full_credit);
+  if (passed < short_stretch_cycles * short_stretches) unclocked_ = short_stretches;
+  return credit_ >= 0;
 }
 
 void Watcher::settle() {
@@ -59,36 +63,42 @@ void Watcher::settle() {
 }
 
 void Watcher::open() {
-  const ProcessHeapScope process_heap;
-  is_open_ = true;
   thread_block_ = OwnedMemory::own_thread_block(program_);
   initializers_at_opening_ = ended_initializers;
-  for (std::size_t i = 0; i < states_.size(); ++i) states_[i].seen = look_at(list_.watches[i]);
+  for (std::size_t i = 0; i < states_.size(); ++i) {
+    states_[i].seen = look_at(list_.watches[i]).hash;
+  }
+  is_open_ = spans_one_stretch_ = true;
 }
 
 void Watcher::close() {
   if (!std::exchange(is_open_, false)) return;
-  const ProcessHeapScope process_heap;
   for (std::size_t i = 0; i < states_.size(); ++i) {
     const Watch& watch = list_.watches[i];
     State& state = states_[i];
-    const std::uint64_t before = std::exchange(state.seen, look_at(watch));
-    if (state.seen == before) continue;
-    // A constant static that another thread has initialized meanwhile.
+    const auto [hash, cost] = look_at(watch);
+    // This pays for the opening too.
+    credit_ -= static_cast<std::int64_t>(2 * (look_cost + cost));
+    const std::uint64_t before = std::exchange(state.seen, hash);
+    if (hash == before) continue;
+    // Another thread may have initialized a constant static meanwhile.
     const bool others_initialize =
         ended_initializers != initializers_at_opening_ || running_initializers != 0;
-    if (before == 0 && !watch.has_write && others_initialize) continue;
+    if (before == 0 && !watch.has_write && spans_one_stretch_ && others_initialize) continue;
     if (!state.is_changed) state.original = before;
-    state.is_changed = state.seen != state.original;
+    state.is_changed = hash != state.original;
     if (state.is_changed) *watch.was_changed = true;
   }
 }
 
-std::uint64_t Watcher::look_at(const Watch& watch) {
-  const auto [hash, cost] = OwnedMemory{program_, *list_.map, watch, thread_block_}.digest(
-      {address_of(this), address_of(states_.data())});
-  credit_ -= static_cast<std::int64_t>(look_cost + cost);
-  return hash;
+OwnedMemory::Digest Watcher::look_at(const Watch& watch) const {
+  const ProcessHeapScope process_heap;
+  // An initializer that the walk itself runs must not begin another walk.
+  Watcher* const running = std::exchange(running_watcher, nullptr);
+  const OwnedMemory::Digest digest = OwnedMemory{program_, *list_.map, watch, thread_block_}.digest(
+      {{address_of(this), address_of(states_.data())}, heap_});
+  running_watcher = running;
+  return digest;
 }
 
 void before_initializer() noexcept {

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "runtime/outside/variables/watch_list.hpp"
+#include "runtime/outside/variables/owned_memory.hpp"
 
 namespace perdure::detail {
 
@@ -26,6 +26,7 @@ class Watcher {
 
   Watcher(Program& program, const WatchList& list);
 
+  void set_heap(const Heap& heap) { heap_ = &heap; }
   void enter() noexcept;
   void leave() noexcept;
   /// Brings `states` up to date. The coroutine is not running.
@@ -42,15 +43,19 @@ class Watcher {
 
   void open();
   void close();
-  std::uint64_t look_at(const Watch& watch);
+  bool earns_credit();
+  [[nodiscard]] OwnedMemory::Digest look_at(const Watch& watch) const;
 
   Program& program_;
   const WatchList& list_;
   std::vector<State> states_;
+  /// The coroutine's own.
+  const Heap* heap_ = nullptr;
   /// That of the coroutine that runs this one.
   Watcher* outer_ = nullptr;
   /// The coroutine may have run since the last look.
   bool is_open_ = false;
+  bool spans_one_stretch_ = false;
   Address thread_block_ = 0;
   std::uint64_t initializers_at_opening_ = 0;
 

@@ -10,6 +10,7 @@
 namespace perdure::detail {
 
 constinit const Convention convention{.vector_arguments = 8,
+                                      .variadic_count = cell_of(Register::rax),
                                       .results = {cell_of(Register::rax), first_vector_cell,
                                                   cell_of(Register::rdx), first_vector_cell + 1},
                                       .overwritten = [] {

@@ -32,11 +32,17 @@ constexpr std::array c_rules{
                "__sanitizer_* "},
     CalleeRule{Callee::Kind::filler, "memcpy memmove memset strcpy strncpy sprintf snprintf "},
     CalleeRule{Callee::Kind::reader,
-               "strlen strnlen strcmp strncmp strcasecmp strchr strrchr strstr memcmp bcmp memchr "
+               "strlen strnlen strcmp strncmp strcasecmp memcmp bcmp "
                "atoi atol atof printf fprintf vprintf vfprintf dprintf puts fputs putc fputc "
-               "putchar fwrite fflush perror syslog write malloc sqrt exp log pow sin cos tan "
-               "floor ceil round fmod __dynamic_cast "},
+               "putchar fwrite fflush perror syslog write malloc "},
+    CalleeRule{Callee::Kind::finder, "strchr strrchr strstr memchr __dynamic_cast "},
 };
+
+constexpr std::array mathematics{
+    CalleeRule{Callee::Kind::reader,
+               "sqrt* cbrt* exp expf exp2* expm1* log logf log2* log10* log1p* pow powf sin sinf "
+               "sinh* sincos* cos cosf cosh* tan* asin* acos* "
+               "atan* erf* hypot* floor* ceil* round* lround* trunc truncf fmod* fmin* fmax* "}};
 
 /// Streams, locales and Protobuf fill caches as they go. spdlog's state shapes only its output.
 constexpr std::array cpp_rules{
@@ -47,11 +53,13 @@ constexpr std::array cpp_rules{
                "_ZNSt11shared_lock* _ZNSt18condition_variable4wait* "
                "_ZNSt18condition_variable10notify* "},
     CalleeRule{Callee::Kind::reader,
-               "_ZN6spdlog* _ZNK6spdlog* _ZNK6google8protobuf11MessageLite17SerializeAsString* "},
+               "_ZN6spdlog* _ZNK6spdlog* _ZNK6google8protobuf11MessageLite17SerializeAsString* "
+               "_ZNK6google8protobuf7Message11DebugString* "
+               "_ZNK6google8protobuf7Message16ShortDebugString* "},
     CalleeRule{Callee::Kind::printer, "_ZNSo* _ZSt16__ostream_insert* "},
-    CalleeRule{
-        Callee::Kind::unknown,
-        "_ZNSi* _ZNSt9basic_ios* _ZNSt8ios_base* _ZN6google8protobuf* _ZNK6google8protobuf* "},
+    CalleeRule{Callee::Kind::unknown,
+               "_ZNSi* _ZNSt9basic_ios* _ZNSt8ios_base* _ZN6google8protobuf* "},
+    CalleeRule{Callee::Kind::inspector, "_ZNK6google8protobuf* "},
 };
 
 std::optional<Callee::Kind> kind_by_rules(std::span<const CalleeRule> rules,
@@ -67,6 +75,8 @@ std::optional<Callee::Kind> kind_by_rules(std::span<const CalleeRule> rules,
 }
 
 std::optional<Callee::Kind> kind_by_name(std::string_view name) {
+  // A generated message caches its size.
+  if (name.starts_with("_ZNK") && name.ends_with("12ByteSizeLongEv")) return Callee::Kind::reader;
   if (name.starts_with("_Z")) return kind_by_rules(cpp_rules, name);
   for (const std::string_view prefix : {"__wrap_", "__interceptor_", "__asan_mem", "__tsan_mem"}) {
     if (name.starts_with(prefix)) name.remove_prefix(prefix.rfind('_') + 1);
@@ -76,13 +86,28 @@ std::optional<Callee::Kind> kind_by_name(std::string_view name) {
 }
 
 Callee named_callee(Callee::Kind kind, std::string_view name) {
-  if (!name.starts_with("_Z")) return {.kind = kind};
+  if (kind_by_rules(mathematics, name)) {
+    const bool takes_two = name.starts_with("pow") || name.starts_with("atan2") ||
+                           name.starts_with("hypot") || name.starts_with("fm");
+    return {.kind = Callee::Kind::reader, .arguments = 0, .floats = takes_two ? 2 : 1};
+  }
+  if (name.find("printf") != std::string_view::npos || name == "syslog")
+    return {.kind = kind, .is_variadic = true};
+  if (!name.starts_with("_Z"))
+    return kind == Callee::Kind::unknown ? Callee{} : Callee{.kind = kind, .floats = 0};
+
   const std::string readable = readable_name({.memory = {}, .name = name});
-  const auto has = [&](std::string_view part) { return readable.find(part) != std::string::npos; };
+  std::uint8_t floats = 0;
+  for (const std::string_view type : {"double", "float"}) {
+    for (auto at = readable.find(type, readable.find('(')); at != std::string::npos;
+         at = readable.find(type, at + 1)) {
+      floats = std::min<std::uint8_t>(floats + 1, convention.vector_arguments);
+    }
+  }
   // With no parameters, there may still be an object and a place for the result.
   return {.kind = kind,
           .arguments = static_cast<std::uint8_t>(name.ends_with("Ev") ? 2 : 6),
-          .takes_floats = has("double") || has("float")};
+          .floats = floats};
 }
 
 }  // namespace

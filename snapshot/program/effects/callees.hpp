@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
@@ -26,9 +27,11 @@ struct Callee {
     begins_initializer,
     ends_initializer,
     goes_outside,
-    reader,   ///< It only reads what its arguments lead to.
-    filler,   ///< The same, but it writes where the first points.
-    printer,  ///< The same, but it may do anything with the first.
+    reader,     ///< It only reads what its arguments lead to.
+    finder,     ///< The same, and it returns a pointer into the first.
+    filler,     ///< The same, but it writes where the first points.
+    printer,    ///< It may do anything with the first, and only reads the others.
+    inspector,  ///< It only reads the first, and may do anything with the others.
     unknown,
   };
 
@@ -36,7 +39,10 @@ struct Callee {
   Address entry = 0;
   /// The most general registers that its arguments take.
   std::uint8_t arguments = 6;
-  bool takes_floats = true;
+  /// How many vector registers they take, if that is known.
+  std::optional<std::uint8_t> floats{};
+  /// The caller says how many.
+  bool is_variadic = false;
 };
 
 /// Knows the functions whose code need not be read, or cannot be. Not thread-safe.

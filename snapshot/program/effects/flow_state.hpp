@@ -22,6 +22,8 @@ struct FlowState {
   std::int32_t stack = 0;
   /// The cells that have been set since the last call, and so may hold arguments.
   CellSet fresh = 0;
+  /// How many floating-point arguments the next call has, if it is a variadic one.
+  std::uint8_t variadic_floats = 0;
   /// The function has set up a frame pointer, as unoptimized code does.
   bool has_frame_pointer = false;
   /// Only the initializer of a static comes here.

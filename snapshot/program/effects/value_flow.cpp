@@ -209,11 +209,12 @@ class Summaries::ValueFlow {
         manner_.is_guess = i != 0;
         if ((arguments & only_cell(cell)) != 0) pass(now_.cells[cell], callee.kind, i == 0);
       }
-      manner_.is_guess = true;
-      for_each_cell(callee.takes_floats ? arguments >> first_vector_cell : 0,
+      if (callee.is_variadic) callee.floats = now_.variadic_floats;
+      manner_.is_guess = !callee.floats;
+      for_each_cell(callee.floats ? only_cell(*callee.floats) - 1 : arguments >> first_vector_cell,
                     [&](Cell cell) { use(now_.cells[first_vector_cell + cell]); });
       manner_ = {};
-      if (callee.kind == Kind::reader || callee.kind == Kind::filler)
+      if (callee.kind == Kind::finder || callee.kind == Kind::filler)
         result = now_.cells[cell_of(argument_registers[0])].blurred();
     }
     overwrite(convention.overwritten);
@@ -223,8 +224,10 @@ class Summaries::ValueFlow {
 
   void pass(const Origins& argument, Callee::Kind callee, bool is_first) {
     use(argument);
-    if (callee == Callee::Kind::unknown || (is_first && callee == Callee::Kind::printer))
+    if (callee == Callee::Kind::unknown ||
+        callee == (is_first ? Callee::Kind::printer : Callee::Kind::inspector)) {
       return escape(argument);
+    }
     if (is_first && callee == Callee::Kind::filler) return write(argument.blurred(), 0);
     Origins content = argument;
     for (int depth = 0; depth < Origin::max_depth; ++depth) {
@@ -320,13 +323,26 @@ class Summaries::ValueFlow {
     for (const Place& place : std::span{operation.places}.first(operation.place_count)) {
       if (place.is_written) store(accessed(place), place.size, value);
     }
+    if ((operation.writes & only_cell(convention.variadic_count)) != 0) {
+      now_.variadic_floats = static_cast<std::uint8_t>(
+          std::min<std::uint64_t>(operation.constant, convention.vector_arguments));
+    }
     for_each_cell(operation.writes,
                   [&](Cell cell) { set(cell, cell == flags_cell ? value.as_number() : value); });
-    // Unoptimized code sets each argument anew, so what it has added to a sum is not one.
-    if (now_.has_frame_pointer && (operation.writes & only_cell(flags_cell)) != 0 &&
-        operation.writes != only_cell(flags_cell)) {
-      now_.fresh &= ~operation.reads | operation.writes;
-    }
+    note_spent(operation);
+  }
+
+  /// What a counter leaves in the registers must not pass for the arguments of the next call.
+  /// Unoptimized code sets each argument anew, and computes in all but the first two's registers.
+  void note_spent(const Operation& operation) {
+    const bool stores = operation.places[0].is_written && operation.places[0].base != stack_cell;
+    const bool sums = (operation.writes & only_cell(flags_cell)) != 0 &&
+                      operation.writes != only_cell(flags_cell);
+    CellSet spent = stores ? ~(only_cell(first_vector_cell) - 1) : 0;
+    if (now_.has_frame_pointer && (stores || sums))
+      spent =
+          ~(only_cell(cell_of(argument_registers[0])) | only_cell(cell_of(argument_registers[1])));
+    now_.fresh &= ~(spent & operation.reads & ~operation.writes);
   }
 
   Origins inputs_of(const Operation& operation, const Part& part) {

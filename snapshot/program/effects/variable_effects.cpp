@@ -90,6 +90,8 @@ Touches VariableEffects::from(std::span<const Address> roots, const std::set<Add
              .kind = Effect::Kind::escape,
              .is_outside = next.is_outside},
             touches);
+      } else if (!map_.is_function(target)) {
+        visit({&target, 1}, next.is_outside, Way::mentioned);
       } else if (const Callee callee = callees_.at(target);
                  callee.kind == Callee::Kind::followed && !steps.contains(target)) {
         visit({&callee.entry, 1}, next.is_outside, Way::called);

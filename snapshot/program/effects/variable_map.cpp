@@ -88,7 +88,7 @@ void VariableMap::add_targets(Address address, std::vector<Address>& targets) co
   const Symbol* symbol = symbols_.at(address);
   // Code may take a virtual table's address at its first function, or two words before.
   for (const std::string_view name : {class_of(address), class_of(address + 2 * word)}) {
-    if (name.starts_with("N7perdure6detail11StepClosure") || is_logger_class(name)) return;
+    if (name.starts_with("N7perdure6detail11StepClosure") || is_harmless_class(name)) return;
     if (!name.empty()) break;
   }
   constexpr std::uint64_t most_unnamed_gap_bytes = 2 * word;
@@ -100,7 +100,10 @@ void VariableMap::add_targets(Address address, std::vector<Address>& targets) co
       break;
     }
     const Address value = peek_word(at);
-    if (executable_.variables.contains(value) || is_function(value)) {
+    // Constants may nest. What a virtual table or a `type_info` points to holds no code.
+    const bool is_nested = symbol != nullptr && !symbol->name.starts_with("_ZT") &&
+                           is_constant({value, value + word}) && symbols_.at(value) != nullptr;
+    if (executable_.variables.contains(value) || is_nested || is_function(value)) {
       targets.push_back(value);
       last_target = at;
     } else if (symbol == nullptr && at > address + word && !class_of(at + word).empty()) {
@@ -109,9 +112,9 @@ void VariableMap::add_targets(Address address, std::vector<Address>& targets) co
   }
 }
 
-bool is_logger_class(std::string_view name) {
+bool is_harmless_class(std::string_view name) {
   return name.starts_with("N6spdlog") || name.starts_with("St14basic_ofstream") ||
-         name.starts_with("St23_Sp_counted_ptr_inplaceIN6spdlog");
+         name.starts_with("St5ctype") || name.starts_with("St23_Sp_counted_ptr_inplaceIN6spdlog");
 }
 
 }  // namespace perdure::detail

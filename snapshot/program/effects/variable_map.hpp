@@ -22,14 +22,15 @@ class VariableMap {
   /// As the source spells it, or empty.
   [[nodiscard]] std::string name_at(Address address) const;
 
+  /// Whether a function begins at `address`.
+  [[nodiscard]] bool is_function(Address address) const;
   /// The mangled name of the class whose objects begin with the word `vtable`, or empty.
   [[nodiscard]] std::string_view class_of(Address vtable) const;
-  /// Adds the functions and variables that the constant at `address`, such as a virtual table,
-  /// points to. A function stands for itself.
+  /// Adds the functions, variables and constants that the constant at `address`, such as a virtual
+  /// table, points to. A function stands for itself.
   void add_targets(Address address, std::vector<Address>& targets) const;
 
  private:
-  [[nodiscard]] bool is_function(Address address) const;
   [[nodiscard]] bool is_constant(Range range) const;
 
   const Module& executable_;
@@ -38,7 +39,7 @@ class VariableMap {
   std::vector<Address> starts_;
 };
 
-/// Whether the class of this mangled name only writes a log.
-bool is_logger_class(std::string_view name);
+/// Whether the class of this mangled name only writes a log, or changes only its caches.
+bool is_harmless_class(std::string_view name);
 
 }  // namespace perdure::detail

@@ -42,10 +42,10 @@ std::vector<Case>& all_cases() {
   return all;
 }
 
-#define CASE(name, refused_for, host)                                                        \
-  long name(int);                                                                            \
-  [[maybe_unused]] const Case name##_case =                                                 \
-      all_cases().emplace_back(Case{#name, refused_for, name, host});                        \
+#define CASE(name, refused_for, host)                                 \
+  long name(int);                                                     \
+  [[maybe_unused]] const Case name##_case =                           \
+      all_cases().emplace_back(Case{#name, refused_for, name, host}); \
   long name([[maybe_unused]] int round)
 
 /// It is never true, which no compiler knows.
@@ -140,6 +140,15 @@ CASE(through_static_table, "stack_top", nullptr) {
   return operations.at(0)();
 }
 
+long applied = 0;
+struct Operations {
+  long (*apply)();
+};
+constexpr Operations counting{[] { return ++applied; }};
+constexpr Operations idle{[] { return 0L; }};
+constexpr const Operations* drivers[]{&idle, &counting, &counting};
+CASE(through_constant_tables, "applied", nullptr) { return drivers[never ? 0 : round]->apply(); }
+
 struct Walk : Source {
   long position = 0;
   long next() override { return position += 3; }
@@ -211,11 +220,28 @@ CASE(counters, "-", nullptr) {
   return totals.limit;
 }
 
+CASE(counters_and_logs, "-", nullptr) {
+  totals.rounds++;
+  totals.sum += round;
+  std::cout << std::fixed << round * 0.1 << std::endl;
+  visits += round;
+  totals.sum += 0.25;
+  std::printf("%d\n", round);
+  return 0;
+}
+
 CASE(constant_statics, "-", nullptr) {
   static const std::vector<std::string> names{"a", "bb", "a name that is on the heap"};
   long letters = 0;
   for (const std::string& name : names) letters += static_cast<long>(name.size());
   return letters;
+}
+
+std::once_flag primes_flag;
+std::vector<long> primes;
+CASE(called_once, "-", nullptr) {
+  std::call_once(primes_flag, [] { primes = {2, 3, 5}; });
+  return primes[static_cast<std::size_t>(round)];
 }
 
 CASE(constant_thread_local, "-", nullptr) {
@@ -243,7 +269,8 @@ CASE(put_back, "-", nullptr) { return descend(round); }
 
 std::map<int, long> outside_squares;
 CASE(only_outside, "-", nullptr) {
-  return perdure::outside([&] { return outside_squares.try_emplace(round, round * round).first->second; });
+  return perdure::outside(
+      [&] { return outside_squares.try_emplace(round, round * round).first->second; });
 }
 
 long squares[8];
@@ -266,7 +293,8 @@ CASE(declared_statics, "-", nullptr) {
   return last + last_of_thread + on_heap[1];
 }
 
-CASE(declared_by_name, "-", [] { perdure::process_variable_named("declared_by_name(int)::last"); }) {
+CASE(declared_by_name, "-",
+     [] { perdure::process_variable_named("declared_by_name(int)::last"); }) {
   static long last = -1;
   if (last < round) last = round;
   return last;
