@@ -59,6 +59,12 @@ bool VariableMap::is_constant(Range range) const {
          });
 }
 
+bool VariableMap::is_relocated(Address address) const {
+  return std::ranges::any_of(executable_.segments, [&](const Module::Segment& segment) {
+    return segment.is_writable && segment.range.contains(address);
+  });
+}
+
 bool VariableMap::is_function(Address address) const {
   if (!executable_.code_and_constants().contains(address)) return false;
   const auto table = exception_table_at(address);
@@ -82,13 +88,22 @@ std::string_view VariableMap::class_of(Address vtable) const {
 void VariableMap::add_targets(Address address, std::vector<Address>& targets) const {
   if (is_function(address)) return targets.push_back(address);
   constexpr std::uint64_t word = sizeof(Address);
-  if (address % word != 0 || !is_constant({address, address + word})) return;
-  if (exception_table_at(address)) return;
+  if (!is_constant({address, address + word}) || exception_table_at(address)) return;
+  // Clang makes a table of pointers into one of distances, as it does for a switch.
+  for (std::size_t index = 0; is_constant({address, address + word + index * word / 2}); ++index) {
+    const Address target = jump_table_entry(address, index, true);
+    if (is_relocated(address) || !is_relocated(target)) break;
+    targets.push_back(target);
+  }
+  if (address % word != 0) return;
 
+  if (class_of(peek_word(address)).starts_with("N10__cxxabiv1")) return;
   const Symbol* symbol = symbols_.at(address);
   // Code may take a virtual table's address at its first function, or two words before.
   for (const std::string_view name : {class_of(address), class_of(address + 2 * word)}) {
-    if (name.starts_with("N7perdure6detail11StepClosure") || is_harmless_class(name)) return;
+    if (name.starts_with("N7perdure6detail11StepClosure") || name.starts_with("N10__cxxabiv1") ||
+        is_harmless_class(name))
+      return;
     if (!name.empty()) break;
   }
   constexpr std::uint64_t most_unnamed_gap_bytes = 2 * word;
@@ -100,9 +115,9 @@ void VariableMap::add_targets(Address address, std::vector<Address>& targets) co
       break;
     }
     const Address value = peek_word(at);
-    // Constants may nest. What a virtual table or a `type_info` points to holds no code.
-    const bool is_nested = symbol != nullptr && !symbol->name.starts_with("_ZT") &&
-                           is_constant({value, value + word}) && symbols_.at(value) != nullptr;
+    // Constants may nest, but a `type_info` leads to no code of the program's.
+    const bool is_nested = is_relocated(value) && is_constant({value, value + word}) &&
+                           !class_of(peek_word(value)).starts_with("N10__cxxabiv1");
     if (executable_.variables.contains(value) || is_nested || is_function(value)) {
       targets.push_back(value);
       last_target = at;

@@ -32,6 +32,8 @@ class VariableMap {
 
  private:
   [[nodiscard]] bool is_constant(Range range) const;
+  /// Whether it is among the variables, or the constants that hold addresses.
+  [[nodiscard]] bool is_relocated(Address address) const;
 
   const Module& executable_;
   const Symbols& symbols_;

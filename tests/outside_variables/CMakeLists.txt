@@ -1,0 +1,2 @@
+perdure_test(outside_variables_test variables_test.cpp LIBRARIES perdure::perdure)
+perdure_pin(outside_variables_test)
