@@ -22,7 +22,7 @@ namespace {
 
 constexpr std::uint64_t one_word = sizeof(Address);
 constexpr Range pointer_values{std::uint64_t{1} << 22, std::uint64_t{1} << 47};
-constexpr std::uint64_t page_cost = 4000;
+constexpr std::uint64_t page_cost = 8000;
 constexpr std::uint64_t word_cost = 4;
 constexpr std::size_t most_cached_pages = 1024;
 constexpr std::size_t scratch_bytes = 256 * 1024;
@@ -190,6 +190,12 @@ void OwnedMemory::follow(const Triple& words, unsigned depth) {
   // A vector's spare capacity is left over from earlier uses too.
   if (may_be_vector && pointer == block.begin && block.end - capacity_end < 4 * one_word)
     block.end = used_end;
+  // A string has its length and its capacity there, and its text has no pointers.
+  constexpr std::uint64_t least_text_bytes = 16;
+  if (pointer == block.begin && used_end <= capacity_end && capacity_end >= least_text_bytes &&
+      capacity_end < block.size() && block.size() - capacity_end < 4 * one_word) {
+    depth = watch_.depth;
+  }
   const std::uint64_t first_word = word_at(align_down(block.begin, one_word));
   if (scratch_->seen.insert(block.begin).second && !is_harmless_class(map_.class_of(first_word)))
     scratch_->pending.push_back({block, depth});

@@ -31,7 +31,7 @@ bool has_initial_format(const std::ios& stream) {
 
 Range stream_at(std::size_t index) {
   const Address begin = address_of(dynamic_cast<void*>(&standard_stream(index)));
-  return {begin, address_of(&standard_stream(index) + 1)};
+  return {begin, address_of(&standard_stream(index)) + sizeof(std::ios)};
 }
 
 StreamFormats::StreamFormats(unsigned used) {

@@ -20,6 +20,8 @@ constexpr unsigned short_stretches = 16;
 
 /// The innermost running coroutine that has a watcher.
 [[gnu::tls_model("initial-exec")]] constinit thread_local Watcher* running_watcher = nullptr;
+/// The time up to here has gone to one of this thread's watchers, and no other may have it too.
+constinit thread_local std::uint64_t credited_at = 0;
 /// The initializers of statics that have ended, and that are running, on any thread.
 constinit std::atomic<std::uint64_t> ended_initializers = 0;
 constinit std::atomic<std::uint64_t> running_initializers = 0;
@@ -49,8 +51,8 @@ bool Watcher::earns_credit() {
     return false;
   }
   const std::uint64_t now = read_cycles();
-  const std::uint64_t passed = credited_at_ != 0 ? now - credited_at_ : 0;
-  credited_at_ = now;
+  const std::uint64_t passed = credited_at != 0 ? now - credited_at : 0;
+  credited_at = now;
   credit_ += static_cast<std::int64_t>(std::min<std::uint64_t>(passed / time_share, INT32_MAX));
   credit_ = std::min(credit_, full_credit);
   if (passed < short_stretch_cycles * short_stretches) unclocked_ = short_stretches;
@@ -59,6 +61,14 @@ bool Watcher::earns_credit() {
 
 void Watcher::settle() {
   close();
+  // A change may have been undone since.
+  for (std::size_t i = 0; i < states_.size(); ++i) {
+    State& state = states_[i];
+    if (!state.is_changed || !has_run_) continue;
+    state.seen = look_at(list_.watches[i]).hash;
+    state.is_changed = state.seen != state.original;
+  }
+  has_run_ = false;
   credit_ = full_credit;
 }
 
@@ -66,9 +76,9 @@ void Watcher::open() {
   thread_block_ = OwnedMemory::own_thread_block(program_);
   initializers_at_opening_ = ended_initializers;
   for (std::size_t i = 0; i < states_.size(); ++i) {
-    states_[i].seen = look_at(list_.watches[i]).hash;
+    if (!states_[i].is_changed) states_[i].seen = look_at(list_.watches[i]).hash;
   }
-  is_open_ = spans_one_stretch_ = true;
+  is_open_ = spans_one_stretch_ = has_run_ = true;
 }
 
 void Watcher::close() {
@@ -76,6 +86,7 @@ void Watcher::close() {
   for (std::size_t i = 0; i < states_.size(); ++i) {
     const Watch& watch = list_.watches[i];
     State& state = states_[i];
+    if (state.is_changed) continue;
     const auto [hash, cost] = look_at(watch);
     // This pays for the opening too.
     credit_ -= static_cast<std::int64_t>(2 * (look_cost + cost));
@@ -85,9 +96,9 @@ void Watcher::close() {
     const bool others_initialize =
         ended_initializers != initializers_at_opening_ || running_initializers != 0;
     if (before == 0 && !watch.has_write && spans_one_stretch_ && others_initialize) continue;
-    if (!state.is_changed) state.original = before;
-    state.is_changed = hash != state.original;
-    if (state.is_changed) *watch.was_changed = true;
+    state.original = before;
+    state.is_changed = true;
+    *watch.was_changed = true;
   }
 }
 

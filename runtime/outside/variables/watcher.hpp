@@ -55,13 +55,14 @@ class Watcher {
   Watcher* outer_ = nullptr;
   /// The coroutine may have run since the last look.
   bool is_open_ = false;
+  /// Since it was last settled.
+  bool has_run_ = false;
   bool spans_one_stretch_ = false;
   Address thread_block_ = 0;
   std::uint64_t initializers_at_opening_ = 0;
 
   /// The processor cycles that it may spend on looking.
   std::int64_t credit_;
-  std::uint64_t credited_at_ = 0;
   /// How many more stretches end before it reads the clock again.
   unsigned unclocked_ = 0;
 };
