@@ -46,9 +46,17 @@ struct Exemptions {
   std::vector<Range> ranges =
       places_of(std::cout, std::cerr, std::clog, std::cin, std::wcout, std::wcerr, std::wclog,
                 std::wcin, stdout, stderr, stdin, std::__once_call, std::__once_callable);
-  std::vector<std::string> patterns{
-      "perdure::detail::*",   "google::protobuf::*", "spdlog::*", "descriptor_table_*",
-      "guard variable for *", "__tls_guard",         "__gcov*",   "__profc_*"};
+  std::vector<std::string> patterns{"perdure::detail::*",
+                                    "google::protobuf::*",
+                                    "spdlog::*",
+                                    "descriptor_table_*",
+                                    "file_level_metadata_*",
+                                    "file_level_enum_descriptors_*",
+                                    "c_locale_impl",
+                                    "guard variable for *",
+                                    "__tls_guard",
+                                    "__gcov*",
+                                    "__profc_*"};
 };
 
 constinit std::atomic<std::uint64_t> declarations = 0;

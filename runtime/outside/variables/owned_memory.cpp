@@ -67,7 +67,7 @@ Address OwnedMemory::own_thread_block(const Program& program) {
   return block;
 }
 
-OwnedMemory::Digest OwnedMemory::digest(const LeftOut& left_out) {
+OwnedMemory::Digest OwnedMemory::digest(const LeftOut& left_out, std::uint64_t budget) {
   left_out_ = left_out;
   std::uint64_t hash = 0;
   const auto add = [&](std::uint64_t word) {
@@ -81,10 +81,11 @@ OwnedMemory::Digest OwnedMemory::digest(const LeftOut& left_out) {
     }
     cost_ += part.size() / one_word * word_cost;
   }
-  walk(UINT64_MAX, add);
+  const std::uint64_t most_cost = cost_ + budget;
+  walk(most_cost, add);
   if (scratch_ != nullptr) add(scratch_->seen.size());
   // What cannot be read counts as changed.
-  if (is_blind_) add(read_cycles());
+  if (is_blind_ || cost_ > most_cost) add(read_cycles());
   return {hash, cost_};
 }
 

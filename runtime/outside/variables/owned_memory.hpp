@@ -42,7 +42,10 @@ class OwnedMemory {
     std::array<Address, 2> blocks;
     const Heap* heap;
   };
-  Digest digest(const LeftOut& left_out = {});
+  /// It covers several hundred megabytes.
+  static constexpr std::uint64_t full_budget = 2'000'000'000;
+  /// A walk that would cost more than `budget` gives a hash that no other has.
+  Digest digest(const LeftOut& left_out = {}, std::uint64_t budget = full_budget);
 
   /// Adds the words that point to the executable's code or constants, as far as a short walk goes.
   void add_constants(std::vector<Address>& words);

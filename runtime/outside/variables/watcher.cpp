@@ -61,6 +61,7 @@ bool Watcher::earns_credit() {
 
 void Watcher::settle() {
   close();
+  budget_ = OwnedMemory::full_budget;
   // A change may have been undone since.
   for (std::size_t i = 0; i < states_.size(); ++i) {
     State& state = states_[i];
@@ -73,6 +74,7 @@ void Watcher::settle() {
 }
 
 void Watcher::open() {
+  budget_ = OwnedMemory::full_budget;
   thread_block_ = OwnedMemory::own_thread_block(program_);
   initializers_at_opening_ = ended_initializers;
   for (std::size_t i = 0; i < states_.size(); ++i) {
@@ -83,6 +85,7 @@ void Watcher::open() {
 
 void Watcher::close() {
   if (!std::exchange(is_open_, false)) return;
+  budget_ = OwnedMemory::full_budget;
   for (std::size_t i = 0; i < states_.size(); ++i) {
     const Watch& watch = list_.watches[i];
     State& state = states_[i];
@@ -102,12 +105,13 @@ void Watcher::close() {
   }
 }
 
-OwnedMemory::Digest Watcher::look_at(const Watch& watch) const {
+OwnedMemory::Digest Watcher::look_at(const Watch& watch) {
   const ProcessHeapScope process_heap;
   // An initializer that the walk itself runs must not begin another walk.
   Watcher* const running = std::exchange(running_watcher, nullptr);
   const OwnedMemory::Digest digest = OwnedMemory{program_, *list_.map, watch, thread_block_}.digest(
-      {{address_of(this), address_of(states_.data())}, heap_});
+      {{address_of(this), address_of(states_.data())}, heap_}, budget_);
+  budget_ -= std::min(budget_, digest.cost);
   running_watcher = running;
   return digest;
 }

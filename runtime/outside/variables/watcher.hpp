@@ -44,7 +44,7 @@ class Watcher {
   void open();
   void close();
   bool earns_credit();
-  [[nodiscard]] OwnedMemory::Digest look_at(const Watch& watch) const;
+  [[nodiscard]] OwnedMemory::Digest look_at(const Watch& watch);
 
   Program& program_;
   const WatchList& list_;
@@ -61,6 +61,8 @@ class Watcher {
   Address thread_block_ = 0;
   std::uint64_t initializers_at_opening_ = 0;
 
+  /// What is left for this round of looks. A library's variables may each lead to all of its heap.
+  std::uint64_t budget_ = 0;
   /// The processor cycles that it may spend on looking.
   std::int64_t credit_;
   /// How many more stretches end before it reads the clock again.
