@@ -13,6 +13,11 @@ target_link_libraries(perdure_heaps PRIVATE perdure::trace)
 target_compile_options(perdure_heaps PRIVATE -fno-sanitize=address)
 target_sources(perdure_coroutines PRIVATE $<TARGET_OBJECTS:perdure_heaps>)
 
+foreach(name trace heaps coroutines perdure)
+  target_compile_options(perdure_${name} PRIVATE
+    "SHELL:-include \"${CMAKE_CURRENT_SOURCE_DIR}/outside/own_code.hpp\"")
+endforeach()
+
 foreach(part trace memory arch/${CMAKE_SYSTEM_PROCESSOR} outside process spans coroutine external
              store values task schedule engine testing)
   add_subdirectory(${part})

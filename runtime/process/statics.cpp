@@ -17,6 +17,7 @@
 #include <utility>
 
 #include "runtime/memory/context.hpp"
+#include "runtime/outside/variables/variable_use.hpp"
 #include "snapshot/model/sanitizers.hpp"
 
 extern "C" const char __executable_start[];
@@ -101,6 +102,9 @@ class Gate {
   /// Returns true if the caller must now run the initializer and `leave`.
   [[nodiscard]] bool enter() const {
     const std::atomic_ref word{word_};
+    const bool is_outermost =
+        memory_context.initializers == 0 && word.load(std::memory_order_acquire) != done;
+    if (is_outermost) before_initializer();
     for (int seen = word.load(std::memory_order_acquire); seen != done;) {
       const int mine = running | fork_count.load(std::memory_order_relaxed) << fork_shift;
       if ((seen & ~awaited) != mine) {
@@ -117,6 +121,7 @@ class Gate {
       }
     }
     tell_tsan(__tsan_acquire);
+    if (is_outermost) after_initializer();
     return false;
   }
 
@@ -129,6 +134,7 @@ class Gate {
     const int before =
         std::atomic_ref{word_}.exchange(completed ? done : 0, std::memory_order_release);
     if ((before & awaited) != 0) futex(FUTEX_WAKE_PRIVATE, INT_MAX);
+    if (memory_context.initializers == 0) after_initializer();
   }
 
   void tell_tsan(void (*annotation)(void*)) const {

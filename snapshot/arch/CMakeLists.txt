@@ -1,1 +1,2 @@
-target_sources(perdure_snapshot PRIVATE ${CMAKE_SYSTEM_PROCESSOR}/decode.cpp)
+target_sources(perdure_snapshot PRIVATE ${CMAKE_SYSTEM_PROCESSOR}/decode.cpp
+  ${CMAKE_SYSTEM_PROCESSOR}/operations.cpp)

@@ -1,5 +1,6 @@
 #include <perdure/allocation_span.hpp>
 #include <perdure/heap.hpp>
+#include <perdure/process_state.hpp>
 
 #include <atomic>
 #include <map>
@@ -66,6 +67,7 @@ TEST_CASE("a task that is evicted in each backoff still makes its attempts", "[t
 
 TEST_CASE("what tasks put in a global outlasts their eviction", "[tasks]") {
   static std::map<std::string, std::string> cache;
+  process_variable(cache);
   constexpr int count = 20;
   TestRuntime runtime{{.memory_budget_bytes = 1}};
   runtime.define("t", [](Context& ctx) {

@@ -11,6 +11,7 @@
 #include <perdure/heap.hpp>
 #include <perdure/observed_resource.hpp>
 #include <perdure/owner.hpp>
+#include <perdure/process_state.hpp>
 #include <perdure/runtime.hpp>
 #include <perdure/snapshot.hpp>
 #include <perdure/trace.hpp>

@@ -53,6 +53,7 @@ struct RuntimeEvent {
     store_available,
     trace_unavailable,  ///< Its disk was full when the runtime was made, so there is no trace.
     input_unreadable,   ///< The task waits for a build that can read it. `detail` says why.
+    unsafe_state,       ///< The body has changed outside state that it reads. `detail` names that.
   };
 
   Kind kind = Kind::log;

@@ -1,5 +1,7 @@
 // Coroutines that come close to a hazard, and must resume.
 
+#include <perdure/process_state.hpp>
+
 #include <cerrno>
 #include <cstring>
 #include <ctime>
@@ -126,6 +128,7 @@ void shown_to_global(Yield& yield) {
 
 [[gnu::noinline]] const Text& cached_text() {
   static const Text* text = nullptr;
+  perdure::process_variable(text);
   if (text == nullptr) text = new Text{make_text(5)};
   return *text;
 }
@@ -184,6 +187,7 @@ void end_in_loop(Yield& yield) {
 void released_own_lock(Yield& yield) { lock_and_release(yield); }
 
 thread_local int thread_count = 0;
+[[maybe_unused]] const bool thread_count_is_declared = perdure::process_variable(thread_count);
 
 void thread_local_by_name(Yield& yield) {
   const char* text = heap_text();
