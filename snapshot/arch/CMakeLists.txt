@@ -1,3 +1,3 @@
-foreach(name decide decode features)
+foreach(name decide decode features operations)
   target_sources(perdure_snapshot PRIVATE ${CMAKE_SYSTEM_PROCESSOR}/${name}.cpp)
 endforeach()

@@ -12,6 +12,7 @@
 #include <perdure/observed_resource.hpp>
 #include <perdure/owner.hpp>
 #include <perdure/process_library.hpp>
+#include <perdure/process_state.hpp>
 #include <perdure/runtime.hpp>
 #include <perdure/snapshot.hpp>
 #include <perdure/trace.hpp>
