@@ -12,9 +12,10 @@ void Footprint::begin(Program& program, const BodyBase& body, Range root, Heap& 
 
 void Footprint::save(Program& program, Image& image) {
   v1::Safety saved;
+  // First, so that the others' work is not counted in the saved processor time.
+  c_library_.save(program, image, *saved.mutable_c_library());
   variables_.save(program, image, *saved.mutable_variables());
   libraries_.save(program, image, *saved.mutable_libraries());
-  c_library_.save(program, image, *saved.mutable_c_library());
   image.conditions = saved.SerializeAsString();
 }
 

@@ -1,5 +1,5 @@
 #include <perdure/error.hpp>
-#include <perdure/process_library.hpp>
+#include <perdure/process_state.hpp>
 
 #include <filesystem>
 #include <string>

@@ -7,7 +7,7 @@
 #include <unistd.h>
 #include <perdure/coroutine.hpp>
 #include <perdure/external.hpp>
-#include <perdure/process_library.hpp>
+#include <perdure/process_state.hpp>
 
 #include <cstdio>
 #include <filesystem>

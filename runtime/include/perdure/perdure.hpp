@@ -11,7 +11,6 @@
 #include <perdure/heap.hpp>
 #include <perdure/observed_resource.hpp>
 #include <perdure/owner.hpp>
-#include <perdure/process_library.hpp>
 #include <perdure/process_state.hpp>
 #include <perdure/runtime.hpp>
 #include <perdure/snapshot.hpp>

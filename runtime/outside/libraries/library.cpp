@@ -1,7 +1,7 @@
 #include "runtime/outside/libraries/library.hpp"
 
 #include <zlib.h>
-#include <perdure/process_library.hpp>
+#include <perdure/process_state.hpp>
 
 #include <algorithm>
 
