@@ -13,29 +13,92 @@
 #include <atomic>
 #include <cerrno>
 #include <climits>
+#include <cstdlib>
 #include <mutex>
 #include <utility>
 
+#include "runtime/arch/machine.hpp"
 #include "runtime/memory/context.hpp"
+#include "snapshot/capture/safety/carried.hpp"
 #include "snapshot/model/sanitizers.hpp"
-
-extern "C" const char __executable_start[];
-extern "C" const char _end[];
+#include "snapshot/program/elf/early_layout.hpp"
 
 namespace perdure::detail {
 
 namespace {
 
+/// The executable's variables as they were before an initializer ran.
+class EarlierData {
+ public:
+  /// Keeps nothing where that would take too long, or no snapshot can follow.
+  void take(const EarlyLayout& layout) {
+    constexpr std::uint64_t max_bytes = std::uint64_t{64} << 20;
+    memory_ = {align_up(layout.data.begin, sizeof(Address)),
+               align_up(layout.data.end, sizeof(Address))};
+    const bool is_wanted = layout.has_fixed_address && memory_.size() <= max_bytes;
+    // Most of a large segment is zero, and the pages of those words then stay untouched.
+    words_.reset(is_wanted ? static_cast<std::uint64_t*>(std::calloc(memory_.size(), 1)) : nullptr);
+    for (std::size_t i = 0; words_ && i < memory_.size() / sizeof(Address); ++i) {
+      if (const std::uint64_t word = peek_word(address_at(i))) words_[i] = word;
+    }
+  }
+
+  /// Gives up the copy. Returns null if there was none, or memory is short.
+  std::shared_ptr<const std::vector<ChangedWord>> changes() noexcept try {
+    const auto words = std::move(words_);
+    if (!words) return nullptr;
+    auto changes = std::make_shared<std::vector<ChangedWord>>();
+    for (std::size_t i = 0; i < memory_.size() / sizeof(Address); ++i) {
+      const std::uint64_t word = peek_word(address_at(i));
+      if (word != words[i]) changes->push_back({address_at(i), words[i], word});
+    }
+    return changes;
+  } catch (const std::bad_alloc&) {
+    return nullptr;
+  }
+
+ private:
+  struct Free {
+    void operator()(void* block) const { std::free(block); }
+  };
+
+  [[nodiscard]] Address address_at(std::size_t index) const {
+    return memory_.begin + index * sizeof(Address);
+  }
+
+  Range memory_;
+  std::unique_ptr<std::uint64_t[], Free> words_;
+};
+
+/// An address in the running coroutine's stack, or 0 on a thread's own.
+Address coroutine_stack() {
+  const Address frame = address_of(__builtin_frame_address(0));
+  return coroutine_area().contains(frame) ? frame : 0;
+}
+
 /// The initializers in the executable that have begun. Nothing is ever removed.
 class BegunList {
  public:
+  // Only the caller that a flag's gate has let in may call these two.
+
   void add(const Initialization& initialization) {
-    const Range executable{address_of(__executable_start), address_of(_end)};
-    if (!executable.contains(initialization.flag) || is_retry(initialization.flag)) return;
-    auto* node = new (std::nothrow) Node{initialization, head_.load(std::memory_order_relaxed)};
-    if (node == nullptr) return;
-    while (!head_.compare_exchange_weak(node->next, node, std::memory_order_release)) {
+    const EarlyLayout layout = early_layout();
+    if (!layout.memory.contains(initialization.flag)) return;
+    Node* node = has_failures_ ? find(initialization.flag) : nullptr;
+    if (node == nullptr) {
+      node = new (std::nothrow) Node{initialization, {}, head_.load(std::memory_order_relaxed)};
+      if (node == nullptr) return;
+      while (!head_.compare_exchange_weak(node->next, node, std::memory_order_release)) {
+      }
     }
+    node->initialization.code = initialization.code;
+    node->initialization.stack = initialization.stack;
+    if (initialization.stack != 0) node->earlier.take(layout);
+  }
+
+  /// For an initializer that a coroutine has run, before its flag is set.
+  void note_changes(Address flag) noexcept {
+    if (Node* node = find(flag)) node->initialization.changes = node->earlier.changes();
   }
 
   void note_failure() { has_failures_ = true; }
@@ -70,16 +133,17 @@ class BegunList {
  private:
   struct Node {
     Initialization initialization;
-    const Node* next;
+    EarlierData earlier;
+    Node* next;
   };
 
-  [[nodiscard]] bool is_retry(Address flag) const {
-    const Node* node = has_failures_ ? head_.load(std::memory_order_acquire) : nullptr;
+  [[nodiscard]] Node* find(Address flag) const {
+    Node* node = head_.load(std::memory_order_acquire);
     while (node != nullptr && node->initialization.flag != flag) node = node->next;
-    return node != nullptr;
+    return node;
   }
 
-  std::atomic<const Node*> head_ = nullptr;
+  std::atomic<Node*> head_ = nullptr;
   std::atomic<bool> has_failures_ = false;
 };
 
@@ -154,7 +218,34 @@ class Gate {
 /// Compiled code reads a guard's first byte. Its second half is free for the gate.
 Gate gate_of(__cxxabiv1::__guard* guard) { return {reinterpret_cast<int*>(guard)[1], guard}; }
 
+void release_guard(__cxxabiv1::__guard* guard) {
+  const Gate gate = gate_of(guard);
+  gate.tell_tsan(__tsan_release);
+  std::atomic_ref{*reinterpret_cast<char*>(guard)}.store(1, std::memory_order_release);
+  gate.leave(true);
+}
+
 }  // namespace
+
+void adopt_initialization(const CarriedStatic& carried, Address stack) {
+  Initialization initialization = carried.initialization;
+  if (initialization.is_complete() || !has_room_for(carried)) return;
+  const bool is_once = initialization.kind == Initialization::Kind::once;
+  auto* const guard = pointer_to<__cxxabiv1::__guard>(initialization.flag);
+  const Gate gate = is_once ? Gate{*pointer_to<int>(initialization.flag), guard} : gate_of(guard);
+  if (!gate.enter()) return;
+  initialization.stack = stack;
+  begun.add(initialization);
+  for (const CarriedStatic::Piece& piece : carried.pieces) {
+    piece.bytes.copy(pointer_to<char>(piece.address), piece.bytes.size());
+  }
+  begun.note_changes(initialization.flag);
+  if (is_once) {
+    gate.leave(true);
+  } else {
+    release_guard(guard);
+  }
+}
 
 std::shared_ptr<const std::vector<Initialization>> completed_initializations() {
   const ProcessHeapScope process_heap;
@@ -165,6 +256,7 @@ std::shared_ptr<const std::vector<Initialization>> completed_initializations() {
 
 using perdure::detail::address_of;
 using perdure::detail::begun;
+using perdure::detail::coroutine_stack;
 using perdure::detail::Gate;
 using perdure::detail::gate_of;
 using Kind = perdure::detail::Initialization::Kind;
@@ -173,15 +265,14 @@ namespace __cxxabiv1 {
 
 extern "C" int __cxa_guard_acquire(__guard* guard) {
   if (!gate_of(guard).enter()) return 0;
-  begun.add({Kind::guard, address_of(guard), address_of(__builtin_return_address(0))});
+  begun.add(
+      {Kind::guard, address_of(guard), address_of(__builtin_return_address(0)), coroutine_stack()});
   return 1;
 }
 
 extern "C" void __cxa_guard_release(__guard* guard) noexcept {
-  const Gate gate = gate_of(guard);
-  gate.tell_tsan(__tsan_release);
-  std::atomic_ref{*reinterpret_cast<char*>(guard)}.store(1, std::memory_order_release);
-  gate.leave(true);
+  if (coroutine_stack() != 0) begun.note_changes(address_of(guard));
+  perdure::detail::release_guard(guard);
 }
 
 extern "C" void __cxa_guard_abort(__guard* guard) noexcept { gate_of(guard).leave(false); }
@@ -194,13 +285,14 @@ extern "C" int pthread_once(pthread_once_t* once, void (*initializer)()) {
   if (!gate.enter()) return 0;
   // `std::call_once` passes a proxy, and leaves the real function in a thread-local variable.
   const auto function = initializer == std::__once_proxy ? std::__once_call : initializer;
-  begun.add({Kind::once, address_of(once), address_of(function)});
+  begun.add({Kind::once, address_of(once), address_of(function), coroutine_stack()});
   try {
     initializer();
   } catch (...) {
     gate.leave(false);
     throw;
   }
+  if (coroutine_stack() != 0) begun.note_changes(address_of(once));
   gate.leave(true);
   return 0;
 }

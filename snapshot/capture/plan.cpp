@@ -1,6 +1,5 @@
 #include "snapshot/capture/plan.hpp"
 
-#include "schema/base/text.hpp"
 #include "snapshot/capture/reachability.hpp"
 #include "snapshot/capture/safety/check.hpp"
 #include "snapshot/model/block_index.hpp"
@@ -8,9 +7,6 @@
 namespace perdure::detail {
 
 Plan plan_snapshot(Program& program, const Image& image, const SnapshotOptions& options) {
-  if (options.checks && !image.offences.empty()) {
-    fail(Errc::snapshot_refused, "cannot snapshot: ", image.offences.front());
-  }
   const BlockIndex index{image.extents, image.blocks};
   Plan plan;
   plan.build_id = program.build_id();

@@ -19,7 +19,7 @@ struct Expected {
 
 const std::string heap = "points into the process heap";
 const std::string lock = "holds a lock; release it";
-const std::string uninitialized = "which this process has not initialized; run its initializer";
+const std::string uninitialized = "which a coroutine initialized and a new process will lack";
 
 const std::vector<Expected> hazards{
     {"local",
@@ -62,26 +62,26 @@ const std::vector<Expected> hazards{
     {"own-unique-lock", Kind::snapshot_refused, {"`guard`", lock}},
     {"own-lock-inlined", Kind::snapshot_refused, {"`guard` in cases::lock_in_loop", lock}},
     {"own-optional-lock", Kind::snapshot_refused, {"`guard`", lock}},
+    {"own-variant-lock", Kind::snapshot_refused, {"`guard`", lock}},
     {"thread-reference", Kind::snapshot_refused, {"`number`", "into thread-local storage"}},
     {"thread-argument", Kind::snapshot_refused, {"`holder`", "into thread-local storage"}},
     {"output-stream", Kind::snapshot_refused, {"`out", "perdure::AppendFile"}},
     {"owned-output-stream", Kind::snapshot_refused, {"out` in", "perdure::AppendFile"}},
     {"end-in-loop", Kind::snapshot_refused, {"cases::end_read_in_loop", heap}},
-    {"yielded",
-     Kind::trapped,
-     {"coroutine `hazard-yielded` used a stale pointer", "cases::yielded"}},
-    {"time-zone", Kind::trapped, {"`time.tm_zone` in cases::time_zone"}},
-    {"unaligned", Kind::trapped, {"cases::unaligned"}},
+    {"yielded", Kind::snapshot_refused, {"cases::yielded", heap}},
+    {"unaligned", Kind::snapshot_refused, {"cases::unaligned", heap}},
+    {"packed", Kind::snapshot_refused, {"cases::packed", heap}},
+    {"signed", Kind::snapshot_refused, {"`number`", heap}},
+    {"first-element", Kind::snapshot_refused, {"`texts[0]`", heap}},
     {"static-code",
-     Kind::resume_refused,
+     Kind::snapshot_refused,
      {"static_in_code", "inlined_table()::table", uninitialized}},
-    {"static-body", Kind::resume_refused, {"static_in_body", "::table", uninitialized}},
-    {"static-block", Kind::resume_refused, {"called_table()::table", uninitialized}},
-    {"static-callee", Kind::resume_refused, {"static_in_callee", "::table", uninitialized}},
-    {"static-temporary", Kind::resume_refused, {"a temporary in", "::table", uninitialized}},
-    {"static-once", Kind::resume_refused, {"static_once", "once_table", uninitialized}},
-    // The pointer is used three processes after it was taken.
-    {"hidden", Kind::trapped, {"coroutine `hazard-hidden` used a stale pointer"}},
+    {"static-body", Kind::snapshot_refused, {"static_in_body", "::table", uninitialized}},
+    {"static-block", Kind::snapshot_refused, {"called_table()::table", uninitialized}},
+    {"static-callee", Kind::snapshot_refused, {"static_in_callee", "::table", uninitialized}},
+    {"static-temporary", Kind::snapshot_refused, {"a temporary in", "::table", uninitialized}},
+    {"static-once", Kind::snapshot_refused, {"static_once", "once_table", uninitialized}},
+    {"hidden", Kind::snapshot_refused, {"cases::hidden_in_integer", heap}},
 };
 
 Path each_build(std::string_view program) { return GENERATE_COPY(from_range(builds_of(program))); }
@@ -96,14 +96,17 @@ void check_all(const std::map<std::string, Verdict>& verdicts, const std::vector
   }
 }
 
-const std::vector<Kind> caught{Kind::snapshot_refused, Kind::resume_refused, Kind::trapped};
+/// What a process prints that takes one case from its snapshot in `folder` to its next one.
+std::string step(std::vector<std::string> launcher, const Path& program, const Path& folder,
+                 const std::string& name) {
+  launcher.insert(launcher.end(), {program, "step", folder, name});
+  return run(std::move(launcher)).out;
+}
 
-void check_caught(std::map<std::string, Verdict> verdicts) {
-  if (detail::sanitized()) {
-    // Only a trap catches these two, and a resume goes ahead without theirs.
-    for (const char* name : {"hazard-unaligned", "hazard-packed"}) verdicts.erase(name);
-  }
-  check_all(verdicts, caught);
+std::size_t count_of(std::string_view part, std::string_view text) {
+  std::size_t count = 0;
+  for (std::size_t at = 0; (at = text.find(part, at)) != std::string_view::npos; ++at) ++count;
+  return count;
 }
 
 int line_with(const Path& file, std::string_view text) {
@@ -113,11 +116,11 @@ int line_with(const Path& file, std::string_view text) {
 
 }  // namespace
 
-TEST_CASE("each hazard is caught with its place and remedy", "[safety]") {
+TEST_CASE("each hazard is refused at the save with its place and remedy", "[safety]") {
   const Path program = each_build("safety-cases");
   CAPTURE(program);
   const auto verdicts = relay(program, {.prefix = "hazard"});
-  check_caught(verdicts);
+  check_all(verdicts, {Kind::snapshot_refused});
   // Its messages would name the sanitizer in the place of libc.
   if (detail::sanitized()) return;
   for (const Expected& expected : hazards) {
@@ -126,8 +129,6 @@ TEST_CASE("each hazard is caught with its place and remedy", "[safety]") {
     CHECK(verdict.kind == expected.kind);
     for (const std::string& word : expected.words) CHECK_THAT(verdict.message, contains(word));
   }
-  // It is trapped where the vector's length is optimized out.
-  CHECK_THAT(verdicts.at("hazard-packed").message, contains("cases::packed"));
   const int line = line_with(source_dir() / "tests/programs/safety/hazards.cpp", "a test expects");
   CHECK_THAT(verdicts.at("hazard-local").message,
              contains("(hazards.cpp:" + std::to_string(line) + ")"));
@@ -143,23 +144,53 @@ TEST_CASE("near misses resume", "[safety]") {
   check_all(relay(program, {.prefix = "doubtful"}), {Kind::right});
 }
 
-TEST_CASE("a process that has initialized a static resumes its users", "[safety]") {
+TEST_CASE("one refusal names every offender once", "[safety]") {
   const Path program = each_build("safety-cases");
   CAPTURE(program);
-  check_all(relay(program, {.mode = "warm", .prefix = "hazard-static"}), {Kind::right});
+  const TempDir folder;
+  const std::string several = step({}, program, folder.path(), "offenders-several");
+  CAPTURE(several);
+  for (const char* offender :
+       {"`rows[0].text`", "`on_stack`", "`file`", "holds a lock", "::table`"}) {
+    CAPTURE(offender);
+    CHECK(count_of(offender, several) == 1);
+  }
+  CHECK(count_of("`rows[", several) == 1);
+  CHECK(count_of("perdure::InputFile", several) == 1);
+
+  // Twelve pointers and a lock make thirteen, and ten are shown.
+  const std::string many = step({}, program, folder.path(), "offenders-many");
+  CAPTURE(many);
+  CHECK(count_of(heap, many) == 9);
+  CHECK(count_of("perdure::External", many) == 1);
+  CHECK_THAT(many, contains(lock) && contains("and 3 more"));
+}
+
+TEST_CASE("a static that the host initialized is left to the resume", "[safety]") {
+  const Path program = each_build("static-cases");
+  CAPTURE(program);
+  const std::vector<std::string> initializing{"env", "HOST_INITIALIZES=1"};
+  check_all(relay(program, {.prefix = "hazard-hosts", .launcher = initializing}), {Kind::right});
+  const TempDir folder;
+  CHECK_THAT(step(initializing, program, folder.path(), "hazard-hosts"), contains("saved"));
+  CHECK_THAT(step({}, program, folder.path(), "hazard-hosts"),
+             contains("hosts_table()::table`, which this process has not initialized"));
+}
+
+TEST_CASE("plain data that a coroutine initialized is carried", "[safety]") {
+  const Path program = each_build("static-cases");
+  CAPTURE(program);
+  check_all(relay(program, {.prefix = "carried"}), {Kind::right});
 }
 
 TEST_CASE("a static is found by its end, behind any call, and in a thread", "[safety]") {
   const Path program = each_build("static-cases");
   CAPTURE(program);
   const auto verdicts = relay(program, {.prefix = "hazard"});
-  check_all(verdicts, {Kind::resume_refused});
-  CHECK_THAT(verdicts.at("hazard-per-thread").message,
-             contains("::number`, which this thread has not initialized"));
-  // Whether the address is kept or computed again is up to the optimizer.
-  check_all(relay(program, {.prefix = "reference"}),
-            {Kind::snapshot_refused, Kind::resume_refused});
-  check_all(relay(program, {.mode = "warm", .prefix = "hazard"}), {Kind::right});
+  check_all(verdicts, {Kind::snapshot_refused});
+  CHECK_THAT(verdicts.at("hazard-per-thread").message, contains("::number`, " + uninitialized));
+  CHECK_THAT(verdicts.at("hazard-side-effect").message, contains("global_table<2>`"));
+  check_all(relay(program, {.prefix = "reference"}), {Kind::snapshot_refused});
   check_all(relay(program, {.prefix = "safe"}), {Kind::right});
 }
 
@@ -179,7 +210,12 @@ TEST_CASE("threads that take snapshots at the same time get the same verdicts", 
 TEST_CASE("traps last through a resume in the same process", "[safety]") {
   const Path program = each_build("safety-cases");
   CAPTURE(program);
-  check_all(relay(program, {.mode = "twice", .prefix = "hazard-hidden"}), {Kind::trapped});
+  // The pointer is used three processes after it was taken.
+  const auto verdicts = relay(program, {.mode = "twice", .prefix = "trap"});
+  check_all(verdicts, {Kind::trapped});
+  if (detail::sanitized()) return;
+  CHECK_THAT(verdicts.begin()->second.message,
+             contains("coroutine `trap-later-element` used a stale pointer: `texts[5]`"));
 }
 
 TEST_CASE("the override lets a refused coroutine through, right or wrong", "[safety]") {
@@ -195,9 +231,9 @@ TEST_CASE("without address randomization, only a pointer that may be used refuse
   const Path program = each_build("safety-cases");
   CAPTURE(program);
   check_all(relay(program, {.prefix = "safe", .launcher = launcher}), {Kind::right});
-  const auto hidden = relay(program, {.prefix = "hazard-hidden", .launcher = launcher});
-  check_all(hidden, {Kind::resume_refused});
-  CHECK_THAT(hidden.begin()->second.message, contains("cannot reserve"));
+  const auto hidden = relay(program, {.prefix = "trap", .launcher = launcher});
+  check_all(hidden, {Kind::snapshot_refused});
+  CHECK_THAT(hidden.begin()->second.message, contains("without address randomization"));
 }
 
 TEST_CASE("a stripped program gets the checks that need no types", "[safety]") {
@@ -210,25 +246,29 @@ TEST_CASE("a stripped program gets the checks that need no types", "[safety]") {
     CHECK(verdicts.at(name).kind == Kind::snapshot_refused);
   }
   // Only types show these.
-  for (const char* name : {"global-node", "global-object", "global-value", "global-shared",
-                           "global-of-thread", "thread", "one-line", "made-unique", "lent",
-                           "own-lock", "own-scoped-lock", "own-unique-lock", "own-lock-inlined",
-                           "own-optional-lock", "thread-reference", "thread-argument"}) {
+  for (const char* name :
+       {"global-node", "global-object", "global-value", "global-shared", "global-of-thread",
+        "thread", "one-line", "made-unique", "lent", "own-lock", "own-scoped-lock",
+        "own-unique-lock", "own-lock-inlined", "own-optional-lock", "own-variant-lock",
+        "thread-reference", "thread-argument", "signed"}) {
     verdicts.erase(std::string{"hazard-"} + name);
   }
-  check_caught(verdicts);
+  if (detail::sanitized()) {
+    // Only a trap catches this, and a resume goes ahead without it.
+    verdicts.erase("hazard-packed");
+  }
+  check_all(verdicts, {Kind::snapshot_refused, Kind::trapped});
   // TSan's calls take the address of each of perdure's statics, which hides their sizes.
   if (has_tsan()) return;
   check_all(relay(folder / "stripped", {.prefix = "safe"}), {Kind::right});
 }
 
-TEST_CASE("generated programs resume rightly or are caught", "[safety]") {
+TEST_CASE("generated programs resume rightly or are refused at the save", "[safety]") {
   const Path program = each_build("generated-cases");
   CAPTURE(program);
   check_all(relay(program, {.prefix = "safe"}), {Kind::right});
   // An optimizer may remove a hazard.
-  check_all(relay(program, {.prefix = "hazard"}),
-            {Kind::right, Kind::snapshot_refused, Kind::resume_refused, Kind::trapped});
+  check_all(relay(program, {.prefix = "hazard"}), {Kind::right, Kind::snapshot_refused});
 }
 
 }  // namespace perdure::test

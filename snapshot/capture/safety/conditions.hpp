@@ -23,6 +23,26 @@ struct RequiredStatic {
   std::string user;
 };
 
+struct CarriedStatic {
+  struct Piece {
+    Address address = 0;
+    std::string bytes;
+
+    [[nodiscard]] Range memory() const { return {address, address + bytes.size()}; }
+  };
+
+  /// Its kind, flag and code.
+  Initialization initialization;
+  std::vector<Piece> pieces;
+};
+
+struct ZoneName {
+  Address address = 0;
+  std::string name;
+};
+
+constexpr std::size_t max_zone_name_bytes = 15;
+
 struct TrapPage {
   Address address = 0;
   /// May be empty for a leftover.
@@ -43,6 +63,8 @@ struct ResumeConditions {
   std::vector<RequiredStatic> statics;
   std::vector<TrapPage> traps;
   std::vector<ImportedWord> imports;
+  std::vector<CarriedStatic> carried;
+  std::vector<ZoneName> zones;
 };
 
 /// What `ResumeConditions::writer` is for snapshots taken here.

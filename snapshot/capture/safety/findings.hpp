@@ -1,8 +1,10 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 
+#include "snapshot/capture/safety/offences.hpp"
 #include "snapshot/capture/safety/process_memory.hpp"
 #include "snapshot/capture/safety/required_statics.hpp"
 #include "snapshot/capture/safety/word_use.hpp"
@@ -64,23 +66,38 @@ class Findings {
     return plausible_addresses.contains(value) && memory_.is_foreign_word(value);
   }
 
-  /// Takes a value that matters. Throws `Errc::snapshot_refused` if it is foreign and certain to be
-  /// used.
+  /// Takes a value that matters. It is an offence if it is foreign and likely to be used, unless
+  /// another holder of it is one already.
   void add(Address value, WordUse use, const Subject& subject);
+  /// Takes a foreign pointer in a variable, which is an offence whoever else holds it.
+  void add_variable(Address value, const Subject& subject);
   /// Adds the words of `bytes` that matter.
   void add_words(Range bytes, WordUse use, const Subject& subject);
   /// Takes a foreign value that is probably never used. Its trap has a name, and is not required.
   void add_unlikely(Address value, const Subject& subject);
-  /// Does that for the unaligned words of `bytes`, if they are few.
+  /// Adds the unaligned words of `bytes` that are foreign, if `bytes` are few.
   void add_unaligned_words(Range bytes, const Subject& subject);
   /// Adds the unaligned words of `bytes` that matter, where a packed struct may have pointers.
   void add_packed_words(Range bytes, const Subject& subject);
   void add_code(const Registers& registers) { statics_.add_code(registers); }
 
+  /// Takes the foreign value of the `tm_zone` at `at`.
+  void add_zone(Address at, Address value, const Subject& subject);
+
+  /// `handle` is an address or number that the offence accounts for, or 0.
+  void add_offence(std::string offence, std::uint64_t handle = 0);
+  /// Notes that some offence accounts for `handle`.
+  void account_for(std::uint64_t handle) { refused_.insert(handle); }
+  [[nodiscard]] bool is_accounted_for(std::uint64_t handle) const {
+    return refused_.contains(handle);
+  }
+
+  /// Throws `Errc::snapshot_refused` if there are offences, here or in the image.
   ResumeConditions take();
 
  private:
   void add_trap(Address value, WordUse use, const Subject& subject);
+  [[nodiscard]] bool is_near_refused(Address value) const;
   std::string cause_of(Address value, const Subject& subject);
 
   Program& program_;
@@ -89,6 +106,9 @@ class Findings {
   ProcessMemory memory_;
   RequiredStatics statics_;
   std::map<Address, TrapPage> traps_;
+  std::vector<ZoneName> zones_;
+  Offences offences_;
+  std::set<std::uint64_t> refused_;
   std::size_t leftover_count_ = 0;
   std::uint64_t unaligned_bytes_searched_ = 0;
   bool refuses_;

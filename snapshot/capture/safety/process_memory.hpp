@@ -36,6 +36,8 @@ class ProcessMemory {
   bool is_foreign_pointer(Address pointer);
   /// The same for a word of unknown type, at a speed that suits gigabytes of them.
   bool is_foreign_word(std::uint64_t word);
+  /// Whether `word` points into the coroutine's stack or heap.
+  [[nodiscard]] bool is_coroutines(std::uint64_t word) const { return image_.owns(word); }
   /// For an address that is foreign. Slow.
   ForeignMemory describe(Address address);
 

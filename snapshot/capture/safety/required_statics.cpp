@@ -5,11 +5,17 @@
 #include <algorithm>
 
 #include "schema/base/text.hpp"
+#include "snapshot/capture/safety/carried.hpp"
 #include "snapshot/capture/safety/wording.hpp"
 #include "snapshot/program/code/liveness.hpp"
 
 namespace perdure::detail {
 namespace {
+
+/// The most that a snapshot carries for one initializer: if the coroutine needs it, and if it would
+/// otherwise run again, perhaps with other arguments.
+constexpr std::uint64_t max_needed_bytes = std::uint64_t{16} << 20;
+constexpr std::uint64_t max_repeatable_bytes = 1024;
 
 std::uint32_t checksum_of(Range memory) {
   return static_cast<std::uint32_t>(::crc32_z(0, pointer_to<Bytef>(memory.begin), memory.size()));
@@ -22,7 +28,33 @@ std::string name_of(Program& program, const LazyObject& object) {
   if (program.executable().thread_variables.contains(object.memory))
     return concat("the thread_local ", name);
   const bool is_once = object.initialization.kind == Initialization::Kind::once;
-  return concat(is_once ? "the once-initialized variable " : "the static ", name);
+  const bool is_side_effect = object.is_inferred && symbol != nullptr;
+  return concat(is_once || is_side_effect ? "the once-initialized variable " : "the static ", name);
+}
+
+/// Whether the initializer's code only suggested that it sets `object` up, and a coroutine's run of
+/// it showed otherwise: it left the variable alone, or other code has changed that since.
+bool is_disproved(const LazyObject& object) {
+  if (!object.is_inferred || !object.initialization.changes) return false;
+  return std::ranges::none_of(
+      object.initialization.changes_in(object.memory), [&](const ChangedWord& word) {
+        return word.differs_in(object.memory) &&
+               ((peek_word(word.address) ^ word.after) & word.mask_of(object.memory)) == 0;
+      });
+}
+
+/// A thread's guards are set without a call, so the coroutine may have set any that is.
+bool may_be_coroutines_doing(const Module& executable, Initialization initialization) {
+  if (!executable.thread_variables.contains(initialization.flag)) return initialization.stack != 0;
+  initialization.flag += address_of(__builtin_thread_pointer()) - any_thread;
+  return initialization.is_complete();
+}
+
+const CarriedStatic* find_carried(const ResumeConditions& conditions, Address flag) {
+  const auto found = std::ranges::find(conditions.carried, flag, [](const CarriedStatic& carried) {
+    return carried.initialization.flag;
+  });
+  return found == conditions.carried.end() ? nullptr : &*found;
 }
 
 /// With the flag's address in this thread. Throws if `required` is not of this executable.
@@ -43,7 +75,8 @@ Initialization located(const Module& executable, const RequiredStatic& required)
 
 bool RequiredStatics::lacks_variable(Address address) {
   const auto is_lacking = [&](const LazyObject* object) {
-    return object != nullptr && !users_.contains(object);
+    return object != nullptr && !(object->is_of_library && object->is_inferred) &&
+           !users_.contains(object);
   };
   if (address >= program_.executable().variables.begin)
     return is_lacking(uses_->data().target_of(address));
@@ -72,30 +105,57 @@ void RequiredStatics::add_code(const Registers& registers) {
   }
 }
 
-std::vector<RequiredStatic> RequiredStatics::take() {
-  std::vector<RequiredStatic> statics;
+void RequiredStatics::finish(ProcessMemory& memory, ResumeConditions& conditions,
+                             Offences* offences) {
+  const auto is_carried = [&](const Initialization& initialization, std::uint64_t max_bytes) {
+    if (find_carried(conditions, initialization.flag) != nullptr) return true;
+    auto carried = carry(initialization, *uses_, memory, max_bytes);
+    if (carried) conditions.carried.push_back(std::move(*carried));
+    return carried.has_value();
+  };
+
+  std::vector<std::string> refused;
   for (auto& [object, user] : users_) {
-    const Range memory = object->is_inferred ? object->memory : Range{};
-    statics.push_back({object->initialization, memory, checksum_of(memory),
-                       name_of(program_, *object), std::move(user)});
+    if (is_disproved(*object)) continue;
+    const Initialization& initialization = object->initialization;
+    std::string name = name_of(program_, *object);
+    if (may_be_coroutines_doing(program_.executable(), initialization) &&
+        !is_carried(initialization, max_needed_bytes) && offences != nullptr) {
+      refused.push_back(static_offence(user, name));
+      continue;
+    }
+    const Range bytes = object->is_inferred ? object->memory : Range{};
+    conditions.statics.push_back(
+        {initialization, bytes, checksum_of(bytes), std::move(name), std::move(user)});
   }
-  std::ranges::sort(statics, {}, &RequiredStatic::name);
-  return statics;
+  std::ranges::sort(conditions.statics, {}, &RequiredStatic::name);
+  std::ranges::sort(refused);
+  for (std::string& offence : refused) offences->add(std::move(offence));
+
+  for (const Initialization& initialization : *image_.initializations) {
+    if (image_.stack_mapping.contains(initialization.stack)) {
+      is_carried(initialization, max_repeatable_bytes);
+    }
+  }
 }
 
-void require_initialized(const Module& executable, std::span<const RequiredStatic> statics) {
-  for (const RequiredStatic& required : statics) {
+void require_initialized(const Module& executable, const ResumeConditions& conditions) {
+  std::string message;
+  for (const RequiredStatic& required : conditions.statics) {
     const bool is_inferred = required.memory.size() != 0;
     const Initialization initialization = located(executable, required);
-    if (initialization.is_complete() ||
+    const CarriedStatic* carried = find_carried(conditions, initialization.flag);
+    if (initialization.is_complete() || (carried != nullptr && has_room_for(*carried)) ||
         (is_inferred && checksum_of(required.memory) == required.checksum)) {
       continue;
     }
-    fail(Errc::resume_refused, required.user, " may use ", required.name, ", which this ",
-         initialization.flag == required.initialization.flag ? "process" : "thread",
-         " has not initialized; run its initializer before resuming, or have "
-         "the coroutine ask for it again after each yield");
+    const bool is_first = message.empty();
+    message += concat(
+        is_first ? "" : "\n  likewise: ", required.user, " may use ", required.name,
+        ", which this ", initialization.flag == required.initialization.flag ? "process" : "thread",
+        " has not initialized", is_first ? "; run its initializer before resuming" : "");
   }
+  if (!message.empty()) fail(Errc::resume_refused, message);
 }
 
 }  // namespace perdure::detail

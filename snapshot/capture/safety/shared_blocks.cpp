@@ -1,6 +1,7 @@
 #include "snapshot/capture/safety/shared_blocks.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "snapshot/program/elf/symbols.hpp"
 #include "snapshot/program/program.hpp"
@@ -22,13 +23,13 @@ std::vector<Range> searched_globals(Program& program) {
   return ranges;
 }
 
-std::optional<SharedBlock> find_shared_block(Program& program, const Image& image,
-                                             const BlockIndex& index,
-                                             const std::vector<Reach>& reach) {
+std::vector<SharedBlock> find_shared_blocks(Program& program, const Image& image,
+                                            const BlockIndex& index,
+                                            const std::vector<Reach>& reach) {
   const auto may_be_shared = [](Reach how) {
     return how == Reach::borrowed || how == Reach::temporary;
   };
-  if (std::ranges::none_of(reach, may_be_shared)) return std::nullopt;
+  if (std::ranges::none_of(reach, may_be_shared)) return {};
 
   std::vector<SharedBlock> pending;
   std::vector<bool> seen(image.blocks.size());
@@ -46,19 +47,26 @@ std::optional<SharedBlock> find_shared_block(Program& program, const Image& imag
     for_each_word(range, image.coroutine_area,
                   [&](Address at, std::uint64_t value) { follow(value, at); });
   }
+  std::vector<SharedBlock> shared;
+  std::set<Address> named;
   while (!pending.empty()) {
     const SharedBlock held = pending.back();
     pending.pop_back();
-    if (reach[held.id] == Reach::borrowed) return held;
-    if (reach[held.id] == Reach::temporary &&
-        (peek_word(held.global) != image.blocks[held.id].address ||
-         !may_be_plain_pointer(program.symbols(), held.global))) {
-      return held;
+    const Symbol* symbol = program.symbols().at(held.global);
+    const Address variable = symbol != nullptr ? symbol->memory.begin : held.global;
+    if (named.contains(variable)) continue;
+    if (reach[held.id] == Reach::borrowed ||
+        (reach[held.id] == Reach::temporary &&
+         (peek_word(held.global) != image.blocks[held.id].address ||
+          !may_be_plain_pointer(program.symbols(), held.global)))) {
+      shared.push_back(held);
+      named.insert(variable);
+      continue;
     }
     for_each_word(image.blocks[held.id].range(), image.coroutine_area,
                   [&](Address, std::uint64_t value) { follow(value, held.global); });
   }
-  return std::nullopt;
+  return shared;
 }
 
 }  // namespace perdure::detail

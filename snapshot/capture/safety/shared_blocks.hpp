@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "snapshot/model/block_index.hpp"
@@ -27,10 +26,11 @@ struct SharedBlock {
 /// The executable's variables but for the largest, and its `thread_local`s on this thread.
 std::vector<Range> searched_globals(Program& program);
 
-/// Finds a block that a global or `thread_local` seems to own, and that the coroutine refers into.
-/// A resume would bring the block back without its owner. `reach` has an entry for each block.
-std::optional<SharedBlock> find_shared_block(Program& program, const Image& image,
-                                             const BlockIndex& index,
-                                             const std::vector<Reach>& reach);
+/// Finds the blocks that a global or `thread_local` seems to own, and that the coroutine refers
+/// into: one for each global. A resume would bring the block back without its owner. `reach` has an
+/// entry for each block.
+std::vector<SharedBlock> find_shared_blocks(Program& program, const Image& image,
+                                            const BlockIndex& index,
+                                            const std::vector<Reach>& reach);
 
 }  // namespace perdure::detail

@@ -1,19 +1,19 @@
 #include "snapshot/capture/safety/traps.hpp"
 
-#include <elf.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/personality.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <fstream>
 #include <mutex>
 #include <unordered_map>
 
 #include "schema/base/text.hpp"
 #include "snapshot/capture/safety/zones.hpp"
-
-extern "C" [[gnu::visibility("hidden")]] const Elf64_Ehdr __ehdr_start;
+#include "snapshot/program/elf/early_layout.hpp"
 
 namespace perdure::detail {
 namespace {
@@ -31,7 +31,8 @@ bool map_inaccessible(Address page) {
 // earlier run had its own, and leave no room for traps. With the break blocked, malloc uses mmap,
 // whose addresses vary far more, and cannot be mistaken for small integers.
 void block_the_break() {
-  if (__ehdr_start.e_type == ET_EXEC) map_inaccessible(align_up(address_of(::sbrk(0)), page_bytes));
+  if (early_layout().has_fixed_address)
+    map_inaccessible(align_up(address_of(::sbrk(0)), page_bytes));
 }
 
 // Before any constructor can call malloc, those of shared libraries too.
@@ -117,6 +118,13 @@ std::string_view Traps::explain(Address address) const noexcept {
       cause = "a saved word pointed into the memory of the process that wrote the snapshot";
   }
   return cause;
+}
+
+bool has_address_randomization() {
+  constexpr unsigned long query = 0xffff'ffff;
+  const int persona = ::personality(query);
+  if (persona != -1 && (persona & ADDR_NO_RANDOMIZE) != 0) return false;
+  return std::ifstream{"/proc/sys/kernel/randomize_va_space"}.get() != '0';
 }
 
 bool is_trapped(Address address) {

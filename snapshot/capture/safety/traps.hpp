@@ -27,6 +27,9 @@ class Traps {
   std::vector<TrapPage> pages_;
 };
 
+/// Without it, a new process has its memory where this one does, and so no room for traps.
+bool has_address_randomization();
+
 /// Whether some coroutine of this process has a trap at `address`.
 bool is_trapped(Address address);
 

@@ -15,17 +15,15 @@ bool takes_address_of(const Local& local, const SlotUse& use, Address slot) {
   return use.object_distance && slot - *use.object_distance >= local.address;
 }
 
-WordUse use_in_local(Liveness& liveness, const Frame& frame, const Local& local, Address slot) {
-  const bool is_used = !local.may_be_uninitialized &&
-                       may_hide_pointer(*local.type, slot - local.address) &&
-                       !is_dead(liveness, frame, local, slot);
-  return is_used ? WordUse::possible : WordUse::leftover;
-}
-
 }  // namespace
 
-StackWords::StackWords(Program& program, std::span<const Frame> frames, const Typing& typing)
-    : symbols_(program.symbols()), liveness_(program.liveness()), frames_(frames), typing_(typing) {
+StackWords::StackWords(Program& program, const Image& image, std::span<const Frame> frames,
+                       const Typing& typing)
+    : coroutine_area_(image.coroutine_area),
+      symbols_(program.symbols()),
+      liveness_(program.liveness()),
+      frames_(frames),
+      typing_(typing) {
   for (const Frame& frame : frames) {
     const Range callers{frame.memory.end, frames.back().memory.end};
     for (std::size_t n = 0; n < saved_register_count; ++n) {
@@ -64,6 +62,20 @@ const Type* StackWords::type_given_by_callee(std::size_t index, Address object) 
   return nullptr;
 }
 
+WordUse StackWords::use_in_local(const Frame& frame, const Local& local, Address slot) const {
+  const std::uint64_t offset = slot - local.address;
+  if (local.may_be_uninitialized || !may_hide_pointer(*local.type, offset) ||
+      is_dead(liveness_, frame, local, slot)) {
+    return WordUse::leftover;
+  }
+  const SlotUse use = liveness_.slot_use(frame, slot).value_or(SlotUse{});
+  const bool is_set = use.is_always_set || (use.is_written && use.is_read_later);
+  const bool is_likely =
+      has_plain_word(*local.type, offset, !coroutine_area_.contains(load_word(slot))) &&
+      (is_set || use.is_read_as_it_is);
+  return is_likely ? WordUse::likely : WordUse::possible;
+}
+
 // A temporary was made before the call, and is used by it or after it.
 bool StackWords::is_in_temporary(std::size_t index, Address slot, const SlotUse& use) const {
   if (!use.object_distance || *use.object_distance >= largest_temporary_bytes) return false;
@@ -86,15 +98,14 @@ bool StackWords::is_spilled_guard(const Frame& frame, const SlotUse& use, Addres
 
 WordUse StackWords::use_of(std::size_t index, Address slot) const {
   const Frame& frame = frames_[index];
-  if (const Local* local = local_at(index, slot))
-    return use_in_local(liveness_, frame, *local, slot);
+  if (const Local* local = local_at(index, slot)) return use_in_local(frame, *local, slot);
   // The switch keeps the innermost frame's registers there, and they are judged as registers.
   if (slot < frame.registers.sp) return WordUse::leftover;
   // Arguments that are passed in memory lie in the caller's frame.
   if (index > 0) {
     const Frame& callee = frames_[index - 1];
     if (const Local* local = local_at(index - 1, slot)) {
-      return use_in_local(liveness_, callee, *local, slot);
+      return use_in_local(callee, *local, slot);
     }
     if (liveness_.slot_use(callee, slot).value_or(SlotUse{}).is_read_later)
       return WordUse::possible;
@@ -107,13 +118,16 @@ WordUse StackWords::use_of(std::size_t index, Address slot) const {
   if (!use) return WordUse::possible;
   if (is_spilled_guard(frame, *use, slot)) return WordUse::leftover;
   if (use->is_read_as_it_is && use->is_written) return WordUse::certain;
+  // What the function may not have stored itself may be padding, or what an earlier call left.
+  const WordUse if_used =
+      use->is_always_set && typing_.has_debug_info ? WordUse::likely : WordUse::possible;
   if (use->is_read_later &&
       liveness_.is_object_used_later(frame, slot - use->object_distance.value_or(0), slot)) {
-    return WordUse::possible;
+    return if_used;
   }
   const bool is_reachable = typing_.has_debug_info ? is_in_temporary(index, slot, *use)
                                                    : use->object_distance.has_value();
-  return is_reachable ? WordUse::possible : WordUse::leftover;
+  return is_reachable ? if_used : WordUse::leftover;
 }
 
 WordUse use_if_initialized(Liveness& liveness, const Frame& frame, const Local& local,
@@ -168,6 +182,23 @@ bool may_hide_pointer(const Type& type, std::uint64_t offset) {
         return field.kind != Field::Kind::virtual_base && inside(field.type, field.offset);
       });
   }
+}
+
+bool has_plain_word(const Type& type, std::uint64_t offset, bool may_be_signed) {
+  if (type.size == 0) return false;
+  offset %= type.size;
+  const auto inside = [&](const Type* part, std::uint64_t part_offset) {
+    return part != nullptr && offset - part_offset < part->size &&
+           has_plain_word(*part, offset - part_offset, may_be_signed);
+  };
+  if (type.form == Form::unsigned_integer || (type.form == Form::signed_integer && may_be_signed)) {
+    return type.size == sizeof(Address);
+  }
+  if (type.form == Form::closure) return inside(type.element, 0);
+  if (type.form == Form::control_block) return inside(type.element, type.payload);
+  return type.form == Form::structure && std::ranges::any_of(type.fields, [&](const Field& field) {
+           return field.kind != Field::Kind::virtual_base && inside(field.type, field.offset);
+         });
 }
 
 }  // namespace perdure::detail

@@ -13,8 +13,11 @@ namespace perdure::detail {
 enum class WordUse : std::uint8_t {
   /// Nothing suggests a use: padding, spare capacity, or what an earlier call left behind.
   leftover,
-  /// An integer, part of a temporary, or anything that a stripped program can reach.
+  /// Part of something that may be used, but perhaps a part that was never set: of an array, a
+  /// union, or anything that a stripped program can reach.
   possible,
+  /// The code has put it in an integer, a temporary or an allocation that it goes on to use.
+  likely,
   /// A value that the function has put aside for after its pending call.
   certain,
 };
@@ -22,7 +25,8 @@ enum class WordUse : std::uint8_t {
 /// Judges the words of one stack.
 class StackWords {
  public:
-  StackWords(Program& program, std::span<const Frame> frames, const Typing& typing);
+  StackWords(Program& program, const Image& image, std::span<const Frame> frames,
+             const Typing& typing);
 
   /// For a word in the memory of the frame at `index`.
   [[nodiscard]] WordUse use_of(std::size_t index, Address slot) const;
@@ -30,9 +34,11 @@ class StackWords {
  private:
   [[nodiscard]] const Local* local_at(std::size_t index, Address address) const;
   [[nodiscard]] const Type* type_given_by_callee(std::size_t index, Address object) const;
+  [[nodiscard]] WordUse use_in_local(const Frame& frame, const Local& local, Address slot) const;
   [[nodiscard]] bool is_in_temporary(std::size_t index, Address slot, const SlotUse& use) const;
   [[nodiscard]] bool is_spilled_guard(const Frame& frame, const SlotUse& use, Address slot) const;
 
+  Range coroutine_area_;
   const Symbols& symbols_;
   Liveness& liveness_;
   std::span<const Frame> frames_;
@@ -57,5 +63,8 @@ bool is_dead_unless_lent(Liveness& liveness, const Frame& frame, const Local& lo
 
 /// Whether an array of `type` has an integer that could hide a pointer at `offset`.
 bool may_hide_pointer(const Type& type, std::uint64_t offset);
+/// Whether that integer is also sure to be set, being in no built-in array, optional or variant.
+/// Pass false for a value among the coroutines' addresses: some hours in nanoseconds are that too.
+bool has_plain_word(const Type& type, std::uint64_t offset, bool may_be_signed);
 
 }  // namespace perdure::detail

@@ -41,8 +41,8 @@ std::string_view remedy_for(Kind kind) {
   }
 }
 
-[[noreturn]] void refuse(const std::string& finding, std::string_view remedy) {
-  fail(Errc::snapshot_refused, "cannot snapshot: ", finding, "; ", remedy);
+std::string with_remedy(const std::string& finding, std::string_view remedy) {
+  return concat(finding, "; ", remedy);
 }
 
 }  // namespace
@@ -102,59 +102,77 @@ std::string name_of(const ForeignMemory& memory) {
   return {};
 }
 
-void refuse_pointer(const std::string& subject, const ForeignMemory& target) {
-  refuse(concat(subject, " points into ", name_of(target)), remedy_for(target.kind));
+std::string pointer_offence(const std::string& subject, const ForeignMemory& target) {
+  return with_remedy(concat(subject, " points into ", name_of(target)), remedy_for(target.kind));
 }
 
-void refuse_thread_variable(const std::string& subject, std::string_view variable) {
-  refuse(concat(subject, " is optimized out, and may point into thread-local storage, at `",
-                variable, "`"),
-         remedy_for(Kind::thread_storage));
+std::string thread_variable_offence(const std::string& subject, std::string_view variable) {
+  return with_remedy(
+      concat(subject, " is optimized out, and may point into thread-local storage, at `", variable,
+             "`"),
+      remedy_for(Kind::thread_storage));
 }
 
-void refuse_resource(const std::string& subject, HazardObserver::Resource kind) {
+std::string resource_offence(const std::string& subject, HazardObserver::Resource kind) {
   using Resource = HazardObserver::Resource;
-  if (kind == Resource::lock) refuse(subject + " holds a lock", "release it before the yield");
-  if (kind == Resource::file) refuse(subject + " holds an open file", file_remedy);
-  refuse(subject + " holds a thread", "join or detach it before the yield");
+  if (kind == Resource::lock)
+    return with_remedy(subject + " holds a lock", "release it before the yield");
+  if (kind == Resource::file) return with_remedy(subject + " holds an open file", file_remedy);
+  return with_remedy(subject + " holds a thread", "join or detach it before the yield");
 }
 
-void refuse_descriptor(const std::string& subject, int descriptor) {
+std::string descriptor_offence(const std::string& subject, int descriptor) {
   std::error_code ignored;
   const std::string target =
       std::filesystem::read_symlink(concat("/proc/self/fd/", descriptor), ignored);
   if (target.starts_with('/'))
-    refuse(concat(subject, " holds the open file ", target), file_remedy);
-  refuse(concat(subject, target.starts_with("socket:") ? " holds a socket" : " holds an open file",
-                " (descriptor ", descriptor, ")"),
-         "hold it in a perdure::External, or close it before the yield");
+    return with_remedy(concat(subject, " holds the open file ", target), file_remedy);
+  return with_remedy(
+      concat(subject, target.starts_with("socket:") ? " holds a socket" : " holds an open file",
+             " (descriptor ", descriptor, ")"),
+      "hold it in a perdure::External, or close it before the yield");
 }
 
-void refuse_nested_coroutine(const std::string& subject) {
-  refuse(subject + " holds another coroutine, which has not finished",
-         "run that to its end or stop it before the yield");
+std::string nested_coroutine_offence(const std::string& subject) {
+  return with_remedy(subject + " holds another coroutine, which has not finished",
+                     "run that to its end or stop it before the yield");
 }
 
-void refuse_library_frame(Program& program, Address pc, Address caller) {
+std::string library_frame_offence(Program& program, Address pc, Address caller) {
   Dl_info library{};
   const bool is_known = ::dladdr(pointer_to(pc), &library) != 0;
-  refuse(concat(caller == 0 ? "the coroutine" : name_of_call(program, caller),
-                " yields through a frame of ",
-                is_known ? name_of({Kind::shared_library, library.dli_fname}) : "generated code"),
-         "yield before or after that call and not in its callback, or link the library statically");
+  return with_remedy(
+      concat(caller == 0 ? "the coroutine" : name_of_call(program, caller),
+             " yields through a frame of ",
+             is_known ? name_of({Kind::shared_library, library.dli_fname}) : "generated code"),
+      "yield before or after that call and not in its callback, or link the library statically");
 }
 
-void refuse_shared_block(Program& program, const std::string& subject, Address global) {
+std::string shared_block_offence(Program& program, const std::string& subject, Address global) {
   if (!program.executable().memory.contains(global)) {
-    refuse(subject + " belongs to a thread_local, which is not saved",
-           "copy the value, and change the thread_local inside perdure::outside");
+    return with_remedy(subject + " belongs to a thread_local, which is not saved",
+                       "copy the value, and change the thread_local inside perdure::outside");
   }
   const Symbol* symbol = program.symbols().at(global);
-  refuse(concat(subject, " belongs to the global ",
-                symbol == nullptr ? concat("at ", Hex{global})
-                                  : concat("`", readable_name(*symbol), "`"),
-                ", which is not saved"),
-         "copy the value, and change the global inside perdure::outside");
+  return with_remedy(concat(subject, " belongs to the global ",
+                            symbol == nullptr ? concat("at ", Hex{global})
+                                              : concat("`", readable_name(*symbol), "`"),
+                            ", which is not saved"),
+                     "copy the value, and change the global inside perdure::outside");
+}
+
+std::string untrappable_offence(const std::string& cause) {
+  return with_remedy(
+      cause + ", and without address randomization no new process could catch a use of it",
+      "clear it or end its scope before the yield, or turn address randomization on");
+}
+
+// Passing the guard again would start a variable that changes afresh.
+std::string static_offence(const std::string& user, const std::string& variable) {
+  return with_remedy(concat(user, " may use ", variable,
+                            ", which a coroutine initialized and a new process will lack"),
+                     "keep the value in a local variable, or, only if it never changes, get it "
+                     "after each yield from the function that initializes it");
 }
 
 }  // namespace perdure::detail

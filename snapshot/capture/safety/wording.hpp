@@ -30,16 +30,20 @@ Address users_call(Program& program, Address return_address, std::span<const Fra
 /// Such as "the process heap".
 std::string name_of(const ForeignMemory& memory);
 
-// These throw `Errc::snapshot_refused`, with a remedy.
+// These complete "cannot snapshot: ", with a remedy.
 
-[[noreturn]] void refuse_pointer(const std::string& subject, const ForeignMemory& target);
+std::string pointer_offence(const std::string& subject, const ForeignMemory& target);
+/// For a word that may be unused, where no trap could tell.
+std::string untrappable_offence(const std::string& cause);
 /// `subject` is optimized out, and may point to `variable`.
-[[noreturn]] void refuse_thread_variable(const std::string& subject, std::string_view variable);
-[[noreturn]] void refuse_resource(const std::string& subject, HazardObserver::Resource kind);
-[[noreturn]] void refuse_descriptor(const std::string& subject, int descriptor);
-[[noreturn]] void refuse_nested_coroutine(const std::string& subject);
+std::string thread_variable_offence(const std::string& subject, std::string_view variable);
+std::string resource_offence(const std::string& subject, HazardObserver::Resource kind);
+std::string descriptor_offence(const std::string& subject, int descriptor);
+std::string nested_coroutine_offence(const std::string& subject);
 /// `caller` is the return address of the call into the library, or 0 if that is not known.
-[[noreturn]] void refuse_library_frame(Program& program, Address pc, Address caller);
-[[noreturn]] void refuse_shared_block(Program& program, const std::string& subject, Address global);
+std::string library_frame_offence(Program& program, Address pc, Address caller);
+std::string shared_block_offence(Program& program, const std::string& subject, Address global);
+/// `user` may use `variable`, which a coroutine initialized.
+std::string static_offence(const std::string& user, const std::string& variable);
 
 }  // namespace perdure::detail

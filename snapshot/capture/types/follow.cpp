@@ -100,6 +100,11 @@ void TypedWalk::follow_buffer(const Step& step) {
   }
   const bool is_view = type.form == Form::string_view || type.form == Form::span;
   if (!is_view && !own_array(extent->address, *type.element, extent->capacity, step)) return;
+  if (const std::uint64_t size = type.element->size;
+      !is_view && size >= sizeof(Address) && extent->count < extent->capacity) {
+    observer_.spare_capacity(
+        {extent->address + extent->count * size, extent->address + extent->capacity * size});
+  }
   if (!is_view && !type.element->is_traced) return;
   const auto run = Elements{memory_, step.value()}.next();
   if (run && (!is_view || claims_.add({extent->address, type.element, run->count, true}, step))) {

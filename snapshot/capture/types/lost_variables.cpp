@@ -15,6 +15,8 @@ struct LocalPart {
   const Local& local;
   const Type& type;
   std::uint64_t offset;
+  /// It is in an optional or variant whose tag is unknown, so its bytes may mean nothing.
+  bool is_in_doubt = false;
 
   /// Whether any of the bytes from `begin` to `end`, counted from the type's anchor, is unknown.
   [[nodiscard]] bool lacks(std::uint64_t begin, std::uint64_t end) const {
@@ -25,10 +27,18 @@ struct LocalPart {
            });
   }
   [[nodiscard]] bool is_lost() const {
-    return lacks(0, std::max(anchored_bytes(type), Address{1}));
+    const std::uint64_t bytes = std::max(anchored_bytes(type), Address{1});
+    return lacks(0, bytes) || (is_in_doubt && has_any_bit(bytes));
+  }
+  [[nodiscard]] bool has_any_bit(std::uint64_t count) const {
+    return std::ranges::any_of(std::span{local.bytes}.subspan(offset + type.anchor, count),
+                               [](std::byte byte) { return byte != std::byte{0}; });
   }
   [[nodiscard]] bool may_have_flag(std::uint64_t at) const {
     return lacks(at, at + 1) || local.bytes[offset + type.anchor + at] != std::byte{0};
+  }
+  [[nodiscard]] bool may_have_tag(std::size_t tag) const {
+    return lacks(0, 1) || std::to_integer<std::size_t>(local.bytes[offset + type.anchor]) == tag;
   }
 };
 
@@ -40,11 +50,16 @@ bool has_lost_part(const LocalPart& part, const PartTest& matches) {
   const Type& type = part.type;
   if (!type.is_traced) return false;
   if (part.is_lost() && matches(part)) return true;
+  const bool has_tag = type.form == Form::optional || type.form == Form::variant;
+  const bool is_in_doubt = part.is_in_doubt || (has_tag && part.lacks(0, 1));
   const auto has = [&](const Type* inner, std::uint64_t offset) {
-    return has_lost_part({part.local, *inner, part.offset + offset}, matches);
+    return has_lost_part({part.local, *inner, part.offset + offset, is_in_doubt}, matches);
   };
   if (type.form == Form::closure) return has(type.element, 0);
   if (type.form == Form::optional) return part.may_have_flag(0) && has(type.element, type.payload);
+  for (std::size_t i = 0; type.form == Form::variant && i < type.parameters.size(); ++i) {
+    if (part.may_have_tag(i) && has(type.parameters[i], type.payload)) return true;
+  }
   for (std::uint64_t i = 0; type.form == Form::array && i < std::min(type.length, max_elements);
        ++i) {
     if (has(type.element, i * type.element->size)) return true;
@@ -102,8 +117,8 @@ bool has_subobject(const Type& whole, const Type& part) {
 
 }  // namespace
 
-std::optional<Origin> lost_lock_guard(const Typing& typing) {
-  const auto guards = lost_variables(typing.description.frames, [](const LocalPart& part) {
+std::vector<Origin> lost_lock_guards(const Typing& typing) {
+  return lost_variables(typing.description.frames, [](const LocalPart& part) {
     const Type& type = part.type;
     if (type.role != Role::lock_guard && type.role != Role::movable_lock) return false;
     // The standard library's locks are seen when they are taken.
@@ -112,7 +127,6 @@ std::optional<Origin> lost_lock_guard(const Typing& typing) {
     if (is_standard && type.name.find(',') == std::string::npos) return false;
     return type.role == Role::lock_guard || part.may_have_flag(sizeof(Address));
   });
-  return guards.empty() ? std::nullopt : std::optional{guards.front()};
 }
 
 std::optional<Origin> lost_file(const Typing& typing) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "snapshot/capture/types/typing.hpp"
 
@@ -8,8 +9,9 @@
 
 namespace perdure::detail {
 
-/// A guard over a lock that is not the standard library's, unless it is known not to own it.
-std::optional<Origin> lost_lock_guard(const Typing& typing);
+/// The guards over locks that are not the standard library's, but for those known not to own
+/// theirs.
+std::vector<Origin> lost_lock_guards(const Typing& typing);
 
 /// A file stream or `FILE*`, or a pointer to one, if there is just one.
 std::optional<Origin> lost_file(const Typing& typing);

@@ -33,7 +33,7 @@ bool is_known_to_be_constructed(Liveness& liveness, const Local& local, const Fr
 // Clang may place a change that has no code, such as a `pop_back`, just after the call that follows
 // it. What changes at the return address is therefore not known during the call.
 void forget_what_changes(Local& local, const debug::Location& next, const Frame& frame,
-                         Memory& memory) {
+                         Memory& memory, HazardObserver& observer) {
   Local later;
   later.type = local.type;
   next.locate(later, frame, memory);
@@ -49,20 +49,21 @@ void forget_what_changes(Local& local, const debug::Location& next, const Frame&
   const std::uint64_t now = load_word(address_of(&local.bytes[offset]));
   const std::uint64_t then = load_word(address_of(&later.bytes[offset]));
   if (is_vector ? then >= now : then == now) return;
+  if (is_vector) observer.elements_removed({then, now});
   std::fill_n(&local.bytes[offset], word.size(), std::byte{0});
   std::erase_if(local.missing, [&](Range gap) { return word.contains(gap); });
   local.missing.insert(std::ranges::lower_bound(local.missing, offset, {}, &Range::begin), word);
 }
 
 Local read_local(Program& program, const debug::VariablePlan& plan, const Frame& frame,
-                 Memory& memory) {
+                 Memory& memory, HazardObserver& observer) {
   Local local;
   local.name = plan.name;
   local.type = plan.type;
   local.is_parameter = plan.is_parameter;
   local.may_be_uninitialized = plan.may_be_uninitialized;
   plan.location.locate(local, frame, memory);
-  forget_what_changes(local, plan.next_location, frame, memory);
+  forget_what_changes(local, plan.next_location, frame, memory, observer);
   if (!value_of(memory, local)) {
     local.place = Local::Place::optimized_out;
     local.address = 0;
@@ -73,7 +74,8 @@ Local read_local(Program& program, const debug::VariablePlan& plan, const Frame&
   return local;
 }
 
-Activations read_frame(Program& program, const Frame& frame, Memory& memory) {
+Activations read_frame(Program& program, const Frame& frame, Memory& memory,
+                       HazardObserver& observer) {
   Activations activations;
   for (const debug::ActivationPlan& plan : program.debug_info().call_plan(frame.registers.pc)) {
     Activation& activation = activations.emplace_back();
@@ -83,7 +85,7 @@ Activations read_frame(Program& program, const Frame& frame, Memory& memory) {
     activation.dropped = plan.dropped;
     activation.locals.reserve(plan.variables.size());
     for (const debug::VariablePlan& variable : plan.variables) {
-      activation.locals.push_back(read_local(program, variable, frame, memory));
+      activation.locals.push_back(read_local(program, variable, frame, memory, observer));
     }
   }
   return activations;
@@ -126,7 +128,9 @@ Typing type_image(Program& program, const Image& image, const BlockIndex& index,
   if (!typing.has_debug_info) warn_once_of_missing_debug_info();
   LiveMemory memory{program, image, index, typing.description};
   std::vector<Activations>& activations = typing.description.frames;
-  for (const Frame& frame : frames) activations.push_back(read_frame(program, frame, memory));
+  for (const Frame& frame : frames) {
+    activations.push_back(read_frame(program, frame, memory, observer));
+  }
   const auto root = polymorphic_at(memory, image.root.begin);
 
   MadeTypes made;

@@ -74,6 +74,11 @@ class HazardObserver {
   virtual void outside_pointer(Address /*target*/, Pointer /*kind*/, const Sighting& /*where*/) {}
   /// Live bytes that may hold pointers. They can be read, and are a copy for a computed local.
   virtual void opaque_bytes(Range /*bytes*/, Opaque /*kind*/, const Sighting& /*where*/) {}
+  /// The part of a vector's storage that holds no elements, if they are a word or longer.
+  virtual void spare_capacity(Range /*bytes*/) {}
+  /// Elements that a vector loses with no code between the pending call and its return, and so has
+  /// probably lost already. This comes before the walk.
+  virtual void elements_removed(Range /*bytes*/) {}
   virtual void resource(std::uint64_t /*handle*/, Resource /*kind*/, const Sighting& /*where*/) {}
 
   // These come after the walk. The type is null if nothing explains the memory, and is valid only

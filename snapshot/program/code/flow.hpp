@@ -75,6 +75,7 @@ class MachineCode {
   /// The paths from the instruction that contains `pc`.
   FlowGraph flow_from(Address pc);
   [[nodiscard]] std::optional<FrameRule> rule_at(Address pc) const { return rules_.at(pc); }
+  [[nodiscard]] bool is_cold_part(const Function& function) const;
 
   /// The name of the shared library's function that `call` reaches, or nothing.
   [[nodiscard]] std::string_view import_called_by(const Instruction& call) const;
@@ -88,7 +89,6 @@ class MachineCode {
   std::vector<Address> successors(FlowGraph::Node& node, const Function& function);
   std::vector<Address> switch_targets(const Instruction& jump, const Function& function);
   [[nodiscard]] bool is_tail_call(const Instruction& jump, const Function& function) const;
-  [[nodiscard]] bool is_cold_part(const Function& function) const;
   bool may_return(const Instruction& call);
   bool function_may_return(Address entry);
 

@@ -1,6 +1,7 @@
 #include "snapshot/program/code/lazy_data.hpp"
 
 #include <cxxabi.h>
+#include <pthread.h>
 #include <sys/single_threaded.h>
 #include <unwind.h>
 
@@ -10,6 +11,7 @@
 #include <utility>
 
 #include "schema/base/text.hpp"
+#include "snapshot/program/code/initializer_effect.hpp"
 
 namespace perdure::detail {
 namespace {
@@ -42,33 +44,16 @@ void note_mention(const MachineCode& code, const Instruction& instruction,
 
 /// What the code between a guard's acquisition and its release refers to.
 std::vector<Range> mentions_under_guard(MachineCode& code, Address return_address) {
-  const FlowGraph graph = code.flow_from(return_address - 1);
-  std::vector<std::vector<FlowGraph::NodeId>> predecessors(graph.nodes.size());
-  std::vector<FlowGraph::NodeId> pending;
-  graph.walk([&](FlowGraph::NodeId id) {
-    const Address callee = graph.nodes[id].instruction->target;
-    if (callee == address_of(&abi::__cxa_guard_release)) {
-      pending.push_back(id);
-      return false;
-    }
-    if (callee == address_of(&abi::__cxa_guard_acquire)) return false;
-    for (const auto next : graph.nodes[id].successors) predecessors[next].push_back(id);
-    return true;
-  });
-
   std::vector<Range> mentions;
   RegisterSet read = 0;
-  while (!pending.empty()) {
-    const FlowGraph::NodeId id = pending.back();
-    pending.pop_back();
-    note_mention(code, *graph.nodes[id].instruction, mentions);
-    read |= graph.nodes[id].instruction->reads;
-    pending.insert(pending.end(), predecessors[id].begin(), predecessors[id].end());
-    predecessors[id].clear();
+  const auto guarded = instructions_under_guard(code, return_address);
+  for (const Instruction* instruction : guarded) {
+    note_mention(code, *instruction, mentions);
+    read |= instruction->reads;
   }
 
   // The address may have been put in a register earlier, such as before a loop.
-  if (graph.nodes.empty()) return mentions;
+  if (guarded.empty()) return mentions;
   const auto& instructions = code.function_at(return_address - 1)->instructions;
   for (const Register saved : saved_registers) {
     const auto load = std::find_if(instructions.rbegin(), instructions.rend(), [&](const auto& in) {
@@ -132,6 +117,7 @@ bool is_language_support(Address function) {
                              address_of(&abi::__cxa_guard_acquire),
                              address_of(&abi::__cxa_guard_release),
                              address_of(&abi::__cxa_guard_abort),
+                             address_of(&::pthread_once),
                              address_of(&_Unwind_Resume)};
   return std::ranges::find(functions, function) != functions.end();
 }
@@ -195,7 +181,8 @@ LazyData::LazyData(MachineCode& code, Initializers& initializers,
   }
   add_file_thread_locals(code);
 
-  // Names are exact, so they claim their variables first. Then guards do, whose code is short.
+  // Names are exact, so they claim their variables first. Then comes what was seen to change, with
+  // inner initializers before outer ones, and then guards, whose code is short.
   std::vector<Initialization> unnamed;
   for (const Initialization& initialization : completed) {
     const Symbol* symbol = symbols_.at(initialization.flag);
@@ -205,9 +192,16 @@ LazyData::LazyData(MachineCode& code, Initializers& initializers,
     }
     for (const Range part : initializers.guarded_by(*symbol)) add({part, initialization, false});
   }
+  for (const Initialization& initialization : completed) add_changed(initialization);
   std::ranges::stable_sort(unnamed, {}, &Initialization::kind);
   for (const Initialization& initialization : unnamed) {
     add_inferred(initialization, initializers.mentions_of(initialization));
+  }
+}
+
+void LazyData::add_changed(const Initialization& initialization) {
+  for (const Symbol* variable : variables_changed_by(symbols_, initialization)) {
+    if (!is_flag(variable->memory.begin)) add({variable->memory, initialization, true});
   }
 }
 
@@ -266,7 +260,14 @@ void LazyData::add(const LazyObject& object) {
   }
   if (next != objects_.end())
     part.memory.end = std::min(part.memory.end, next->second.memory.begin);
-  if (part.memory.begin < part.memory.end) objects_.emplace(part.memory.end, part);
+  if (part.memory.begin >= part.memory.end) return;
+  for (const Address address : {part.memory.begin, part.initialization.flag}) {
+    const Symbol* symbol = symbols_.at(address);
+    part.is_of_library |= symbol != nullptr && is_of_runtime_library(*symbol);
+  }
+  has_global_of_coroutine_ |= part.is_inferred && !part.is_of_library &&
+                              part.initialization.stack != 0 && !symbols_.all().empty();
+  objects_.emplace(part.memory.end, part);
 }
 
 const LazyObject* LazyData::object_at(Address address) const {

@@ -13,10 +13,12 @@ struct LazyObject {
   Initialization initialization;
   /// The initializer's code refers to it, which does not prove that it changes it.
   bool is_inferred = false;
+  /// It or its flag is perdure's, the standard library's or Protobuf's.
+  bool is_of_library = false;
 };
 
-/// Whether `function` is one of the allocation, exception or guard functions that any code calls.
-/// They look after their own state.
+/// Whether `function` is one of the allocation, exception or initialization functions that any code
+/// calls. They look after their own state.
 bool is_language_support(Address function);
 
 /// Which variables each of the executable's initializers sets up, by their names or else by its
@@ -54,11 +56,14 @@ class LazyData {
   [[nodiscard]] const LazyObject* target_of(Address pointer) const;
   [[nodiscard]] bool is_flag(Address address) const { return flags_.contains(address); }
   [[nodiscard]] bool is_once(Address flag) const;
+  /// Whether a coroutine's initializer has set up a variable that any function can name.
+  [[nodiscard]] bool has_global_of_coroutine() const { return has_global_of_coroutine_; }
   /// The guard of a file's `thread_local`s if `function` is what initializes them, or else 0.
   [[nodiscard]] Address guard_of_initializer(Address function) const;
 
  private:
   void add(const LazyObject& object);
+  void add_changed(const Initialization& initialization);
   void add_file_thread_locals(MachineCode& code);
   void add_inferred(const Initialization& initialization, const std::vector<Range>& mentions);
 
@@ -68,6 +73,7 @@ class LazyData {
   std::map<Address, Address> guards_by_initializer_;
   /// By the address where each ends. No two overlap.
   std::map<Address, LazyObject> objects_;
+  bool has_global_of_coroutine_ = false;
 };
 
 }  // namespace perdure::detail

@@ -4,12 +4,17 @@
 #include <optional>
 #include <utility>
 
+#include "snapshot/program/code/initializer_effect.hpp"
+
 namespace perdure::detail {
 namespace {
 
 /// How many levels of callees are searched below a live frame. A function that involves a local
 /// name does not count as one, so a lambda is found however deep in an algorithm it is called.
 constexpr int callee_depth = 3;
+
+/// Functions that all call each other could otherwise be searched in every order.
+constexpr std::size_t max_forgotten_summaries = 20'000;
 
 /// Stands among the passed flags for a call that was too deep to search.
 constexpr Address unsearched_call = 1;
@@ -24,6 +29,11 @@ const Symbol* local_symbol_at(const MachineCode& code, Address address) {
   if (!code.executable().code_and_constants().contains(address)) return nullptr;
   const Symbol* symbol = code.symbols().at(address);
   return symbol != nullptr && may_involve_local_name(*symbol) ? symbol : nullptr;
+}
+
+/// Whether a `std::function` calls its target through `function`.
+bool is_invoker(const Symbol& function) {
+  return function.name.starts_with("_ZNSt17_Function_handler");
 }
 
 }  // namespace
@@ -163,7 +173,7 @@ class LazyUses::Analysis {
     }
     pass_initializer(callee, state);
     const bool is_searchable = callee != 0 && !is_language_support(callee);
-    const int depth = local_symbol_at(code_, callee) == nullptr ? depth_ - 1 : depth_;
+    const int depth = owner_.counts_as_level(callee) ? depth_ - 1 : depth_;
     if (is_searchable && depth >= 0) {
       const Summary& summary = owner_.summary_of(callee, depth);
       for (const LazyObject* object : summary.unguarded) use(object, state);
@@ -189,7 +199,7 @@ class LazyUses::Analysis {
   }
 
   void use(const LazyObject* object, const State& state) {
-    if (object == nullptr || is_passed(object, state)) return;
+    if (object == nullptr || object->is_of_library || is_passed(object, state)) return;
     // An accessor tests its guard itself, but a `call_once` may be any number of calls away.
     const bool may_be_passed = state.passed.contains(unsearched_call) &&
                                (depth_ == 0 || (depth_ < callee_depth && object->is_inferred));
@@ -243,29 +253,60 @@ const LazyUses::Summary& LazyUses::summary_of(Address function, int depth) {
   const std::size_t earlier = finished_.size();
   Summary summary = Analysis{*this, function, depth}.from_entry();
   // The functions that call back into this one were summarized without what it uses.
-  if (running_.extract(running).mapped() && !summary.unguarded.empty()) {
+  if (running_.extract(running).mapped() && !summary.unguarded.empty() &&
+      forgotten_count_ < max_forgotten_summaries) {
+    forgotten_count_ += finished_.size() - earlier;
     for (; finished_.size() > earlier; finished_.pop_back()) functions_.erase(finished_.back());
   }
   finished_.push_back(search);
   return functions_[search] = std::move(summary);
 }
 
+// Only code with a local name can reach a local static without its guard. Any can reach a global.
+bool LazyUses::counts_as_level(Address callee) const {
+  if (local_symbol_at(code_, callee) != nullptr) return false;
+  const Symbol* symbol = data_.has_global_of_coroutine() ? code_.symbols().at(callee) : nullptr;
+  return symbol == nullptr || is_of_perdure_or_protobuf(*symbol);
+}
+
+const Symbol* LazyUses::followed_symbol_at(Address pointer) const {
+  if (const Symbol* symbol = local_symbol_at(code_, pointer)) return symbol;
+  const Symbol* symbol = data_.has_global_of_coroutine() ? code_.symbols().at(pointer) : nullptr;
+  return symbol != nullptr && (symbol->name.starts_with("_ZTV") || is_invoker(*symbol)) ? symbol
+                                                                                        : nullptr;
+}
+
+const std::optional<std::vector<Range>>& LazyUses::whole_effect_of(
+    const Initialization& initialization) {
+  const auto lock = code_.lock();
+  const auto [effect, is_new] = effects_.try_emplace(initialization.flag);
+  if (const Symbol* flag = is_new ? code_.symbols().at(initialization.flag) : nullptr;
+      flag != nullptr && !is_of_runtime_library(*flag)) {
+    effect->second = find_whole_effect(code_, initialization, initializers_.guarded_by(*flag));
+  }
+  return effect->second;
+}
+
 LazyUses::Objects LazyUses::behind(Address pointer) {
-  if (local_symbol_at(code_, pointer) == nullptr) return {};
+  if (followed_symbol_at(pointer) == nullptr) return {};
   const auto lock = code_.lock();
   return behind(pointer, callee_depth);
 }
 
 LazyUses::Objects LazyUses::behind(Address pointer, int depth) {
   Objects objects;
-  const Symbol* symbol = local_symbol_at(code_, pointer);
+  const Symbol* symbol = followed_symbol_at(pointer);
   if (symbol == nullptr) return objects;
   const auto add = [&](Address entry) {
     const Function* function = code_.function_at(entry);
     if (function == nullptr || function->table.code.begin != entry) return;
-    // Once-initialized data is left out: the function may be the very one that sets it up.
     for (const LazyObject* object : summary_of(entry, depth).unguarded) {
-      if (!object->is_inferred) objects.insert(object);
+      // The function may be the very one that sets a global up.
+      const Initialization& initialization = object->initialization;
+      if (!object->is_inferred || (initialization.stack != 0 && initialization.code != entry &&
+                                   (entry != pointer || is_invoker(*symbol)))) {
+        objects.insert(object);
+      }
     }
   };
   if (code_.function_at(pointer) != nullptr) {

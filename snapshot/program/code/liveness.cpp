@@ -130,7 +130,7 @@ class Liveness::SlotUses {
     return cleanup;
   }
 
-  [[nodiscard]] SlotUse analyze(const Frame& frame, Address slot) const {
+  [[nodiscard]] SlotUse analyze(const Frame& frame, Address slot) {
     SlotUse result;
     Address object = 0;
     const auto note = [&](const StackOperand& use) {
@@ -144,13 +144,42 @@ class Liveness::SlotUses {
       if (use) note(*use);
     }
 
+    result.is_always_set = result.is_written && !walk_to_call([&](const StackOperand& use) {
+                             return !use.operand.is_written || !use.covers(frame, slot);
+                           });
     result.is_read_later = reaches_read(frame, slot, UINT8_MAX, true);
     result.is_read_as_it_is = reaches_read(frame, slot, sizeof(Address), object == 0);
     if (object == 0) return result;
     result.object_distance = slot - object;
     result.object_is_used_earlier = std::ranges::any_of(
         earlier_, [&](const StackOperand& use) { return use.computes(frame, object); });
+    if (object != slot) return result;
+    walk_to_call([&](const StackOperand& use) {
+      result.starts_object_in_use |= use.computes(frame, object);
+      return true;
+    });
     return result;
+  }
+
+  /// Visits the frame's operands on the paths from the function's start, which end at the call and
+  /// where `visit` returns false. Returns whether one reaches the call. A cold part has no start.
+  template <class Visit>
+  bool walk_to_call(Visit visit) {
+    const Instruction* call = graph_.nodes[0].instruction;
+    const Function& function = *code_.function_at(call->address);
+    if (whole_.nodes.empty() && !code_.is_cold_part(function)) {
+      whole_ = code_.flow_from(function.table.code.begin);
+      for (const FlowGraph::Node& node : whole_.nodes) {
+        of_whole_.push_back(stack_operand(code_, *node.instruction));
+      }
+    }
+    bool is_reached = false;
+    whole_.walk([&](FlowGraph::NodeId id) {
+      const bool is_call = whole_.nodes[id].instruction == call;
+      is_reached |= is_call;
+      return !is_call && (!of_whole_[id] || visit(*of_whole_[id]));
+    });
+    return is_reached;
   }
 
   [[nodiscard]] bool reaches_read(const Frame& frame, Address slot, std::size_t widest_bytes,
@@ -183,13 +212,16 @@ class Liveness::SlotUses {
            });
   }
 
-  const MachineCode& code_;
+  MachineCode& code_;
   FlowGraph graph_;
   std::optional<FrameRule> rule_;
   /// One for each node.
   std::vector<std::optional<StackOperand>> later_;
   /// From the rest of the function.
   std::vector<StackOperand> earlier_;
+  /// The paths from the function's start with an operand for each node, once they are needed.
+  FlowGraph whole_;
+  std::vector<std::optional<StackOperand>> of_whole_;
   std::optional<Cleanup> cleanup_;
   /// By the slot's offset and the frame's size, which alignment and `alloca` make vary.
   std::map<std::pair<std::uint64_t, std::uint64_t>, SlotUse> answers_;

@@ -14,6 +14,8 @@ struct SlotUse {
   bool is_written = false;
   /// One does on a path that the call does not lead to.
   bool is_written_earlier = false;
+  /// One does on every path from the function's start to the call.
+  bool is_always_set = false;
   /// One may read the whole word after the call, before it is overwritten.
   bool is_read_later = false;
   /// One reads that word alone, and no call on the way can have filled it through a pointer.
@@ -23,6 +25,8 @@ struct SlotUse {
   std::optional<std::uint64_t> object_distance;
   /// The function computes that address on a path that the call does not lead to.
   bool object_is_used_earlier = false;
+  /// The word is at that address, which the function may have computed before the call.
+  bool starts_object_in_use = false;
 };
 
 /// What a frame's function does with its registers, stack slots and thread once its pending call

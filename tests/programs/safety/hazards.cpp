@@ -5,7 +5,6 @@
 #include <pthread.h>
 
 #include <cstring>
-#include <ctime>
 #include <thread>
 
 #include "safety/generated.hpp"
@@ -14,6 +13,9 @@
 namespace cases {
 
 std::vector<Case> near_misses();
+
+/// An initializer that reads this depends on its process, and so is not carried.
+int setting = 1;
 
 namespace {
 
@@ -271,6 +273,14 @@ void own_optional_lock(Yield& yield) {
   yield(spin_lock.is_held());
 }
 
+void own_variant_lock(Yield& yield) {
+  static SpinLock spin_lock;
+  std::variant<int, std::unique_lock<SpinLock>> guard;
+  if (input() > 0) guard.emplace<1>(spin_lock);
+  yield(1);
+  yield(spin_lock.is_held());
+}
+
 thread_local int thread_number = 0;
 
 void thread_reference(Yield& yield) {
@@ -328,14 +338,6 @@ void yielded(Yield& yield) {
   yield(*reinterpret_cast<const std::uint64_t*>(numbers.back()));
 }
 
-void time_zone(Yield& yield) {
-  const std::time_t seconds = 86'400;
-  std::tm time{};
-  ::gmtime_r(&seconds, &time);
-  yield(1);
-  yield(mix(0, time.tm_zone));
-}
-
 void unaligned(Yield& yield) {
   std::vector<char> bytes(20);
   const char* text = heap_text();
@@ -349,7 +351,7 @@ void unaligned(Yield& yield) {
 }
 
 inline const Text& inlined_table() {
-  static const Text table = make_text(1);
+  static const Text table = make_text(setting);
   return table;
 }
 
@@ -366,7 +368,7 @@ void static_in_body(Yield& yield) {
 }
 
 [[gnu::noinline]] const Text& called_table() {
-  static const Text table = make_text(2);
+  static const Text table = make_text(setting + 1);
   return table;
 }
 
@@ -377,7 +379,7 @@ void static_in_block(Yield& yield) {
 }
 
 void static_in_callee(Yield& yield) {
-  static const Text table = make_text(3);
+  static const Text table = make_text(setting + 2);
   struct Later {
     [[gnu::noinline]] static std::uint64_t read() { return mix(0, table.letters); }
   };
@@ -407,6 +409,48 @@ void hidden_in_integer(Yield& yield) {
   yield(2);
   yield(3);
   yield(mix(0, reinterpret_cast<const char*>(numbers.back())));
+}
+
+[[gnu::noinline]] void wait(Yield& yield) { yield(1); }
+
+void signed_integer(Yield& yield) {
+  auto number = reinterpret_cast<std::intptr_t>(heap_text());
+  keep(&number);
+  wait(yield);
+  yield(number == reinterpret_cast<std::intptr_t>(heap_text()));
+}
+
+template <int index>
+void element_of_long_array(Yield& yield) {
+  const char* texts[16];
+  static_cast<const char**>(keep(texts))[0] = "own";
+  static_cast<const char**>(keep(texts))[index] = heap_text();
+  yield(1);
+  yield(2);
+  yield(3);
+  yield(mix(0, static_cast<const char**>(keep(texts))[index]));
+}
+
+void several_offenders(Yield& yield) {
+  const std::vector<Holder> rows(1'000, Holder{1, heap_text()});
+  const char* on_stack = stack_text();
+  std::FILE* file = std::fopen(text_file(), "r");
+  const std::lock_guard guard{mutex};
+  static const std::vector<int> table(4, input());
+  keep(const_cast<std::vector<Holder>*>(&rows));
+  yield(1);
+  yield(mix(rows.back().read(table.size() + std::fgetc(file)), on_stack));
+  std::fclose(file);
+}
+
+void many_offenders(Yield& yield) {
+  struct {
+    const char *a, *b, *c, *d, *e, *f, *g, *h, *i, *j, *k, *l;
+  } texts{};
+  std::fill_n(static_cast<const char**>(keep(&texts)), 12, heap_text());
+  const std::lock_guard guard{mutex};
+  yield(1);
+  yield(mix(0, static_cast<const char**>(keep(&texts))[11]));
 }
 
 }  // namespace
@@ -451,6 +495,7 @@ std::vector<Case> all() {
                            {"hazard-own-unique-lock", own_lock<std::unique_lock>},
                            {"hazard-own-lock-inlined", own_lock_inlined},
                            {"hazard-own-optional-lock", own_optional_lock},
+                           {"hazard-own-variant-lock", own_variant_lock},
                            {"hazard-thread-reference", thread_reference},
                            {"hazard-thread-argument", thread_argument},
                            {"hazard-output-stream", output_stream},
@@ -458,7 +503,6 @@ std::vector<Case> all() {
                            {"hazard-packed", packed},
                            {"hazard-end-in-loop", end_read_in_loop},
                            {"hazard-yielded", yielded},
-                           {"hazard-time-zone", time_zone},
                            {"hazard-unaligned", unaligned},
                            {"hazard-static-code", static_in_code},
                            {"hazard-static-body", static_in_body},
@@ -466,7 +510,12 @@ std::vector<Case> all() {
                            {"hazard-static-callee", static_in_callee},
                            {"hazard-static-temporary", static_in_temporary},
                            {"hazard-static-once", static_once},
-                           {"hazard-hidden", hidden_in_integer}});
+                           {"hazard-hidden", hidden_in_integer},
+                           {"hazard-signed", signed_integer},
+                           {"hazard-first-element", element_of_long_array<0>},
+                           {"trap-later-element", element_of_long_array<5>},
+                           {"offenders-several", several_offenders},
+                           {"offenders-many", many_offenders}});
   return list;
 }
 

@@ -1,5 +1,7 @@
 // Coroutines that come close to a hazard, and must resume.
 
+#include <google/protobuf/duration.pb.h>
+
 #include <cerrno>
 #include <cstring>
 #include <ctime>
@@ -9,6 +11,9 @@
 #include "safety/spin_lock.hpp"
 
 namespace cases {
+
+extern int setting;
+
 namespace {
 
 void finished_pointer(Yield& yield) {
@@ -76,6 +81,35 @@ void calendar_time(Yield& yield) {
   ::gmtime_r(&seconds, &time);
   yield(1);
   yield(time.tm_mday);
+}
+
+void time_zone(Yield& yield) {
+  const std::time_t seconds = 86'400;
+  std::vector<std::tm> times(input());
+  ::gmtime_r(&seconds, &times.front());
+  ::localtime_r(&seconds, &times.back());
+  keep(&times);
+  yield(1);
+  yield(2);
+  yield(mix(mix(0, times.front().tm_zone), times.back().tm_zone));
+}
+
+void descriptor_of_message(Yield& yield) {
+  google::protobuf::Duration message;
+  for (int round = 0; round <= input(); ++round) {
+    message.set_seconds(round);
+    const std::uint64_t hash = mix(0, message.DebugString().c_str());
+    yield(hash);
+  }
+}
+
+void spare_integers(Yield& yield) {
+  std::vector<std::uintptr_t> numbers{1, reinterpret_cast<std::uintptr_t>(heap_text())};
+  keep(&numbers);
+  numbers.pop_back();
+  keep(&numbers);
+  yield(1);
+  yield(static_cast<std::vector<std::uintptr_t>*>(keep(&numbers))->back());
 }
 
 inline const std::map<int, int>& squares() {
@@ -193,9 +227,10 @@ void thread_local_by_name(Yield& yield) {
   yield(+thread_count);
 }
 
+// Its initializer reads a variable, and so is not carried.
 template <int number>
 const char* lazy_text() {
-  static const Text text = make_text(number);
+  static const Text text = make_text(number + setting);
   return text.letters;
 }
 
@@ -300,6 +335,9 @@ std::vector<Case> near_misses() {
           {"safe-released", released},
           {"safe-errno", errno_in_loop},
           {"safe-calendar", calendar_time},
+          {"typed-time-zone", time_zone},
+          {"safe-debug-string", descriptor_of_message},
+          {"typed-spare-integers", spare_integers},
           {"safe-accessor-loop", accessor_in_loop},
           {"safe-once-loop", once_in_loop},
           {"safe-finished-nested", finished_nested},
