@@ -153,11 +153,8 @@ void SafetyCheck::opaque_bytes(Range bytes, Opaque kind, const Sighting& where) 
 void SafetyCheck::resource(std::uint64_t handle, Resource kind, const Sighting& where) {
   if (!findings_.refuses() || !where.is_certain) return;
   if (kind == Resource::file && use_of(where) != WordUse::certain) return;
-  // A stream that is closed may be anywhere, or nowhere.
-  const Address number = handle + offsetof(std::FILE, _fileno);
-  if (kind == Resource::file && handle % sizeof(Address) == 0 && findings_.is_foreign(number) &&
-      !is_trapped(number)) {
-    refused_descriptors_.insert(static_cast<int>(peek_word(number)));
+  if (const int descriptor = kind == Resource::file ? descriptor_at(handle) : -1; descriptor >= 0) {
+    refused_descriptors_.insert(descriptor);
   }
   if (++offence_counts_[where.local] > max_offences_per_variable)
     return findings_.account_for(handle);
@@ -184,6 +181,14 @@ void SafetyCheck::block_typed(BlockId id, const Type* type, bool is_owned) {
 
 bool SafetyCheck::is_replaced(std::uint64_t value) const {
   return value == image_.errno_address || program_.imports().contains(value);
+}
+
+int SafetyCheck::descriptor_at(Address stream) {
+  // A stream that is closed may be anywhere, or nowhere.
+  const Address number = stream + offsetof(std::FILE, _fileno);
+  const bool is_readable = stream % sizeof(Address) == 0 && findings_.is_foreign(number) &&
+                           !image_.coroutine_area.contains(number) && !is_trapped(number);
+  return is_readable ? static_cast<int>(peek_word(number)) : -1;
 }
 
 // An array that is filled in part is filled from its start.
@@ -248,8 +253,12 @@ void SafetyCheck::check_doubts() {
         std::ranges::any_of(frames_, [&](const Frame& frame) {
           return &frame != doubt.cleared && has_live_pointer(liveness_, frame, doubt.variable);
         });
-    findings_.add(doubt.target, is_lent ? WordUse::certain : WordUse::possible,
-                  [&] { return doubt.subject; });
+    const auto subject = [&] { return doubt.subject; };
+    if (is_lent) {
+      findings_.add_variable(doubt.target, subject);
+    } else {
+      findings_.add(doubt.target, WordUse::possible, subject);
+    }
   }
 }
 
@@ -259,7 +268,7 @@ void SafetyCheck::check_holding(const Typing& typing, const Holding& holding) {
   };
   if (holding.kind == Holding::Kind::descriptor) {
     const int descriptor = static_cast<int>(holding.handle);
-    if (refused_descriptors_.contains(descriptor)) return;
+    if (!refused_descriptors_.insert(descriptor).second) return;
     auto variable = variable_with_descriptor(typing, descriptor);
     if (!variable) variable = lost_file(typing);
     return findings_.add_offence(descriptor_offence(subject(variable), descriptor));
@@ -425,6 +434,11 @@ void SafetyCheck::check_suspects(const std::vector<bool>& is_saved) {
 
   std::ranges::sort(spare_, {}, &Range::begin);
   for (const Suspect& suspect : suspects_) {
+    // A file stream whose owner is optimized out has been reported by its descriptor.
+    if (!refused_descriptors_.empty() &&
+        refused_descriptors_.contains(descriptor_at(load_word(suspect.at)))) {
+      continue;
+    }
     const auto spare = std::ranges::upper_bound(spare_, suspect.at, {}, &Range::end);
     const WordUse use = spare != spare_.end() && spare->contains(suspect.at) ? WordUse::leftover
                         : is_chance                                          ? WordUse::possible

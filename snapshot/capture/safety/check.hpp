@@ -59,6 +59,8 @@ class SafetyCheck final : public HazardObserver {
 
   /// Whether a resume replaces this value where the stack has it.
   [[nodiscard]] bool is_replaced(std::uint64_t value) const;
+  /// The descriptor of a `FILE` at `stream`, or -1 if none can be there.
+  [[nodiscard]] int descriptor_at(Address stream);
   [[nodiscard]] bool may_be_unset(const Sighting& element) const;
   [[nodiscard]] WordUse use_of(const Sighting& where) const;
 

@@ -19,7 +19,7 @@ Address page_of(Address pointer) { return align_down(pointer % all_addresses.end
 
 void Findings::add(Address value, WordUse use, const Subject& subject) {
   if (statics_.lacks(value)) {
-    if (use != WordUse::leftover) statics_.add_pointer(value, subject());
+    if (use != WordUse::leftover) statics_.add_pointer(value, subject(), use == WordUse::certain);
     return;
   }
   // Another word may have led to the same static since this one was found to matter.
@@ -36,7 +36,9 @@ void Findings::add(Address value, WordUse use, const Subject& subject) {
 }
 
 void Findings::add_variable(Address value, const Subject& subject) {
-  if (statics_.lacks(value) || !refuses_) return add(value, WordUse::certain, subject);
+  if (!refuses_ || candidates_.executable.contains(Range{value, value})) {
+    return add(value, WordUse::certain, subject);
+  }
   if (!offences_.is_full()) add_offence(pointer_offence(subject(), memory_.describe(value)), value);
 }
 

@@ -69,7 +69,8 @@ class Findings {
   /// Takes a value that matters. It is an offence if it is foreign and likely to be used, unless
   /// another holder of it is one already.
   void add(Address value, WordUse use, const Subject& subject);
-  /// Takes a foreign pointer in a variable, which is an offence whoever else holds it.
+  /// Takes a pointer that matters in a live variable. A foreign one is an offence whoever else
+  /// holds it.
   void add_variable(Address value, const Subject& subject);
   /// Adds the words of `bytes` that matter.
   void add_words(Range bytes, WordUse use, const Subject& subject);

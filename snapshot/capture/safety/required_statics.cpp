@@ -32,14 +32,16 @@ std::string name_of(Program& program, const LazyObject& object) {
   return concat(is_once || is_side_effect ? "the once-initialized variable " : "the static ", name);
 }
 
-/// Whether the initializer's code only suggested that it sets `object` up, and a coroutine's run of
-/// it showed otherwise: it left the variable alone, or other code has changed that since.
-bool is_disproved(const LazyObject& object) {
-  if (!object.is_inferred || !object.initialization.changes) return false;
+/// Whether a coroutine's run of the initializer showed that `object` does not need it. Either it
+/// left the variable as every process has it, as when a guard only registers a destructor. Or the
+/// variable is an ordinary global, which other code has changed since.
+bool does_without_initializer(const LazyObject& object) {
+  if (!object.initialization.changes) return false;
   return std::ranges::none_of(
       object.initialization.changes_in(object.memory), [&](const ChangedWord& word) {
-        return word.differs_in(object.memory) &&
-               ((peek_word(word.address) ^ word.after) & word.mask_of(object.memory)) == 0;
+        const bool has_changed_since =
+            ((peek_word(word.address) ^ word.after) & word.mask_of(object.memory)) != 0;
+        return word.differs_in(object.memory) && !(object.is_inferred && has_changed_since);
       });
 }
 
@@ -86,8 +88,10 @@ bool RequiredStatics::lacks_variable(Address address) {
   return false;
 }
 
-void RequiredStatics::add_pointer(Address address, const std::string& user) {
-  if (const LazyObject* object = uses_->data().target_of(address)) users_.emplace(object, user);
+void RequiredStatics::add_pointer(Address address, const std::string& user, bool is_certain) {
+  // The program can do something about a library's static only if it keeps a pointer to it.
+  const LazyObject* target = uses_->data().target_of(address);
+  if (target != nullptr && (is_certain || !target->is_of_library)) users_.emplace(target, user);
   for (const LazyObject* object : uses_->behind(address)) users_.emplace(object, user);
 }
 
@@ -100,7 +104,7 @@ void RequiredStatics::add_code(const Registers& registers) {
     const Address value = registers.saved[n];
     if (value < program_.executable().variables.begin && lacks(value) &&
         program_.liveness().is_live(registers, n)) {
-      add_pointer(value, name_of_call(program_, registers.pc));
+      add_pointer(value, name_of_call(program_, registers.pc), true);
     }
   }
 }
@@ -116,7 +120,7 @@ void RequiredStatics::finish(ProcessMemory& memory, ResumeConditions& conditions
 
   std::vector<std::string> refused;
   for (auto& [object, user] : users_) {
-    if (is_disproved(*object)) continue;
+    if (does_without_initializer(*object)) continue;
     const Initialization& initialization = object->initialization;
     std::string name = name_of(program_, *object);
     if (may_be_coroutines_doing(program_.executable(), initialization) &&

@@ -26,8 +26,8 @@ class RequiredStatics {
   [[nodiscard]] bool lacks(Address address) {
     return executable_.contains(address) && lacks_variable(address);
   }
-  /// Collects what it leads to. `user` holds the pointer.
-  void add_pointer(Address address, const std::string& user);
+  /// Collects what it leads to. `user` holds the pointer, and `is_certain` to follow it.
+  void add_pointer(Address address, const std::string& user, bool is_certain);
   /// Collects those that a frame's code reaches.
   void add_code(const Registers& registers);
 

@@ -76,6 +76,15 @@ WordUse StackWords::use_in_local(const Frame& frame, const Local& local, Address
   return is_likely ? WordUse::likely : WordUse::possible;
 }
 
+// Only debug info can tell that an object is no variable.
+bool StackWords::is_used_later(std::size_t index, Address object, Address slot) const {
+  const Activations& activations = typing_.description.frames[index];
+  const bool is_temporary = !activations.empty() && activations.back().signature != nullptr &&
+                            local_at(index, object) == nullptr;
+  return is_temporary ? liveness_.is_temporary_used_later(frames_[index], object, slot)
+                      : liveness_.is_object_used_later(frames_[index], object, slot);
+}
+
 // A temporary was made before the call, and is used by it or after it.
 bool StackWords::is_in_temporary(std::size_t index, Address slot, const SlotUse& use) const {
   if (!use.object_distance || *use.object_distance >= largest_temporary_bytes) return false;
@@ -85,8 +94,7 @@ bool StackWords::is_in_temporary(std::size_t index, Address slot, const SlotUse&
   const Type* type = type_given_by_callee(index, object);
   if (type != nullptr && slot - object < type->size) return may_hide_pointer(*type, slot - object);
   if (use.is_written && lent_.contains(object)) return true;
-  return (use.is_written || use.object_is_used_earlier) &&
-         liveness_.is_object_used_later(frames_[index], object, slot);
+  return (use.is_written || use.object_is_used_earlier) && is_used_later(index, object, slot);
 }
 
 // Whether the word is a spilled address of a static's guard, which serves for nothing else.
@@ -121,8 +129,7 @@ WordUse StackWords::use_of(std::size_t index, Address slot) const {
   // What the function may not have stored itself may be padding, or what an earlier call left.
   const WordUse if_used =
       use->is_always_set && typing_.has_debug_info ? WordUse::likely : WordUse::possible;
-  if (use->is_read_later &&
-      liveness_.is_object_used_later(frame, slot - use->object_distance.value_or(0), slot)) {
+  if (use->is_read_later && is_used_later(index, slot - use->object_distance.value_or(0), slot)) {
     return if_used;
   }
   const bool is_reachable = typing_.has_debug_info ? is_in_temporary(index, slot, *use)

@@ -35,6 +35,7 @@ class StackWords {
   [[nodiscard]] const Local* local_at(std::size_t index, Address address) const;
   [[nodiscard]] const Type* type_given_by_callee(std::size_t index, Address object) const;
   [[nodiscard]] WordUse use_in_local(const Frame& frame, const Local& local, Address slot) const;
+  [[nodiscard]] bool is_used_later(std::size_t index, Address object, Address slot) const;
   [[nodiscard]] bool is_in_temporary(std::size_t index, Address slot, const SlotUse& use) const;
   [[nodiscard]] bool is_spilled_guard(const Frame& frame, const SlotUse& use, Address slot) const;
 

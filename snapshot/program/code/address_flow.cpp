@@ -38,7 +38,9 @@ bool is_plain_load(const Instruction& instruction) {
 
 }  // namespace
 
-bool AddressFlow::may_use_word(Address object, Address slot, Holders holders) {
+bool AddressFlow::may_use_word(Address object, Address slot, Holders holders,
+                               std::set<const Instruction*> births) {
+  births_ = std::move(births);
   address_ = object;
   slot_ = slot;
   return search({std::move(holders)});
@@ -72,6 +74,7 @@ bool AddressFlow::search(const State& start) const {
 AddressFlow::Step AddressFlow::step(FlowGraph::NodeId id, State& state) const {
   const FlowGraph::Node& node = graph_.nodes[id];
   const Instruction& instruction = *node.instruction;
+  if (births_.contains(&instruction)) return Step::ends;
   RegisterSet& registers = state.holders.registers;
   Effect effect{.reads = static_cast<RegisterSet>(instruction.reads & registers)};
   Step result = Step::goes_on;

@@ -29,7 +29,9 @@ class AddressFlow {
 
   /// Whether the function may read the word at `slot` as it is now, or pass on the address of the
   /// `object` in its frame that the word is part of.
-  bool may_use_word(Address object, Address slot, Holders holders);
+  /// Paths end at `births`, where the object starts afresh.
+  bool may_use_word(Address object, Address slot, Holders holders,
+                    std::set<const Instruction*> births);
 
   /// Whether the address of a static's `guard` may serve for more than testing and setting that.
   bool may_use_beside_guard(Address guard, Holders holders);
@@ -69,6 +71,7 @@ class AddressFlow {
   const Frame& frame_;
   Address private_end_;
   Address address_ = 0;
+  std::set<const Instruction*> births_;
   /// Empty if the address is a guard's.
   std::optional<Address> slot_;
 };

@@ -59,7 +59,7 @@ class Liveness::SlotUses {
     return answer->second;
   }
 
-  bool is_object_used_later(const Frame& frame, Address object, Address slot) {
+  bool is_object_used_later(const Frame& frame, Address object, Address slot, bool is_temporary) {
     AddressFlow::Holders holders;
     for (std::size_t n = 0; n < saved_register_count; ++n) {
       if (frame.registers.saved[n] == object) holders.registers |= only(saved_registers[n]);
@@ -69,9 +69,14 @@ class Liveness::SlotUses {
       holders.words.insert(word);
       copies.push_back(word - frame.cfa);
     });
-    const auto [answer, is_new] = objects_.try_emplace(
-        {slot - frame.cfa, slot - object, frame.memory.size(), holders.registers, copies});
-    if (is_new) answer->second = flow_in(frame).may_use_word(object, slot, std::move(holders));
+    const auto [answer, is_new] =
+        objects_.try_emplace({slot - frame.cfa, slot - object, frame.memory.size(),
+                              holders.registers, copies, is_temporary});
+    if (is_new) {
+      answer->second = flow_in(frame).may_use_word(
+          object, slot, std::move(holders),
+          is_temporary ? births_of(frame, object) : std::set<const Instruction*>{});
+    }
     return answer->second;
   }
 
@@ -144,9 +149,10 @@ class Liveness::SlotUses {
       if (use) note(*use);
     }
 
-    result.is_always_set = result.is_written && !walk_to_call([&](const StackOperand& use) {
-                             return !use.operand.is_written || !use.covers(frame, slot);
-                           });
+    result.is_always_set =
+        result.is_written && !walk_to_call([&](const StackOperand& use, const Instruction*) {
+          return !use.operand.is_written || !use.covers(frame, slot);
+        });
     result.is_read_later = reaches_read(frame, slot, UINT8_MAX, true);
     result.is_read_as_it_is = reaches_read(frame, slot, sizeof(Address), object == 0);
     if (object == 0) return result;
@@ -154,7 +160,7 @@ class Liveness::SlotUses {
     result.object_is_used_earlier = std::ranges::any_of(
         earlier_, [&](const StackOperand& use) { return use.computes(frame, object); });
     if (object != slot) return result;
-    walk_to_call([&](const StackOperand& use) {
+    walk_to_call([&](const StackOperand& use, const Instruction*) {
       result.starts_object_in_use |= use.computes(frame, object);
       return true;
     });
@@ -177,9 +183,24 @@ class Liveness::SlotUses {
     whole_.walk([&](FlowGraph::NodeId id) {
       const bool is_call = whole_.nodes[id].instruction == call;
       is_reached |= is_call;
-      return !is_call && (!of_whole_[id] || visit(*of_whole_[id]));
+      return !is_call && (!of_whole_[id] || visit(*of_whole_[id], whole_.nodes[id].instruction));
     });
     return is_reached;
+  }
+
+  /// The instructions that compute the address of `object` before anything has touched it, if every
+  /// path to the call has one. The code there expects raw storage, in a later round too.
+  std::set<const Instruction*> births_of(const Frame& frame, Address object) {
+    constexpr std::uint64_t likely_bytes = 32;
+    std::set<const Instruction*> births;
+    bool is_touched_first = false;
+    const bool is_avoided = walk_to_call([&](const StackOperand& use, const Instruction* at) {
+      if (use.computes(frame, object)) births.insert(at);
+      is_touched_first |= use.operand.is_written && use.address_in(frame) - object < likely_bytes;
+      return !births.contains(at);
+    });
+    if (is_avoided || is_touched_first) births.clear();
+    return births;
   }
 
   [[nodiscard]] bool reaches_read(const Frame& frame, Address slot, std::size_t widest_bytes,
@@ -227,7 +248,7 @@ class Liveness::SlotUses {
   std::map<std::pair<std::uint64_t, std::uint64_t>, SlotUse> answers_;
   /// Also by the slot's offset in the object, and the registers and slots that hold its address.
   std::map<std::tuple<std::uint64_t, std::uint64_t, std::uint64_t, RegisterSet,
-                      std::vector<std::uint64_t>>,
+                      std::vector<std::uint64_t>, bool>,
            bool>
       objects_;
 };
@@ -256,7 +277,12 @@ std::optional<SlotUse> Liveness::slot_use(const Frame& frame, Address slot) {
 
 bool Liveness::is_object_used_later(const Frame& frame, Address object, Address slot) {
   const auto lock = code_.lock();
-  return slot_uses(frame).is_object_used_later(frame, object, slot);
+  return slot_uses(frame).is_object_used_later(frame, object, slot, false);
+}
+
+bool Liveness::is_temporary_used_later(const Frame& frame, Address object, Address slot) {
+  const auto lock = code_.lock();
+  return slot_uses(frame).is_object_used_later(frame, object, slot, true);
 }
 
 bool Liveness::is_only_used_as_guard(const Frame& frame, Address slot) {

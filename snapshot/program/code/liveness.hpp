@@ -50,6 +50,8 @@ class Liveness {
   /// Whether, after the call, the function may read the word at `slot` or pass on the address of
   /// the `object` that it is part of, before it overwrites the word or makes another object there.
   bool is_object_used_later(const Frame& frame, Address object, Address slot);
+  /// The same for an object that is known to be no variable, and so ends with its loop's round.
+  bool is_temporary_used_later(const Frame& frame, Address object, Address slot);
 
   /// For a spilled address of a static's guard, which is also the end of the variable before it.
   bool is_only_used_as_guard(const Frame& frame, Address slot);

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdlib>
 #include <mutex>
+#include <system_error>
 
 #include "safety/harness.hpp"
 
@@ -216,6 +217,25 @@ void first_argument(Yield& yield) {
   for (int round = 1; round <= input() + 1; ++round) yield(distance_from_first(round));
 }
 
+class Category final : public std::error_category {
+ public:
+  [[nodiscard]] const char* name() const noexcept override { return "cases"; }
+  [[nodiscard]] std::string message(int /*code*/) const override { return {}; }
+};
+
+// Its guard only registers the destructor.
+[[gnu::noinline]] const std::error_category& category() {
+  static const Category instance;
+  return instance;
+}
+
+void error_code(Yield& yield) {
+  std::error_code code{input(), category()};
+  keep(&code);
+  yield(1);
+  yield(mix(0, code.category().name()));
+}
+
 [[gnu::noinline]] const std::vector<int>& hosts_table() {
   static const std::vector<int> table(4, input());
   return table;
@@ -281,6 +301,7 @@ std::vector<Case> all() {
           {"hazard-library-call", with_library_call},
           {"hazard-hosts", of_the_host},
           {"safe-once-in-each-round", once_in_each_round},
+          {"safe-error-code", error_code},
           {"carried-table", plain_table},
           {"carried-once", plain_once},
           {"carried-argument", first_argument},
