@@ -103,7 +103,11 @@ std::string name_of(const ForeignMemory& memory) {
 }
 
 std::string pointer_offence(const std::string& subject, const ForeignMemory& target) {
-  return with_remedy(concat(subject, " points into ", name_of(target)), remedy_for(target.kind));
+  // So deep in an object, the pointer may be a library's own, as in a Protobuf arena.
+  const bool is_deep = subject.starts_with('`') && subject.find("->") < subject.find('`', 1);
+  return with_remedy(concat(subject, " points into ", name_of(target)),
+                     concat(remedy_for(target.kind),
+                            is_deep ? ", or else destroy the whole object before the yield" : ""));
 }
 
 std::string thread_variable_offence(const std::string& subject, std::string_view variable) {

@@ -1,5 +1,7 @@
 // Roundabout ways to reach a lazily initialized static after a yield, and near misses of each.
 
+#include <pthread.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -187,6 +189,16 @@ void once_in_each_round(Yield& yield) {
   }
 }
 
+// The outer initializer runs through perdure's own list of initializers, and so does the last call.
+void nested_once(Yield& yield) {
+  static pthread_once_t outer = PTHREAD_ONCE_INIT;
+  static pthread_once_t inner = PTHREAD_ONCE_INIT;
+  static pthread_once_t later = PTHREAD_ONCE_INIT;
+  ::pthread_once(&outer, [] { ::pthread_once(&inner, [] {}); });
+  yield(1);
+  yield(::pthread_once(&later, [] {}));
+}
+
 void plain_table(Yield& yield) {
   static const auto sines = [] {
     std::array<double, 1'000> values{};
@@ -301,6 +313,7 @@ std::vector<Case> all() {
           {"hazard-library-call", with_library_call},
           {"hazard-hosts", of_the_host},
           {"safe-once-in-each-round", once_in_each_round},
+          {"safe-nested-once", nested_once},
           {"safe-error-code", error_code},
           {"carried-table", plain_table},
           {"carried-once", plain_once},
