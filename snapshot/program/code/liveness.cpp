@@ -149,10 +149,10 @@ class Liveness::SlotUses {
       if (use) note(*use);
     }
 
-    result.is_always_set =
-        result.is_written && !walk_to_call([&](const StackOperand& use, const Instruction*) {
-          return !use.operand.is_written || !use.covers(frame, slot);
-        });
+    const bool may_be_unset = walk_to_call([&](const StackOperand& use, const Instruction*) {
+      return !use.operand.is_written || !use.covers(frame, slot);
+    });
+    result.is_always_set = whole_.nodes.empty() ? result.is_written : !may_be_unset;
     result.is_read_later = reaches_read(frame, slot, UINT8_MAX, true);
     result.is_read_as_it_is = reaches_read(frame, slot, sizeof(Address), object == 0);
     if (object == 0) return result;
@@ -175,8 +175,11 @@ class Liveness::SlotUses {
     const Function& function = *code_.function_at(call->address);
     if (whole_.nodes.empty() && !code_.is_cold_part(function)) {
       whole_ = code_.flow_from(function.table.code.begin);
+      const auto stores = stores_through_spills(code_, function);
       for (const FlowGraph::Node& node : whole_.nodes) {
-        of_whole_.push_back(stack_operand(code_, *node.instruction));
+        const auto store = stores.find(node.instruction);
+        of_whole_.push_back(store != stores.end() ? store->second
+                                                  : stack_operand(code_, *node.instruction));
       }
     }
     bool is_reached = false;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 
 #include "snapshot/program/code/flow.hpp"
@@ -37,5 +38,10 @@ struct StackOperand {
 };
 
 std::optional<StackOperand> stack_operand(const MachineCode& code, const Instruction& instruction);
+
+/// The stores of `function` that reach its frame through an address that it has spilled and loaded
+/// again, as unoptimized code does to build a temporary in parts.
+std::map<const Instruction*, StackOperand> stores_through_spills(const MachineCode& code,
+                                                                 const Function& function);
 
 }  // namespace perdure::detail
