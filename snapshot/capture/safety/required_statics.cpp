@@ -118,13 +118,21 @@ void RequiredStatics::finish(ProcessMemory& memory, ResumeConditions& conditions
     return carried.has_value();
   };
 
+  const auto is_in_effect = [&](const LazyObject& object) {
+    const auto& variables = uses_->whole_effect_of(object.initialization);
+    return variables && std::ranges::any_of(*variables, [&](Range variable) {
+             return variable.contains(object.memory);
+           });
+  };
+
   std::vector<std::string> refused;
   for (auto& [object, user] : users_) {
     if (does_without_initializer(*object)) continue;
     const Initialization& initialization = object->initialization;
     std::string name = name_of(program_, *object);
     if (may_be_coroutines_doing(program_.executable(), initialization) &&
-        !is_carried(initialization, max_needed_bytes) && offences != nullptr) {
+        !(is_carried(initialization, max_needed_bytes) && is_in_effect(*object)) &&
+        offences != nullptr) {
       refused.push_back(static_offence(user, name));
       continue;
     }

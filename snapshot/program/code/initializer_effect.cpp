@@ -219,20 +219,20 @@ std::optional<std::vector<Range>> find_whole_effect(MachineCode& code,
                                                     const Initialization& initialization,
                                                     std::span<const Range> guarded) {
   std::vector<Range> own{guarded.begin(), guarded.end()};
-  std::vector<Range> others;
   for (const Symbol* variable : variables_changed_by(code.symbols(), initialization)) {
-    if (is_of_perdure_or_protobuf(*variable) || std::ranges::count(own, variable->memory) != 0) {
-      continue;
+    // The statics of other functions have initializers of their own.
+    if (!is_of_runtime_library(*variable) && !variable->name.starts_with("_ZGV") &&
+        std::ranges::count(own, variable->memory) == 0) {
+      own.push_back(variable->memory);
     }
-    if (is_of_runtime_library(*variable)) return std::nullopt;
-    own.push_back(variable->memory);
-    others.push_back(variable->memory);
   }
   EffectSearch search{code, initialization, own};
-  // What its code does not name, it changed through a pointer, or another thread did.
-  const bool is_whole =
-      search.run() && std::ranges::all_of(others, [&](Range one) { return search.mentions(one); });
-  return is_whole ? std::optional{own} : std::nullopt;
+  if (!search.run()) return std::nullopt;
+  // Another thread may have changed what its code does not name.
+  std::erase_if(own, [&](Range one) {
+    return !search.mentions(one) && std::ranges::count(guarded, one) == 0;
+  });
+  return own;
 }
 
 }  // namespace perdure::detail

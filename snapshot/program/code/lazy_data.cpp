@@ -192,15 +192,24 @@ LazyData::LazyData(MachineCode& code, Initializers& initializers,
     }
     for (const Range part : initializers.guarded_by(*symbol)) add({part, initialization, false});
   }
-  for (const Initialization& initialization : completed) add_changed(initialization);
+  // Initializers that overlap on two threads see each other's changes, so one whose code names a
+  // variable goes before one whose code does not.
+  for (const Initialization& initialization : unnamed) {
+    if (initialization.changes)
+      add_changed(initialization, &initializers.mentions_of(initialization));
+  }
+  for (const Initialization& initialization : completed) add_changed(initialization, nullptr);
   std::ranges::stable_sort(unnamed, {}, &Initialization::kind);
   for (const Initialization& initialization : unnamed) {
     add_inferred(initialization, initializers.mentions_of(initialization));
   }
 }
 
-void LazyData::add_changed(const Initialization& initialization) {
+void LazyData::add_changed(const Initialization& initialization,
+                           const std::vector<Range>* mentions) {
   for (const Symbol* variable : variables_changed_by(symbols_, initialization)) {
+    const auto is_in_it = [&](Range mention) { return variable->memory.contains(mention.begin); };
+    if (mentions != nullptr && std::ranges::none_of(*mentions, is_in_it)) continue;
     if (!is_flag(variable->memory.begin)) add({variable->memory, initialization, true});
   }
 }

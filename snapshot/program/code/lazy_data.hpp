@@ -63,7 +63,8 @@ class LazyData {
 
  private:
   void add(const LazyObject& object);
-  void add_changed(const Initialization& initialization);
+  /// Adds what changed while it ran. With `mentions`, only what those name.
+  void add_changed(const Initialization& initialization, const std::vector<Range>* mentions);
   void add_file_thread_locals(MachineCode& code);
   void add_inferred(const Initialization& initialization, const std::vector<Range>& mentions);
 
