@@ -11,11 +11,12 @@ namespace perdure::detail {
 
 std::optional<CarriedStatic> carry(const Initialization& initialization, LazyUses& uses,
                                    ProcessMemory& memory, std::uint64_t max_bytes) {
-  if (!initialization.changes || initialization.changes->size() * sizeof(Address) > max_bytes) {
-    return std::nullopt;
-  }
+  if (!initialization.changes) return std::nullopt;
   const auto& variables = uses.whole_effect_of(initialization);
   if (!variables) return std::nullopt;
+  std::uint64_t words = 0;
+  for (const Range variable : *variables) words += initialization.changes_in(variable).size();
+  if (words * sizeof(Address) > max_bytes) return std::nullopt;
 
   CarriedStatic carried{{initialization.kind, initialization.flag, initialization.code}, {}};
   for (const Range variable : *variables) {
