@@ -14,6 +14,8 @@ struct SlotUse {
   bool is_written = false;
   /// One does on a path that the call does not lead to.
   bool is_written_earlier = false;
+  /// One does on every path from the function's start to the call.
+  bool is_always_set = false;
   /// One may read the whole word after the call, before it is overwritten.
   bool is_read_later = false;
   /// One reads that word alone, and no call on the way can have filled it through a pointer.
@@ -23,6 +25,8 @@ struct SlotUse {
   std::optional<std::uint64_t> object_distance;
   /// The function computes that address on a path that the call does not lead to.
   bool object_is_used_earlier = false;
+  /// The word is at that address, which the function may have computed before the call.
+  bool starts_object_in_use = false;
 };
 
 /// What a frame's function does with its registers, stack slots and thread once its pending call
@@ -46,6 +50,8 @@ class Liveness {
   /// Whether, after the call, the function may read the word at `slot` or pass on the address of
   /// the `object` that it is part of, before it overwrites the word or makes another object there.
   bool is_object_used_later(const Frame& frame, Address object, Address slot);
+  /// The same for an object that is known to be no variable, and so ends with its loop's round.
+  bool is_temporary_used_later(const Frame& frame, Address object, Address slot);
 
   /// For a spilled address of a static's guard, which is also the end of the variable before it.
   bool is_only_used_as_guard(const Frame& frame, Address slot);
