@@ -9,6 +9,7 @@
 #include "runtime/process/statics.hpp"
 #include "schema/base/text.hpp"
 #include "snapshot/capture/own_blocks.hpp"
+#include "snapshot/capture/safety/carried.hpp"
 #include "snapshot/capture/safety/required_statics.hpp"
 #include "snapshot/format/saved_state.hpp"
 
@@ -95,7 +96,7 @@ FiberPtr Fiber::restore(const SavedState& saved, const ResumeOptions& options,
   // A saved stream points to the classic locale's facets, which libstdc++ builds on first use.
   std::locale::classic();
   const ResumeConditions conditions = conditions_of(this_program().imports(), saved);
-  if (options.checks) require_initialized(this_program().executable(), conditions.statics);
+  if (options.checks) require_initialized(this_program().executable(), conditions);
 
   FiberPtr fiber = place(Stack{Mapping::at(mapping)}, description.root, description.name,
                          {description.owner.cookie, revival.generation}, description.heap_limit);
@@ -112,6 +113,10 @@ FiberPtr Fiber::restore(const SavedState& saved, const ResumeOptions& options,
   }
   copy_stack(saved);
   replace_imported_words(conditions.imports);
+  replace_zone_names(conditions.zones);
+  for (const CarriedStatic& carried : conditions.carried) {
+    adopt_initialization(carried, description.stack.begin);
+  }
   fiber->stack_.announce_frames(saved.frames().size());
   fiber->other_side_ = pointer_to(description.stack.begin);
   fiber->errno_address_ = description.errno_address;

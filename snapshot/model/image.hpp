@@ -9,6 +9,7 @@
 
 #include "snapshot/model/address.hpp"
 #include "snapshot/model/description.hpp"
+#include "snapshot/model/initialization.hpp"
 
 namespace perdure::detail {
 
@@ -60,24 +61,6 @@ struct Holding {
   std::uint64_t handle = 0;
   /// The return address of the call that acquired it.
   Address site = 0;
-};
-
-/// An initializer in the executable that runs on first use.
-struct Initialization {
-  enum class Kind : std::uint8_t { guard, once };
-
-  Kind kind = Kind::guard;
-  /// A static's guard variable, or a `pthread_once_t`.
-  Address flag = 0;
-  /// The return address of the call that acquired the guard, or the function that ran once.
-  Address code = 0;
-
-  /// Whether the flag says so in this process.
-  [[nodiscard]] bool is_complete() const {
-    constexpr std::uint8_t once_done = 2;
-    const std::uint8_t state = __atomic_load_n(pointer_to<std::uint8_t>(flag), __ATOMIC_ACQUIRE);
-    return kind == Kind::once ? state == once_done : state != 0;
-  }
 };
 
 /// A suspended coroutine as plain memory of this process, which stays still while this is in use.
