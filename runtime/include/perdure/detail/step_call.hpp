@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <span>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -26,6 +27,8 @@ class StepCall {
   static void operator delete(void* block) noexcept;
 
   [[nodiscard]] virtual std::unique_ptr<StepCall> copy() const = 0;
+  /// The whole object.
+  [[nodiscard]] virtual std::span<const std::byte> bytes() const = 0;
   /// Whether its function is given the completion, which may then outlast the call.
   [[nodiscard]] virtual bool is_async() const = 0;
   virtual void run(const CompletionBase& completion) = 0;
@@ -77,6 +80,10 @@ class StepClosure final : public StepArguments<Arguments...> {
 
   [[nodiscard]] std::unique_ptr<StepCall> copy() const override {
     return std::make_unique<StepClosure>(*this);
+  }
+
+  [[nodiscard]] std::span<const std::byte> bytes() const override {
+    return std::as_bytes(std::span{this, 1});
   }
 
   [[nodiscard]] bool is_async() const override { return !std::is_same_v<Ending, Returns>; }
