@@ -304,23 +304,51 @@ void ResidentTask::hand_back(bool with_snapshot) {
   // The snapshot would lack what an attempt or a write has yet to tell the task.
   PERDURE_ASSERT(!with_snapshot || (!has_attempts() && writes_in_flight_ == 0), "task ", claim_.id,
                  " is evicted while busy, with ", writes_in_flight_, " writes in flight");
-  Release release{host_->environment.wall(), inbox_.version()};
-  if (live_ && !live_->execution.journal().replaying()) {
-    if (with_snapshot && live_->pace.outdated() && !take_snapshot()) return;
-    if (is_waiting_) {
-      const Environment& clocks = host_->environment;
-      release.wake_at = next_due({SteadyTime::min(), TimePoint::min()})
-                            .on_wall_clock({clocks.steady(), clocks.wall()});
-    }
+  if (with_snapshot && live_ && !live_->execution.journal().replaying() && live_->pace.outdated() &&
+      !take_snapshot()) {
+    return;
   }
   if (live_) {
     record_task_evicted(claim_.id, live_->execution.identity().owner,
                         live_->execution.used_bytes());
   }
-  end(release);
+  end(release());
+}
+
+void ResidentTask::set_aside() {
+  PERDURE_ASSERT(is_waiting_, "task ", claim_.id, " is set aside while it has work");
+  write_ending(release());
+  live_->execution.unwritten() = {};
+}
+
+bool ResidentTask::take_back(const Claim& claim) {
+  if (claim.cookie != claim_.cookie || claim.first_sequence != claim_.first_sequence ||
+      claim.entries != live_->execution.journal().length()) {
+    return false;
+  }
+  claim_.lease = claim.lease;
+  claim_.has_scarce_place = claim.has_scarce_place;
+  inbox_ = TaskInbox{claim.inbox_version};
+  live_->steps.renew(claim.lease);
+  return true;
+}
+
+Release ResidentTask::release() const {
+  const Environment& clocks = host_->environment;
+  Release release{clocks.wall(), inbox_.version()};
+  if (live_ && !live_->execution.journal().replaying() && is_waiting_) {
+    release.wake_at = next_due({SteadyTime::min(), TimePoint::min()})
+                          .on_wall_clock({clocks.steady(), clocks.wall()});
+  }
+  return release;
 }
 
 void ResidentTask::end(decltype(TaskWrite::then) ending) {
+  write_ending(std::move(ending));
+  live_.reset();
+}
+
+void ResidentTask::write_ending(decltype(TaskWrite::then) ending) {
   const auto* conclusion = std::get_if<Conclusion>(&ending);
   const Owner owner{claim_.cookie, claim_.lease.generation};
   if (conclusion != nullptr || std::holds_alternative<Continuation>(ending)) {
@@ -338,7 +366,6 @@ void ResidentTask::end(decltype(TaskWrite::then) ending) {
   pending.write.lease = claim_.lease;
   pending.write.then = std::move(ending);
   pending.sync = needs_sync(pending.write);
-  live_.reset();
   output_->writes.push_back(std::move(pending));
 }
 

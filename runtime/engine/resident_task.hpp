@@ -49,6 +49,10 @@ class ResidentTask {
   bool has_unsafe_state();
   /// Hands the task back now, after a snapshot if one is wanted and due.
   void hand_back(bool with_snapshot);
+  /// Gives up the lease of a waiting task, but stays in memory for `take_back`.
+  void set_aside();
+  /// Goes on under `claim`, unless another process has taken the task further.
+  bool take_back(const Claim& claim);
 
   /// When it wants a turn even if there is no news.
   [[nodiscard]] DueTime alarm() const { return alarm_; }
@@ -80,6 +84,8 @@ class ResidentTask {
   /// Returns false if the snapshot was refused, and that has failed the task.
   bool take_snapshot();
   void flush();
+  [[nodiscard]] Release release() const;
+  void write_ending(decltype(TaskWrite::then) ending);
   void end(decltype(TaskWrite::then) ending);
   [[nodiscard]] bool holds_resources() const;
   /// When a timer or a backoff that the task waits for next ends after `after`.

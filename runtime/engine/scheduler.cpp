@@ -25,6 +25,10 @@ void Scheduler::read(Mail& mail) {
   if (auto* claim = std::get_if<std::unique_ptr<Claim>>(&mail.news)) {
     if (found != tasks_.end()) remove(found->second);
     ++active_;
+    if (auto kept = set_aside_.extract(key); kept && kept.mapped().task.take_back(**claim)) {
+      kept.mapped().share = Residency::newcomer;
+      tasks_.insert(std::move(kept));
+    }
     make_ready(tasks_.try_emplace(key, *host_, std::move(**claim), output_).first->second);
     return;
   }
@@ -96,11 +100,29 @@ void Scheduler::evict(Record& record) {
   if (task.has_unsafe_state()) {
     // It stays in memory, and is not asked again before its next turn.
     unlink(record);
+    if (task.claim().has_scarce_place) set_aside(record);
     return;
   }
   task.hand_back(true);
   host_->telemetry.emit(RuntimeEvent::Kind::evicted, task.claim().id, task.claim().name);
   remove(record);
+}
+
+void Scheduler::set_aside(Record& record) {
+  record.task.set_aside();
+  set_alarm(record, {});
+  account_for(record, {}, false);
+  set_aside_.insert(tasks_.extract(record.key()));
+  if (set_aside_.size() < set_aside_limit_) return;
+
+  std::vector<TaskKey> keys;
+  for (const auto& [key, kept] : set_aside_) keys.push_back(key);
+  try {
+    for (const TaskKey key : host_->reader->settled_among(keys)) set_aside_.erase(key);
+  } catch (const Error&) {
+    return;  // The committer sees the same outage, and reports it.
+  }
+  set_aside_limit_ = 2 * set_aside_.size() + 64;
 }
 
 void Scheduler::account_for(Record& record, Residency::Share share, bool has_attempts) {
@@ -183,6 +205,7 @@ void Scheduler::drop_all() {
   }
   mail_.clear();
   while (!tasks_.empty()) remove(tasks_.begin()->second);
+  set_aside_.clear();
   output_ = {};
 }
 

@@ -63,6 +63,7 @@ class Scheduler {
   void unlink(Record& record);
   void remove(Record& record);
   void evict(Record& record);
+  void set_aside(Record& record);
   bool keep_to_budget();
   void follow_drain(SteadyTime now);
 
@@ -71,6 +72,10 @@ class Scheduler {
   Committer* committer_;
   Mailbox* mailbox_;
   std::unordered_map<TaskKey, Record> tasks_;
+  /// Those that have given up a place in their queue, and must not be re-executed here.
+  std::unordered_map<TaskKey, Record> set_aside_;
+  /// At this many, the store is asked which of them have ended elsewhere.
+  std::size_t set_aside_limit_ = 0;
   boost::intrusive::list<Record> ready_;
   /// Those that can be evicted, the longest waiting first.
   boost::intrusive::list<Record> waiting_;

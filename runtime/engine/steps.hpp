@@ -21,6 +21,9 @@ class Steps {
   Steps(const Steps&) = delete;
   Steps& operator=(const Steps&) = delete;
 
+  /// The task has been claimed again, with no attempt running.
+  void renew(Lease lease) { lease_ = lease; }
+
   /// An attempt has started or ended.
   void notice(const std::shared_ptr<Attempt>& attempt, SteadyTime now);
   void time_out(SteadyTime now);
