@@ -75,6 +75,7 @@ AddressFlow::Step AddressFlow::step(FlowGraph::NodeId id, State& state) const {
   const FlowGraph::Node& node = graph_.nodes[id];
   const Instruction& instruction = *node.instruction;
   if (births_.contains(&instruction)) return Step::ends;
+  if (state.is_stored && instruction.operand && instruction.operand->is_read) return Step::uses;
   RegisterSet& registers = state.holders.registers;
   Effect effect{.reads = static_cast<RegisterSet>(instruction.reads & registers)};
   Step result = Step::goes_on;
@@ -109,11 +110,11 @@ AddressFlow::Step AddressFlow::use_frame(const Instruction& instruction, const S
   }
 
   if (destroys_word({at, at + use.operand.size})) return Step::ends;
-  if (at == address_) state = {{}, true};
+  if (at == address_) state = {{}, true, state.is_stored};
   std::erase_if(words, is_covered);
   // What is stored by way of the stack pointer may be an argument.
-  if ((instruction.stores & state.holders.registers) != 0 && at < private_end_ &&
-      use.anchor == StackOperand::Anchor::frame_pointer) {
+  if ((instruction.stores & state.holders.registers) != 0) {
+    state.is_stored |= at >= private_end_ || use.anchor != StackOperand::Anchor::frame_pointer;
     words.insert(at);
     effect.reads = 0;
   }
@@ -140,6 +141,7 @@ AddressFlow::Step AddressFlow::use_holder(const Instruction& instruction, Effect
 }
 
 AddressFlow::Step AddressFlow::call(const Instruction& instruction, State& state) const {
+  if (state.is_stored) return Step::uses;
   const auto holds = [&](Register which) { return state.holds(which); };
   if (std::ranges::none_of(argument_registers, holds) || code_.ignores_arguments(instruction)) {
     return Step::goes_on;

@@ -43,6 +43,8 @@ class AddressFlow {
     Holders holders;
     /// Another object has begun at the address, so only a direct read can reach the word.
     bool is_replaced = false;
+    /// The address is in the frame where the next call, or a read through any pointer, may find it.
+    bool is_stored = false;
 
     [[nodiscard]] bool holds(Register which) const {
       return (holders.registers & only(which)) != 0;

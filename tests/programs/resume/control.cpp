@@ -1,5 +1,7 @@
 // Workloads whose state is in their frames, or in what a thread or a process has only one of.
 
+#include <perdure/process_state.hpp>
+
 #include <boost/algorithm/string/predicate.hpp>
 
 #include <perdure/heap.hpp>
@@ -62,6 +64,7 @@ std::string once_text() {
 
 std::mutex log_mutex;
 std::vector<std::string> process_log;
+const bool is_log_declared = perdure::process_variable(process_log);
 
 }  // namespace
 
