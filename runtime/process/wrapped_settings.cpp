@@ -24,6 +24,10 @@
 
 namespace perdure::detail {
 
+// Only a program that uses HDF5 has these, and calls their wrappers.
+extern "C" [[gnu::weak]] int __real_H5Eset_auto1(void* handler, void* data);
+extern "C" [[gnu::weak]] int __real_H5Eset_auto2(std::int64_t stack, void* handler, void* data);
+
 namespace {
 
 using SettingKind = Setting::Kind;
@@ -226,9 +230,9 @@ PERDURE_WRAP_SPAWN(posix_spawn)
 PERDURE_WRAP_SPAWN(posix_spawnp)
 PERDURE_WRAP_TAKE(timer_create, (clockid_t id, sigevent* event, timer_t* made), (id, event, made), status == 0, timer, address_of(*made))
 PERDURE_WRAP_TAKE(pthread_key_create, (pthread_key_t* key, void (*destroy)(void*)), (key, destroy), status == 0, thread_key, *key)
-PERDURE_WRAP_TAKE(atexit, (void (*handler)()), (handler), status == 0, exit_handler, 0)
-PERDURE_WRAP_TAKE(at_quick_exit, (void (*handler)()), (handler), status == 0, exit_handler, 0)
-PERDURE_WRAP_TAKE(on_exit, (void (*handler)(int, void*), void* argument), (handler, argument), status == 0, exit_handler, 0)
+PERDURE_WRAP_TAKE(atexit, (void (*handler)()), (handler), status == 0, exit_handler, PERDURE_CALL_SITE)
+PERDURE_WRAP_TAKE(at_quick_exit, (void (*handler)()), (handler), status == 0, exit_handler, PERDURE_CALL_SITE)
+PERDURE_WRAP_TAKE(on_exit, (void (*handler)(int, void*), void* argument), (handler, argument), status == 0, exit_handler, PERDURE_CALL_SITE)
 PERDURE_WRAP_TAKE(hcreate, (size_t size), (size), status != 0, search_table, 0)
 PERDURE_WRAP_OPTIONS(getopt, (int count, char* const* words, const char* letters), (count, words, letters))
 PERDURE_WRAP_OPTIONS(__posix_getopt, (int count, char* const* words, const char* letters), (count, words, letters))
@@ -237,6 +241,8 @@ PERDURE_WRAP_OPTIONS(getopt_long_only, (int count, char* const* words, const cha
 PERDURE_WRAP_CHARACTER(mbrtowc, (wchar_t* wide, const char* bytes, size_t size, std::mbstate_t* state), (wide, bytes, size, state))
 PERDURE_WRAP_CHARACTER(mbrlen, (const char* bytes, size_t size, std::mbstate_t* state), (bytes, size, state))
 PERDURE_WRAP_CHARACTER(__mbrlen, (const char* bytes, size_t size, std::mbstate_t* state), (bytes, size, state))
+PERDURE_WRAP_TAKE(H5Eset_auto1, (void* handler, void* data), (handler, data), status >= 0, hdf5_error_handler, 1)
+PERDURE_WRAP_SETTER(H5Eset_auto2, int, (std::int64_t stack, void* handler, void* data), (stack, handler, data), stack == 0, hdf5_error_handler)
 // This is `std::locale::global`, which returns its object through a pointer.
 PERDURE_WRAP_SETTER(_ZNSt6locale6globalERKS_, void*, (void* before, const std::locale* chosen), (before, chosen), true, cpp_locale)
 // clang-format on

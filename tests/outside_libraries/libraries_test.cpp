@@ -39,7 +39,7 @@ class Job {
   [[nodiscard]] Outcome advance() const {
     std::vector<std::string> command = emulator;
     command.insert(command.end(), {program, name_, folder / "job.snap"});
-    return run(command, {"LD_LIBRARY_PATH=" + folder.path().string()});
+    return run(command, {"LD_LIBRARY_PATH=" + folder.path().string(), "LD_PRELOAD=" + allocator});
   }
 
   [[nodiscard]] Outcome finish() const {
@@ -51,6 +51,7 @@ class Job {
   TempDir folder;
   fs::path program;
   std::vector<std::string> emulator;
+  std::string allocator;
 
  private:
   std::string name_;
@@ -89,6 +90,13 @@ TEST_CASE("a coroutine that leaves no state in a library resumes rightly", "[lib
       {"declared", "10203"},
       {"abseil", "300"},
       {"address", "1"},
+      {"brief_descriptor", "10203"},
+      {"declared_descriptor", "1"},
+      {"tokens", "12"},
+      {"signal_again", "1"},
+      {"reads_chain", "10203"},
+      {"reads_far_solver", "20304"},
+      {"handed_out_unused", "10203"},
   }));
   const auto [binding, release] =
       GENERATE(table<std::string, std::string>({{"lazy", "1"}, {"now", "2"}}));
@@ -99,31 +107,76 @@ TEST_CASE("a coroutine that leaves no state in a library resumes rightly", "[lib
 }
 
 TEST_CASE("state that a coroutine leaves in a library refuses its first save", "[libraries]") {
-  const auto [name, cause, is_in_a_block] = GENERATE(table<std::string, std::string, bool>({
-      {"handle", "libsample.so, in `sample_open`", false},
-      {"default", "libsample.so, in `sample_set_precision`", false},
-      {"thread_local", "thread-local state inside the shared library libsample.so", false},
-      {"allocated_earlier", "libsample.so, in `sample_set_tolerance`", true},
-      {"started", "libsample.so, in `sample_start`", false},
-      {"needed_library", "libsample_base.so, in `sample_set_scale`", false},
-      {"assigned", "`sample_offset` of the shared library libsample.so", false},
-      {"random", "libsample.so, in `sample_random`", false},
-      {"c_random", "libsample.so call `rand`", false},
-      {"lazy_block", "libsample.so, in `sample_next_id`", false},
-      {"changed_static", "libsample.so, in `sample_next_ticket`", true},
-      {"global_solver", "an object that a global leads to, in `sample_advance`", true},
-      {"owned_solver", "an object that a global leads to, in `sample_advance`", true},
-      {"virtual_state", "libsample.so, in a virtual function", false},
-      {"plugin_state", "libsample_plugin.so, in `plugin_next`", false},
+  const auto [name, cause] = GENERATE(table<std::string, std::string>({
+      {"handle", "libsample.so, in `sample_open`"},
+      {"default", "libsample.so, in `sample_set_precision`"},
+      {"thread_local", "thread-local state inside the shared library libsample.so"},
+      {"allocated_earlier", "libsample.so, in `sample_set_tolerance`"},
+      {"started", "libsample.so, in `sample_start`"},
+      {"needed_library", "libsample_base.so, in `sample_set_scale`"},
+      {"assigned", "`sample_offset` of the shared library libsample.so"},
+      {"random", "libsample.so, in `sample_random`"},
+      {"c_random", "libsample.so call `rand`"},
+      {"lazy_block", "libsample.so, in `sample_next_id`"},
+      {"changed_static", "libsample.so, in `sample_next_ticket`"},
+      {"global_solver", "an object that a global leads to, in `sample_advance`"},
+      {"owned_solver", "an object that a global leads to, in `sample_advance`"},
+      {"far_solver", "an object that a global leads to, in `sample_advance`"},
+      {"chain", "an object that a global leads to, in `sample_advance_chain`"},
+      {"first_salt", "libsample.so, in `sample_salted`"},
+      {"first_scale", "libsample.so, in `sample_scaled_once`"},
+      {"first_step", "libsample.so, in `sample_stepped`"},
+      {"handed_out", "libsample.so, in a call through a function pointer"},
+      {"own_address", "libsample_plugin.so, in a call through a function pointer"},
+      {"virtual_state", "libsample.so, in a virtual function"},
+      {"plugin_state", "libsample_plugin.so, in `plugin_next`"},
   }));
   const auto [binding, release] =
       GENERATE(table<std::string, std::string>({{"lazy", "1"}, {"now", "2"}}));
   CAPTURE(name, binding);
-  // Only the C library's own blocks are followed.
-  if (is_in_a_block && detail::sanitized()) return;
   const Job job{binding, name};
   job.install("sample", release);
   check_refusal(job.advance(), {"cannot snapshot", cause, "perdure::process_library(\"libsample"});
+}
+
+TEST_CASE("a library's blocks are followed under another allocator", "[libraries]") {
+  SKIP_UNLESS(!detail::sanitized(), "a sanitizer brings its own allocator");
+  const auto [name, result] = GENERATE(table<std::string, std::string>({
+      {"allocated_earlier", ""},
+      {"changed_static", ""},
+      {"global_solver", ""},
+      {"owned_solver", ""},
+      {"far_solver", ""},
+      {"chain", ""},
+      {"reads_solver", "20304"},
+      {"external_solver", "35"},
+  }));
+  CAPTURE(name);
+  Job job{"lazy", name};
+  job.allocator = "libjemalloc.so.2";
+  const Outcome outcome = job.finish();
+  CHECK(outcome.err.empty());
+  if (result.empty()) {
+    check_refusal(outcome, {"cannot snapshot", "libsample.so"});
+  } else {
+    check_result(outcome, result);
+  }
+}
+
+TEST_CASE("what a library does to the C library counts as the coroutine's", "[libraries]") {
+  const auto [name, cause] = GENERATE(table<std::string, std::string>({
+      {"descriptor", "holds the open file /dev/null"},
+      {"directory", "has changed the working directory"},
+      {"environment", "has changed the environment variable `SAMPLE_ZONE`"},
+      {"locale", "has changed the locale of `setlocale`"},
+      {"signal", "has changed the handler of SIGUSR1"},
+  }));
+  const auto [binding, release] =
+      GENERATE(table<std::string, std::string>({{"lazy", "1"}, {"now", "2"}}));
+  CAPTURE(name, binding);
+  const Job job{binding, name};
+  job.install("sample", release);
+  check_refusal(job.advance(), {"cannot snapshot", cause});
 }
 
 TEST_CASE("an update of a library refuses only the coroutines that have used it", "[libraries]") {

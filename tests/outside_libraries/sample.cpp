@@ -1,10 +1,22 @@
 #include "tests/outside_libraries/sample.hpp"
 
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <clocale>
+#include <csignal>
 #include <cstdlib>
+#include <cstring>
 #include <vector>
 
 struct Solver {
   long* state;
+};
+
+struct Chain {
+  Chain* next;
+  long* numbers;
+  long count;
 };
 
 namespace {
@@ -28,6 +40,24 @@ volatile long call_count = 0;
 [[gnu::noinline]] void make_table() {
   for (long i = 0; i < 256; ++i) table[i] = i * i * i;
   has_table = true;
+}
+
+bool has_salt = false;
+int first_salt = 0;
+bool has_step = false;
+double first_step = 0;
+long counted = 0;
+
+[[gnu::noinline]] void make_step(double step) {
+  first_step = 2 * step;
+  has_step = true;
+}
+
+long count() { return ++counted; }
+
+long& state_of(const Chain* chain) {
+  while (chain->next != nullptr) chain = chain->next;
+  return chain->numbers[chain->count - 1];
 }
 
 long choose(long value);
@@ -123,6 +153,55 @@ long sample_next_ticket() {
 }
 
 long sample_with_offset(long value) { return value + sample_offset; }
+
+long sample_salted(int salt, long value) {
+  if (!has_salt) {
+    has_salt = true;
+    first_salt = salt;
+  }
+  return value + first_salt;
+}
+
+long sample_scaled_once(long scale, long value) {
+  static const long first_scale = scale;
+  return value * first_scale;
+}
+
+long sample_stepped(double step, long index) {
+  if (!has_step) make_step(step);
+  return index * static_cast<long>(first_step);
+}
+
+long (*sample_find_counter())() { return count; }
+
+int sample_connect() {
+  const int descriptor = ::open("/dev/null", O_RDONLY);
+  return descriptor < 0 ? 0 : descriptor;
+}
+long sample_probe() { return ::close(sample_connect()); }
+void sample_enter_root() {
+  if (::chdir("/") != 0) std::abort();
+}
+void sample_set_zone() { ::setenv("SAMPLE_ZONE", "north", 1); }
+void sample_set_locale() { std::setlocale(LC_ALL, "C.UTF-8"); }
+void sample_catch_signal() {
+  std::signal(SIGUSR1, [](int) {});
+}
+long sample_first_number(char* text) { return std::atol(std::strtok(text, " ")); }
+long sample_next_number() { return std::atol(std::strtok(nullptr, " ")); }
+
+Chain* sample_new_chain(long links, long words) {
+  auto* numbers = static_cast<long*>(std::calloc(static_cast<std::size_t>(words), sizeof(long)));
+  Chain* first = nullptr;
+  do {
+    auto* link = static_cast<Chain*>(std::malloc(sizeof(Chain)));
+    *link = {first, first == nullptr ? numbers : nullptr, words};
+    first = link;
+  } while (--links > 0);
+  return first;
+}
+long sample_advance_chain(Chain* chain) { return ++state_of(chain); }
+long sample_chain_state(const Chain* chain) { return state_of(chain); }
 
 Solver* sample_new_solver(long state) {
   // As in Lua, a header comes before what callers see.

@@ -20,6 +20,7 @@ void base_set_scale(long scale);
 extern long sample_offset;
 extern const char sample_anchor;
 struct Solver;
+struct Chain;
 
 long sample_square(long value);
 double sample_weigh(long a, long b, long c, long d, long e, long f, long on_stack, double x,
@@ -49,15 +50,34 @@ long sample_roll();
 long sample_next_id();
 long sample_next_ticket();
 long sample_with_offset(long value);
+long sample_salted(int salt, long value);
+long sample_scaled_once(long scale, long value);
+long sample_stepped(double step, long index);
+long (*sample_find_counter())();
+
+int sample_connect();
+long sample_probe();
+void sample_enter_root();
+void sample_set_zone();
+void sample_set_locale();
+void sample_catch_signal();
+long sample_first_number(char* text);
+long sample_next_number();
 
 Solver* sample_new_solver(long state);
 void sample_free_solver(Solver* solver);
 long sample_advance(Solver* solver);
 long sample_state(const Solver* solver);
+/// Its state is the last of `words` numbers, in the last of `links` blocks.
+Chain* sample_new_chain(long links, long words);
+long sample_advance_chain(Chain* chain);
+long sample_chain_state(const Chain* chain);
 Meter* sample_meter();
 long* sample_new_pair(long first, long second);
 
 // libsample_plugin.so, which is opened at run time.
 long plugin_triple(long value);
 long plugin_next();
+long plugin_count();
+bool plugin_is_count(long (*function)());
 }

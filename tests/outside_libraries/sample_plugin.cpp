@@ -6,3 +6,6 @@ long plugin_next() {
   static long count = 0;
   return ++count;
 }
+
+long plugin_count() { return plugin_next(); }
+bool plugin_is_count(long (*function)()) { return function == plugin_count; }

@@ -41,6 +41,9 @@ long (*volatile square)(long) = sample_square;
 long (*triple)(long) = nullptr;
 long (*next_of_plugin)() = nullptr;
 std::unique_ptr<long> host_value;
+long (*handed_out)() = nullptr;
+Chain* chain = nullptr;
+std::unique_ptr<std::map<int, std::unique_ptr<OwnedSolver>>> far_solvers;
 
 template <auto step>
 long rounds(Yield& yield) {
@@ -64,6 +67,19 @@ long read_handle(Yield& yield) {
   const int handle = sample_open(77);
   yield();
   return sample_read(handle);
+}
+
+long keep_descriptor(Yield& yield) {
+  const int descriptor = sample_connect();
+  yield();
+  return ::close(descriptor);
+}
+
+long split_in_library(Yield& yield) {
+  std::string text = "1 2 3";
+  const long first = sample_first_number(text.data());
+  yield();
+  return 10 * first + sample_next_number();
 }
 
 long carry_solver(Yield& yield) {
@@ -185,6 +201,20 @@ std::map<std::string_view, Body> all_cases() {
       {"declared", rounds<[](int n) { return sample_read(sample_open(n)); }>},
       {"abseil", keep_keys},
       {"address", hash_an_address},
+      {"brief_descriptor", rounds<[](int n) { return n + sample_probe(); }>},
+      {"declared_descriptor", around_yields<[] { sample_connect(); }, [] { return 1; }>},
+      {"tokens", split_in_library},
+      {"signal_again", around_yields<[] { sample_catch_signal(); }, [] { return 1; }>},
+      {"reads_chain", rounds<[](int n) { return n + sample_chain_state(chain); }>},
+      {"reads_far_solver",
+       rounds<[](int n) { return n + sample_state(far_solvers->at(0)->solver); }>},
+      {"handed_out_unused", rounds<[](int n) { return n; }>},
+
+      {"descriptor", keep_descriptor},
+      {"directory", around_yields<[] { sample_enter_root(); }, [] { return 1; }>},
+      {"environment", around_yields<[] { sample_set_zone(); }, [] { return 1; }>},
+      {"locale", around_yields<[] { sample_set_locale(); }, [] { return 1; }>},
+      {"signal", around_yields<[] { sample_catch_signal(); }, [] { return 1; }>},
 
       {"handle", read_handle},
       {"default", around_yields<[] { sample_set_precision(30); }, sample_precision>},
@@ -200,6 +230,13 @@ std::map<std::string_view, Body> all_cases() {
       {"changed_static", rounds<[](int) { return sample_next_ticket(); }>},
       {"global_solver", rounds<[](int) { return sample_advance(global_solver); }>},
       {"owned_solver", rounds<[](int) { return sample_advance(owned_solver->solver); }>},
+      {"far_solver", rounds<[](int) { return sample_advance(far_solvers->at(0)->solver); }>},
+      {"chain", rounds<[](int) { return sample_advance_chain(chain); }>},
+      {"first_salt", rounds<[](int n) { return sample_salted(n, 1); }>},
+      {"first_scale", rounds<[](int n) { return sample_scaled_once(n, 1); }>},
+      {"first_step", rounds<[](int n) { return sample_stepped(n, 1); }>},
+      {"handed_out", rounds<[](int) { return handed_out(); }>},
+      {"own_address", rounds<[](int) { return handed_out(); }>},
       {"virtual_state", rounds<[](int) { return meter->tick(); }>},
       {"plugin_state", rounds<[](int) { return next_of_plugin(); }>},
 
@@ -227,6 +264,13 @@ void prepare(std::string_view name) {
   void* plugin = ::dlopen("libsample_plugin.so", RTLD_LAZY);
   triple = reinterpret_cast<decltype(triple)>(::dlsym(plugin, "plugin_triple"));
   next_of_plugin = reinterpret_cast<decltype(next_of_plugin)>(::dlsym(plugin, "plugin_next"));
+  if (name == "signal_again") sample_catch_signal();
+  if (name.starts_with("handed_out")) handed_out = sample_find_counter();
+  if (name == "own_address")
+    handed_out = reinterpret_cast<decltype(handed_out)>(::dlsym(plugin, "plugin_count"));
+  if (name.ends_with("chain")) chain = sample_new_chain(1000, 300'000);
+  far_solvers = std::make_unique<decltype(far_solvers)::element_type>();
+  far_solvers->emplace(0, std::make_unique<OwnedSolver>(1));
   perdure::register_serializer<OwnedSolver>(
       {.save = [](OwnedSolver& owned) { return std::to_string(sample_state(owned.solver)); },
        .load =

@@ -44,7 +44,7 @@ void CLibraryUse::save(Program& program, Image& image, v1::CLibraryUse& saved) {
   state_->sequences.save(saved, offences);
   state_->tokens.save(saved);
   state_->input.save(saved, offences);
-  state_->settings.save(saved, offences);
+  state_->settings.save(program, saved, offences);
   saved.set_option_index(state_->option_index);
 }
 
@@ -68,7 +68,7 @@ void CLibraryUse::check_rerun(Program& program, Image& image, v1::CLibraryUse& s
   Offences offences{program, image};
   state_->sequences.check_rerun(offences);
   state_->input.check_rerun(offences);
-  state_->settings.save(saved, offences);
+  state_->settings.save(program, saved, offences);
 }
 
 void CLibraryUse::enter_slowly() noexcept {

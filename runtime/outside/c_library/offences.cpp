@@ -8,8 +8,7 @@ namespace perdure::detail {
 
 void Offences::add(Address site, std::string_view finding, std::string_view remedy) {
   if (image_.stack.size() != 0) site = users_call(program_, site, program_.unwind(image_));
-  std::string caller = site == 0 ? "the coroutine" : "a shared library that the coroutine called";
-  if (program_.executable().memory.contains(site)) caller = name_of_call(program_, site);
+  const std::string caller = site == 0 ? "the coroutine" : name_of_call(program_, site);
   image_.offences.push_back(concat(caller, " ", finding, "; ", remedy));
 }
 

@@ -45,6 +45,8 @@ std::string name_of(const Setting& setting) {
       return "the locale of `uselocale`";
     case thread_value:
       return "the value of a pthread key";
+    case hdf5_error_handler:
+      return "the error handler of HDF5";
     case stream_buffer:
       return concat("its own memory as the buffer of ", name_of_stream(setting.number));
     case interval_timer:

@@ -1,5 +1,6 @@
 #include "runtime/outside/c_library/settings.hpp"
 
+#include <dlfcn.h>
 #include <perdure/v1/c_library_use.pb.h>
 #include <pthread.h>
 #include <sys/stat.h>
@@ -7,6 +8,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <clocale>
 #include <csignal>
 #include <cstring>
@@ -19,6 +22,10 @@
 #include "runtime/outside/c_library/setting_words.hpp"
 #include "schema/base/text.hpp"
 #include "snapshot/capture/safety/wording.hpp"
+#include "snapshot/program/elf/symbols.hpp"
+#include "snapshot/program/program.hpp"
+
+extern "C" [[gnu::weak]] int H5Eget_auto2(std::int64_t stack, void** handler, void** data);
 
 namespace perdure::detail {
 
@@ -68,7 +75,32 @@ std::optional<std::string> file_mask() {
 std::string signal_handler(int signal) {
   struct sigaction action {};
   ::sigaction(signal, nullptr, &action);
-  return std::to_string(address_of(action.sa_handler));
+  // A shared library is at another address in each process.
+  Dl_info module{};
+  if (::dladdr(reinterpret_cast<void*>(action.sa_handler), &module) == 0) module = {};
+  return std::to_string(address_of(action.sa_handler) - address_of(module.dli_fbase));
+}
+
+std::string default_hdf5_handler() {
+  std::array<void*, 2> handler{};
+  if (H5Eget_auto2 != nullptr) H5Eget_auto2(0, &handler.front(), &handler.back());
+  return bytes_of_value(handler);
+}
+
+/// Whether a static library has made it for itself at its first call, as it will in any process.
+/// libgomp's key only ends its threads. HDF5's keys hold the state of one call, and the error
+/// handler, which is a setting of its own.
+bool is_made_again(Program& program, const Setting& setting, Address site) {
+  if (setting.kind != Setting::Kind::thread_value && setting.kind != Setting::Kind::exit_handler)
+    return false;
+  const Symbol* caller = program.symbols().at(site - 1);
+  if (caller == nullptr) return false;
+  if (setting.kind == Setting::Kind::exit_handler)
+    return caller->name.starts_with("H5_init_library");
+  constexpr std::array<std::string_view, 6> prefixes{"gomp_", "GOMP_", "H5E_",
+                                                     "H5CX_", "H5TS_", "H5CS_"};
+  return std::ranges::any_of(
+      prefixes, [&](std::string_view prefix) { return caller->name.starts_with(prefix); });
 }
 
 std::string blocked_signals() {
@@ -106,7 +138,8 @@ bool is_unreaped_child(id_t process) {
 bool is_undone(const Setting& setting, const Settings::Change& change) {
   const bool is_threads = setting.kind == Setting::Kind::signal_mask ||
                           setting.kind == Setting::Kind::thread_locale ||
-                          setting.kind == Setting::Kind::thread_value;
+                          setting.kind == Setting::Kind::thread_value ||
+                          setting.kind == Setting::Kind::hdf5_error_handler;
   return change.after == change.before || (!is_threads && setting.value() == change.before);
 }
 
@@ -139,6 +172,8 @@ std::optional<std::string> Setting::value() const {
       return std::to_string(address_of(::uselocale(nullptr)));
     case Kind::thread_value:
       return std::to_string(address_of(::pthread_getspecific(static_cast<pthread_key_t>(number))));
+    case Kind::hdf5_error_handler:
+      return number == 0 ? default_hdf5_handler() : std::optional<std::string>{};
     case Kind::stream_buffer:
       return there_if(has_buffer_in_coroutine(which));
     case Kind::interval_timer:
@@ -170,8 +205,9 @@ void Settings::update(const Setting& setting, std::string after) {
   if (change.after == change.before && !change.is_required) changes_.erase(found);
 }
 
-void Settings::save(v1::CLibraryUse& saved, Offences& offences) const {
+void Settings::save(Program& program, v1::CLibraryUse& saved, Offences& offences) const {
   for (const auto& [setting, change] : changes_) {
+    if (is_made_again(program, setting, change.site)) continue;
     if (!is_undone(setting, change)) {
       offences.add(change.site, finding_for(setting), remedy_for(setting));
     } else if (change.is_required) {

@@ -33,6 +33,7 @@ struct Setting {
     signal_mask,
     thread_locale,
     thread_value,
+    hdf5_error_handler,
     // These are only there or not, and have the value "" while they are not.
     stream_buffer,
     interval_timer,
@@ -75,7 +76,7 @@ class Settings {
   void forget(const Setting& setting) { changes_.erase(setting); }
 
   /// Refuses each that is still changed, and records each that is required.
-  void save(v1::CLibraryUse& saved, Offences& offences) const;
+  void save(Program& program, v1::CLibraryUse& saved, Offences& offences) const;
   void restore(Program& program, const v1::CLibraryUse& saved, bool checks);
 
  private:

@@ -15,10 +15,12 @@
 
 #include "runtime/arch/call_stubs.hpp"
 #include "runtime/memory/context.hpp"
+#include "runtime/outside/libraries/allocator_hooks.hpp"
+#include "runtime/outside/libraries/block_marks.hpp"
 #include "runtime/outside/libraries/imported_variables.hpp"
+#include "runtime/outside/libraries/wrapper_hooks.hpp"
 #include "runtime/outside/libraries/writable_constants.hpp"
 #include "snapshot/capture/safety/traps.hpp"
-#include "snapshot/model/sanitizers.hpp"
 #include "snapshot/program/code/exception_table.hpp"
 #include "snapshot/program/elf/dynamic_section.hpp"
 
@@ -94,8 +96,6 @@ struct Loader {
   int (*close)(void*) = nullptr;
   void* (*find)(void*, const char*) = nullptr;
   int (*describe)(const void*, Dl_info*) = nullptr;
-  /// Null if the executable has an allocator of its own.
-  void (*free)(void*) = nullptr;
 };
 
 class CallHooks {
@@ -117,7 +117,6 @@ class CallHooks {
   void hook_stub_slot(const DynamicSection& section, const Elf64_Rela& relocation);
   void hook_pointer(const DynamicSection& section, const Elf64_Rela& relocation);
   void hook_library(Library& library);
-  void hook_free(const Module& module, WritableConstants& constants) const;
   void hook_generators(Library& library);
   void hook_virtual_tables(const Module& module);
   bool is_taken_by_a_library(const Library& owner, Address function);
@@ -177,21 +176,14 @@ int hooked_dladdr(const void* address, Dl_info* info) {
   return call_hooks->loader.describe(pointer_to(behind_stub(address_of(address))), info);
 }
 
-void hooked_free(void* block) {
-  if (perdure_call_listener != nullptr) before_free(address_of(block));
-  call_hooks->loader.free(block);
-}
-
 void CallHooks::install() {
   loaded_ = libraries_.refresh();
   if (loaded_.empty()) return;
   loader.find = reinterpret_cast<decltype(loader.find)>(::dlsym(RTLD_NEXT, "dlsym"));
-  if (void* free = ::dlsym(RTLD_NEXT, "free");
-      free == ::dlsym(RTLD_DEFAULT, "free") && !sanitized()) {
-    loader.free = reinterpret_cast<decltype(loader.free)>(free);
-  }
+  hook_allocator_of_executable(executable_);
+  // A variable that is moved may hold the address of `malloc`.
+  for (const Library* library : loaded_) hook_allocator_of_library(library->module);
   pin_imported_variables(executable_, loaded_);
-  hook_free(executable_, imports_);
   for (Library* library : loaded_) hook_library(*library);
   const DynamicSection section{executable_};
   for (const Elf64_Rela& relocation : section.stub_relocations()) {
@@ -209,7 +201,9 @@ void CallHooks::install() {
 void CallHooks::catch_up() {
   const std::vector<Library*> before = std::exchange(loaded_, libraries_.refresh());
   for (Library* library : loaded_) {
-    if (std::ranges::count(before, library) == 0) hook_library(*library);
+    if (std::ranges::count(before, library) != 0) continue;
+    hook_allocator_of_library(library->module);
+    hook_library(*library);
   }
 }
 
@@ -280,6 +274,7 @@ void CallHooks::hook_pointer(const DynamicSection& section, const Elf64_Rela& re
 Address CallHooks::for_found_symbol(Address symbol, const char* name) {
   if (libraries_.at(symbol) == nullptr) catch_up();
   Library* library = libraries_.at(symbol);
+  if (library != nullptr) library->is_called_outside = true;
   // Some linkers put constants in the segment of the code, but only functions have unwind tables.
   if (library == nullptr || !is_function_start(symbol) || is_taken_by_a_library(*library, symbol)) {
     return symbol;
@@ -314,20 +309,8 @@ bool CallHooks::is_only_called(Address slot) {
   return !loaded_slots_->contains(slot);
 }
 
-void CallHooks::hook_free(const Module& module, WritableConstants& constants) const {
-  if (loader.free == nullptr) return;
-  const DynamicSection section{module};
-  for (const Elf64_Rela& relocation : section.stub_relocations()) {
-    if (std::strcmp(section.name_of(relocation), "free") == 0) {
-      constants.store(module.bias + relocation.r_offset, address_of(hooked_free));
-    }
-  }
-}
-
 void CallHooks::hook_library(Library& library) {
-  WritableConstants constants{library.module};
-  hook_free(library.module, constants);
-  constants.protect();
+  hook_wrappers(library);
   if (library.known != nullptr) return;
   hook_generators(library);
   hook_virtual_tables(library.module);
@@ -406,7 +389,15 @@ void install_call_hooks(int /*count*/, char** /*arguments*/, char** /*environmen
 }  // namespace
 
 std::string why_calls_are_missed() {
-  return call_hooks->error == 0 ? "" : std::generic_category().message(call_hooks->error);
+  const int error = block_marks.has_lost_any() ? ENOMEM : call_hooks->error.load();
+  return error == 0 ? "" : std::generic_category().message(error);
+}
+
+void unhook_process_libraries() {
+  const HookScope scope;
+  process_libraries().for_each([](Library& library) {
+    if (library.belongs_to_process) unhook_wrappers(library);
+  });
 }
 
 Address behind_stub(Address address) {

@@ -13,8 +13,8 @@ namespace perdure::detail {
 /// Why some calls pass through no stub, or empty.
 std::string why_calls_are_missed();
 
-/// The runtime defines this. A thread that has a listener calls it before it frees a block.
-void before_free(Address block) noexcept;
+/// Gives the libraries that belong to the process their own way to the C library back.
+void unhook_process_libraries();
 
 /// The function that the stub at `address` leads to, or else `address`.
 Address behind_stub(Address address);

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "runtime/memory/context.hpp"
+#include "runtime/outside/libraries/call_hooks.hpp"
 #include "schema/base/text.hpp"
 #include "snapshot/program/elf/dynamic_section.hpp"
 
@@ -32,6 +33,24 @@ bool answers_to(const Library& library, std::string_view name) {
       [&](std::string_view own) {
         return own.starts_with(name) && (own.size() == name.size() || own[name.size()] == '.');
       });
+}
+
+bool is_reader_imported(const KnownLibrary& known) {
+  if (known.readers.front().empty()) return false;
+  for (const Module& module : loaded_modules()) {
+    const DynamicSection section{module};
+    for (const auto relocations : {section.stub_relocations(), section.data_relocations()}) {
+      for (const Elf64_Rela& relocation : relocations) {
+        const std::string_view name = section.name_of(relocation);
+        // The names of a library's functions begin as its own does.
+        if (section.symbol_of(relocation).st_shndx == SHN_UNDEF &&
+            name.starts_with(known.prefix.substr(3, 4)) && known.is_reader(name)) {
+          return true;
+        }
+      }
+    }
+  }
+  return false;
 }
 
 }  // namespace
@@ -66,7 +85,7 @@ void Libraries::add(Module module) {
   Library& library = all_.emplace_back();
   library.name = std::move(name);
   library.identity = module.build_id.empty() ? checksum_of(module) : module.build_id;
-  library.known = known;
+  library.known = known != nullptr && is_reader_imported(*known) ? nullptr : known;
   library.is_permanent = is_first_refresh_;
   library.loader_slots = section.stub_slots();
   library.module = std::move(module);
@@ -126,4 +145,5 @@ void perdure::process_library(std::string_view name) {
   }
   const detail::ProcessHeapScope process_heap;
   detail::process_libraries().give_to_process(name);
+  detail::unhook_process_libraries();
 }

@@ -34,14 +34,24 @@ struct Library {
   std::atomic<bool> is_loaded = true;
   /// As `perdure::process_library` declares.
   std::atomic<bool> belongs_to_process = false;
-  /// Code other than a coroutine's has called it since `held` was worked out.
-  std::atomic<bool> is_called_outside = true;
+  /// Code other than a coroutine's has called it since `outside_calls` last grew.
+  std::atomic<bool> is_called_outside = false;
+  std::atomic<std::uint64_t> outside_calls = 0;
+  /// The slots that lead to the linker's wrappers, and what they held before.
+  std::vector<std::pair<Address, Address>> unwrapped_slots;
 
   /// Guards the rest, which is worked out when it is first needed.
   std::mutex mutex;
   std::shared_ptr<const HeldBlocks> held;
+  std::uint64_t held_generation = 0;
   std::shared_ptr<const VariablesCopy> latest_copy;
   std::shared_ptr<LibraryCode> code;
+
+  /// Is greater after code other than a coroutine's has called it.
+  std::uint64_t outside_generation() {
+    if (is_called_outside && is_called_outside.exchange(false)) ++outside_calls;
+    return outside_calls;
+  }
 };
 
 /// A function by which code enters a library. It is never destroyed.
@@ -52,6 +62,8 @@ struct EntryPoint {
   std::string name;
   /// It is no function of the library, but the C library's generator, as the library calls it.
   bool is_shared_generator = false;
+  /// Its calls pass through no stub, so any stretch of a coroutine may have made one.
+  bool is_loose = false;
   /// Bit n says that it reads argument n. Negative until that is worked out.
   std::atomic<int> arguments = -1;
 };
@@ -66,6 +78,11 @@ class Libraries {
   /// Among those that the last `refresh` found. Null if there is none.
   Library* at(Address address);
   std::vector<Library*> named(std::string_view name);
+  template <class Visit>
+  void for_each(Visit visit) {
+    const std::lock_guard lock{mutex_};
+    for (Library* library : loaded_) visit(*library);
+  }
 
   void give_to_process(std::string_view name);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/outside/libraries/call_hooks.hpp"
+#include "runtime/outside/libraries/code_paths.hpp"
 #include "snapshot/program/code/exception_table.hpp"
 
 namespace perdure::detail {
@@ -10,58 +11,11 @@ namespace {
 
 using ControlFlow = Instruction::Flow;
 
-/// Carries a state along the paths from a function's entry. `step` takes an instruction and the
-/// state, and `merge` adds one state to another and says whether that grew.
-template <class State, class Step, class Merge>
-std::vector<std::optional<State>> follow_paths(std::span<const Instruction> code, State first,
-                                               Decision barred, Step step, Merge merge) {
-  std::vector<std::optional<State>> states(code.size());
-  std::vector<std::size_t> pending;
-  const auto arrive = [&](std::size_t index, const State& state) {
-    if (!states[index]) {
-      states[index] = state;
-    } else if (!merge(*states[index], state)) {
-      return;
-    }
-    pending.push_back(index);
-  };
-  if (!code.empty()) arrive(0, first);
-  while (!pending.empty()) {
-    const Instruction& instruction = code[pending.back()];
-    State state = states[pending.back()].value_or(first);
-    pending.pop_back();
-    step(instruction, state);
-    const auto go = [&](Address next) {
-      if (instruction.address == barred.branch && next == barred.next) return;
-      const auto found = std::ranges::lower_bound(code, next, {}, &Instruction::address);
-      if (found != code.end() && found->address == next) arrive(found - code.begin(), state);
-    };
-    const ControlFlow flow = instruction.flow;
-    if (flow == ControlFlow::jump || flow == ControlFlow::branch) go(instruction.target);
-    if (flow == ControlFlow::next || flow == ControlFlow::call || flow == ControlFlow::branch) {
-      go(instruction.end());
-    }
-    if (flow != ControlFlow::jump || instruction.target != 0) continue;
-    // A switch may lead to any code that nothing falls into.
-    for (std::size_t i = 1; i < code.size(); ++i) {
-      const ControlFlow before = code[i - 1].flow;
-      if (before == ControlFlow::jump || before == ControlFlow::leave) arrive(i, state);
-    }
-  }
-  return states;
-}
-
 Address absolute_address(const Instruction& instruction) {
   const auto& operand = instruction.operand;
   return operand && operand->base == Register::none && operand->index == Register::none
              ? operand->displacement
              : 0;
-}
-
-bool leaves_function(const Instruction& instruction, Range code) {
-  const ControlFlow flow = instruction.flow;
-  return flow == ControlFlow::call || ((flow == ControlFlow::jump || flow == ControlFlow::branch) &&
-                                       !code.contains(instruction.target));
 }
 
 /// The slot that an entry of the procedure linkage table jumps through, or 0.
@@ -296,7 +250,7 @@ std::vector<LibraryCode::Access> LibraryCode::accesses_of(Address byte) {
   return found;
 }
 
-bool LibraryCode::may_write(Address entry) {
+bool LibraryCode::may_write(Address entry, bool has_run) {
   std::set<Address> seen{entry};
   for (std::vector<Address> pending{entry}; !pending.empty();) {
     const Address function = pending.back();
@@ -311,7 +265,8 @@ bool LibraryCode::may_write(Address entry) {
       if (call.slot == 0) return true;
       // A slot that still leads into this library's table has never been called through.
       const Address target = behind_stub(peek_word(call.slot));
-      if (!module_.code.contains(target) && process_libraries().at(target) != nullptr) return true;
+      if (module_.code.contains(target) ? !has_run : process_libraries().at(target) != nullptr)
+        return true;
     }
   }
   return false;
@@ -325,7 +280,7 @@ std::vector<LibraryCode::Call> LibraryCode::calls_of(Address function) const {
   std::vector<Call> found;
   for (const auto& [begin, summary] : functions_) {
     std::ranges::copy_if(summary.calls, std::back_inserter(found), [&](const Call& call) {
-      return begin != function && callee(call) == function;
+      return call.function != function && callee(call) == function;
     });
   }
   return found;

@@ -49,13 +49,15 @@ class LibraryCode {
   /// reach as far as the next object.
   std::vector<Access> accesses_of(Address byte);
   /// Whether a call of `entry` may write the library's variables, or memory that they lead to.
-  bool may_write(Address entry);
+  /// Unless it `has_run`, the loader may not yet have said where its calls lead.
+  bool may_write(Address entry, bool has_run);
 
   [[nodiscard]] std::span<const Call> calls_in(Address function) const;
   [[nodiscard]] std::vector<Call> calls_of(Address function) const;
   /// The function of this library that `call` leads to, or 0.
   [[nodiscard]] Address callee(const Call& call) const;
   [[nodiscard]] bool has_function(Address address) const { return functions_.contains(address); }
+  [[nodiscard]] Range code_of(Address function) const { return functions_.at(function).code; }
   /// The instructions of `function` that run only after this decision.
   [[nodiscard]] std::set<Address> only_after(Address function, Decision decision) const;
 

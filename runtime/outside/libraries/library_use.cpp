@@ -7,10 +7,15 @@
 #include <cerrno>
 
 #include "runtime/memory/context.hpp"
+#include "runtime/outside/libraries/allocator_hooks.hpp"
 #include "runtime/outside/libraries/call_hooks.hpp"
+#include "runtime/outside/libraries/hdf5_handles.hpp"
+#include "runtime/outside/libraries/loose_entries.hpp"
 #include "runtime/outside/libraries/processor_use.hpp"
 #include "runtime/outside/libraries/state_watch.hpp"
 #include "schema/base/text.hpp"
+#include "snapshot/capture/safety/wording.hpp"
+#include "snapshot/program/code/flow.hpp"
 #include "snapshot/program/program.hpp"
 
 constinit thread_local void* perdure_call_listener = nullptr;
@@ -33,6 +38,9 @@ struct LibraryUse::Record {
   std::vector<Changed> changed;
   /// It has changed too much of these to put it all back, so they are no longer compared.
   std::set<const Library*> changed_for_good;
+  std::set<Address> externals;
+  LooseEntries loose_entries;
+  Hdf5Handles hdf5;
 
   void add(StateChange change);
 };
@@ -73,8 +81,9 @@ std::string list_calls(std::span<const EntryPoint* const> calls) {
   constexpr std::size_t max_listed = 4;
   std::vector<std::string> names;
   for (const EntryPoint* entry : calls) {
-    std::string name =
-        entry->name.empty() ? "a virtual function" : concat("`", spelled(entry->name), "`");
+    std::string name = concat("`", spelled(entry->name), "`");
+    if (entry->name.empty())
+      name = entry->is_loose ? "a call through a function pointer" : "a virtual function";
     if (std::ranges::count(names, name) == 0) names.push_back(std::move(name));
   }
   if (names.size() > max_listed) {
@@ -88,11 +97,20 @@ std::string list_calls(std::span<const EntryPoint* const> calls) {
   return list;
 }
 
+std::string declaration_of(const std::string& library) {
+  return concat("; if no result depends on it, call perdure::process_library(\"",
+                library.substr(0, library.find(".so")), "\")");
+}
+
 std::string offence_of(const std::string& coroutine, const StateChange& change) {
   const std::string& library = change.library->name;
-  const std::string declaration =
-      concat("; if no result depends on it, call perdure::process_library(\"",
-             library.substr(0, library.find(".so")), "\")");
+  const std::string declaration = declaration_of(library);
+  if (change.place == StatePlace::too_large) {
+    return concat("`", coroutine, "` has had the shared library ", library,
+                  " work on more of the process's memory than can be compared; call it inside "
+                  "perdure::outside or a step, or hold its object in a perdure::External",
+                  declaration);
+  }
   if (change.place == StatePlace::assigned_variable) {
     return concat("`", coroutine, "` has changed `", spelled(change.variable),
                   "` of the shared library ", library,
@@ -117,6 +135,38 @@ std::string offence_of(const std::string& coroutine, const StateChange& change) 
                 "; make settings before the coroutine starts, and keep work that is over by the "
                 "next yield inside perdure::outside or a step",
                 declaration);
+}
+
+bool is_hdf5(const Library& library) {
+  return library.known != nullptr && library.known->kind == KnownLibrary::Kind::hdf5 &&
+         !library.belongs_to_process;
+}
+
+/// For some clauses, Clang asks its OpenMP runtime for the thread's number where a function starts,
+/// and uses that handle throughout.
+void refuse_openmp_handles(Program& program, Image& image) {
+  std::vector<Address> holders;
+  const std::vector<Frame> frames = program.unwind(image);
+  {
+    MachineCode& code = program.code();
+    const auto lock = code.lock();
+    for (const Frame& frame : frames) {
+      const Function* function = code.function_at(frame.registers.pc - 1);
+      if (function != nullptr &&
+          std::ranges::any_of(function->instructions, [&](const Instruction& instruction) {
+            return instruction.flow == Instruction::Flow::call &&
+                   code.import_called_by(instruction) == "__kmpc_global_thread_num";
+          })) {
+        holders.push_back(frame.registers.pc);
+      }
+    }
+  }
+  for (const Address call : holders) {
+    image.offences.push_back(
+        concat(name_of_call(program, call),
+               " holds the number that OpenMP gave this thread; move its OpenMP directives into a "
+               "function that does not yield and is not inlined"));
+  }
 }
 
 /// Those that allocated its blocks in this process, however it called them.
@@ -207,15 +257,20 @@ LibraryUse::Record& LibraryUse::record() {
 }
 
 void LibraryUse::begin(Program& /*program*/, const BodyBase& /*body*/) {
-  watches_always_ = !assigned_imports().empty();
+  if (LooseEntries entries = find_loose_entries()) record().loose_entries = std::move(entries);
+  watches_always_ =
+      !assigned_imports().empty() || (record_ != nullptr && record_->loose_entries != nullptr);
 }
 
 void LibraryUse::enter_slowly() noexcept {
   if (outer_ != nullptr) static_cast<LibraryUse*>(outer_)->pause_watch();
   if (!watches_always_) return;
   const Unheard unheard;
-  watch_ = std::make_unique<StateWatch>();
+  watch_ = std::make_unique<StateWatch>(record().externals);
   watch_->watch(assigned_imports());
+  if (record_->loose_entries == nullptr) return;
+  for (EntryPoint* entry : *record_->loose_entries)
+    watch_->before_call(*entry, {}, record_->changed_for_good);
 }
 
 void LibraryUse::pause_watch() noexcept {
@@ -251,10 +306,13 @@ void LibraryUse::after_initializer() noexcept {
 
 bool LibraryUse::must_hear_of(const EntryPoint& entry, const CallArguments& arguments) const {
   if (memory_context.heap != nullptr) {
-    return watch_ == nullptr || !watch_->is_ready_for(entry, arguments);
+    return watch_ == nullptr || !watch_->is_ready_for(entry, arguments) ||
+           (is_hdf5(*entry.library) && record_->hdf5.must_hear_of(arguments));
   }
   entry.library->is_called_outside.store(true, std::memory_order_relaxed);
-  return watch_ != nullptr && watch_->is_comparing();
+  // A pause lasts until the next call that passes a stub, and such a coroutine may make none.
+  return watch_ != nullptr && watch_->is_comparing() &&
+         (!watches_always_ || watch_->involves(*entry.library));
 }
 
 void LibraryUse::hear_of(EntryPoint& entry, const CallArguments& arguments) {
@@ -262,7 +320,8 @@ void LibraryUse::hear_of(EntryPoint& entry, const CallArguments& arguments) {
   const Unheard unheard;
   std::vector<const Library*>& called = record().called;
   if (std::ranges::count(called, entry.library) == 0) called.push_back(entry.library);
-  if (watch_ == nullptr) watch_ = std::make_unique<StateWatch>();
+  if (is_hdf5(*entry.library)) record_->hdf5.before_call(entry, arguments);
+  if (watch_ == nullptr) watch_ = std::make_unique<StateWatch>(record_->externals);
   watch_->before_call(entry, arguments, record().changed_for_good);
 }
 
@@ -270,6 +329,18 @@ void LibraryUse::hear_of_free(Address block) {
   if (watch_ == nullptr || !watch_->has_object(block)) return;
   const Unheard unheard;
   watch_->forget_object(block);
+}
+
+void LibraryUse::use_external(const void* object) {
+  LibraryUse* use = running_use();
+  if (use == nullptr) return;
+  const ProcessHeapScope process_heap;
+  use->record().externals.insert(address_of(object));
+}
+
+void LibraryUse::forget_external(const void* object) noexcept {
+  LibraryUse* use = running_use();
+  if (use != nullptr && use->record_ != nullptr) use->record_->externals.erase(address_of(object));
 }
 
 void before_free(Address block) noexcept { running_use()->hear_of_free(block); }
@@ -282,8 +353,21 @@ void LibraryUse::save(Program& program, Image& image, v1::LibraryUse& saved) {
         image.offences.push_back(offence_of(image.name, changed.first));
       }
     }
+    if (const Library* library = record_->hdf5.library();
+        library != nullptr && library->is_loaded && is_hdf5(*library)) {
+      const Unheard unheard;
+      if (const std::string finding = record_->hdf5.finding(image); !finding.empty()) {
+        image.offences.push_back(
+            concat("`", image.name, "` ", finding, declaration_of(library->name)));
+      }
+    }
   }
   if (image.stack.size() == 0) return;
+  if (record_ != nullptr && std::ranges::any_of(record_->called, [](const Library* library) {
+        return library->name.starts_with("libomp.") || library->name.starts_with("libiomp");
+      })) {
+    refuse_openmp_handles(program, image);
+  }
   if (const std::string reason = why_calls_are_missed(); !reason.empty()) {
     image.offences.push_back(concat("this process cannot follow its calls into shared libraries (",
                                     reason,

@@ -50,6 +50,10 @@ class LibraryUse {
 
   void hear_of_free(Address block);
 
+  /// When the running coroutine takes the object of a `perdure::External`, and when that goes.
+  static void use_external(const void* object);
+  static void forget_external(const void* object) noexcept;
+
  private:
   struct Record;
 
@@ -61,7 +65,7 @@ class LibraryUse {
   void* outer_ = nullptr;
   /// From the first call of a library until the next yield.
   std::unique_ptr<StateWatch> watch_;
-  /// The executable assigns variables of libraries, which takes no call.
+  /// The executable can change libraries without a call that passes a stub.
   bool watches_always_ = false;
   bool was_comparing_ = false;
   /// Most coroutines never need one.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/outside/libraries/argument_use.hpp"
 #include "snapshot/arch/memory.hpp"
 
 namespace perdure::detail {
@@ -41,6 +42,8 @@ class SetupJudge {
         std::set<Address> guarded = code_.only_after(test.function, *before);
         // Code that only gives up while the flag is not set needs someone else to have set it.
         if (!sets(test.function, guarded, accesses)) continue;
+        // Another process would set it up with the arguments of a later call.
+        if (depends_on_arguments(code_, test.function, guarded)) continue;
         guarded_.merge(guarded);
         testers_.insert(test.function);
         flags_.insert(byte);
@@ -156,6 +159,26 @@ void remove_harmless(LibraryCode& code, const Module& module, std::span<const Ad
   SetupJudge judge{code, module, entries};
   for (const WordChange& change : changes) judge.find_guards(change);
   std::erase_if(changes, [&](const WordChange& change) { return judge.is_harmless(change); });
+}
+
+bool initializes_from_arguments(LibraryCode& code, Address guard) {
+  const std::vector<VariableAccess> accesses = code.accesses_of(guard);
+  return std::ranges::any_of(accesses, [&](const VariableAccess& test) {
+    if (test.variable != guard || test.size != 1 || !test.reads) return false;
+    if (const auto first_time = decide(test.instruction, 0))
+      return depends_on_arguments(code, test.function, code.only_after(test.function, *first_time));
+    // In unoptimized code, the initializer lies between the next two calls that take the guard.
+    std::set<Address> calls;
+    for (const VariableAccess& use : accesses) {
+      if (use.variable == guard && use.size == 0 && use.instruction > test.instruction)
+        calls.insert(use.instruction);
+    }
+    Range range = code.code_of(test.function);
+    if (calls.size() >= 2) range = {*calls.begin(), *std::next(calls.begin())};
+    std::set<Address> initializer;
+    for (const Instruction& instruction : decode(range)) initializer.insert(instruction.address);
+    return depends_on_arguments(code, test.function, initializer);
+  });
 }
 
 }  // namespace perdure::detail

@@ -1,15 +1,21 @@
 #include "runtime/outside/libraries/process_blocks.hpp"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <set>
 
 #include "runtime/arch/machine.hpp"
 #include "snapshot/arch/memory.hpp"
+#include "snapshot/model/sanitizers.hpp"
+
+// NOLINTNEXTLINE(readability-redundant-declaration): only where files are compiled together.
+extern "C" [[gnu::weak]] std::size_t __sanitizer_get_allocated_size(const volatile void* block);
 
 namespace perdure::detail {
 namespace {
@@ -20,6 +26,8 @@ constexpr std::uint64_t previous_is_used = 1;
 constexpr std::uint64_t is_own_mapping = 2;
 constexpr std::uint64_t size_flags = 7;
 constexpr std::uint64_t least_chunk_bytes = 32;
+
+constexpr std::uint64_t max_header_bytes = 64;
 
 std::uint64_t word_if_mapped(Address address) {
   std::uint64_t word = 0;
@@ -48,6 +56,16 @@ bool may_be_block(std::uint64_t word) {
 }
 
 Range block_at(Address address) {
+  if (sanitized()) {
+    if (__sanitizer_get_ownership(pointer_to(address)) == 0) return {};
+    const std::size_t size = __sanitizer_get_allocated_size(pointer_to(address));
+    return {address, address + align_up(size, sizeof address)};
+  }
+  if (marks_all_blocks) {
+    if (block_marks.at(address) == BlockMark::none) return {};
+    return {address,
+            address + align_down(::malloc_usable_size(pointer_to(address)), sizeof address)};
+  }
   const std::uint64_t header = word_if_mapped(address - sizeof header);
   const std::uint64_t size = header & ~size_flags;
   if (size < least_chunk_bytes || size % block_alignment != 0) return {};
@@ -70,12 +88,40 @@ void find_block_pointers(std::span<const std::byte> bytes, std::vector<Address>&
 }
 
 Range block_around(Address address) {
-  constexpr std::uint64_t max_header_bytes = 64;
   for (Address at = align_down(address, block_alignment); address - at <= max_header_bytes;
        at -= block_alignment) {
     if (const Range block = block_at(at); block.contains(address)) return block;
   }
   return {};
+}
+
+Address library_block_near(Address address, BlockMark least) {
+  if (address < max_header_bytes) return 0;
+  for (Address at = align_down(address, block_alignment); address - at <= max_header_bytes;
+       at -= block_alignment) {
+    const BlockMark mark = block_marks.at(at);
+    if (mark != BlockMark::none) return mark >= least ? at : 0;
+  }
+  return 0;
+}
+
+bool leads_to_block(std::vector<Address> roots, Address block) {
+  constexpr std::size_t max_blocks = 4096;
+  constexpr std::uint64_t start_bytes = 4096;
+  std::set<Address> seen;
+  std::vector<std::uint64_t> words;
+  for (std::size_t i = 0; i < roots.size() && seen.size() < max_blocks; ++i) {
+    if (!seen.insert(roots[i]).second) continue;
+    const Range found = block_around(roots[i]);
+    if (found.begin == block) return true;
+    words.resize(std::min(found.size(), start_bytes) / sizeof(Address));
+    if (words.empty() || !read_if_mapped(found.begin, std::as_writable_bytes(std::span{words})))
+      continue;
+    std::ranges::copy_if(words, std::back_inserter(roots), [](std::uint64_t word) {
+      return word % sizeof word == 0 && may_be_block(align_down(word, block_alignment));
+    });
+  }
+  return false;
 }
 
 Address HeldBlocks::find(Address address) const {

@@ -22,10 +22,21 @@ struct VariablesCopy {
 
 namespace {
 
-// State that is far from every variable is seldom the only part to change.
-constexpr std::size_t max_copied_blocks = 256;
-constexpr std::uint64_t max_block_bytes = std::uint64_t{64} * 1024;
-constexpr std::uint64_t max_total_block_bytes = std::uint64_t{1024} * 1024;
+// The blocks that a library took are followed in full. A word that leads to any other is likely to
+// be left over, or to lead to the executable's data, so only the start of a few is compared.
+constexpr std::size_t max_unmarked_blocks = 256;
+constexpr std::uint64_t max_piece_bytes = std::uint64_t{64} * 1024;
+constexpr std::uint64_t max_copied_bytes = std::uint64_t{1024} * 1024;
+constexpr std::uint64_t max_compared_bytes = std::uint64_t{512} * 1024 * 1024;
+/// What the reading of one block costs, beyond its bytes.
+constexpr std::uint64_t block_overhead_bytes = 1024;
+
+std::vector<std::byte> hash_of(std::span<const std::byte> bytes) {
+  const std::uint64_t hash =
+      std::hash<std::string_view>{}({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  const auto hash_bytes = std::as_bytes(std::span{&hash, 1});
+  return {hash_bytes.begin(), hash_bytes.end()};
+}
 
 template <std::size_t size>
 std::size_t cache_slot(Address address) {
@@ -59,16 +70,24 @@ bool is_logger(const Library& library) {
 bool may_leave_state(const EntryPoint& entry, const Library& library) {
   if (library.belongs_to_process) return false;
   const KnownLibrary* known = entry.library->known;
-  return known == nullptr ? library.known == nullptr : known->is_setter(entry.name);
+  if (known != nullptr) return known->is_setter(entry.name);
+  return library.known == nullptr || library.known->needs_direct_call();
 }
 
-/// Where the process's object that `argument` points into is, or 0.
-Address object_at(Address argument, const HeldBlocks& held) {
-  return process_libraries().executable().variables.contains(argument) ? argument
-                                                                       : held.find(argument);
+/// Where the block that `argument` may point into starts, if a library took it for the process.
+Address made_object_at(const Library& library, Address argument) {
+  if (library.known != nullptr && library.known->kind == KnownLibrary::Kind::pool) return 0;
+  return library_block_near(argument, BlockMark::library_for_process);
 }
 
 }  // namespace
+
+/// Where the object that `argument` points into is, if it is near a variable. Otherwise 0.
+Address StateWatch::held_object_at(Address argument, const HeldBlocks& held) const {
+  if (objects_.size() >= max_unmarked_blocks) return 0;
+  return process_libraries().executable().variables.contains(argument) ? argument
+                                                                       : held.find(argument);
+}
 
 bool StateWatch::is_ready_for(const EntryPoint& entry, const CallArguments& arguments) const {
   const Screened& screened = screened_[cache_slot<32>(address_of(&entry))];
@@ -78,9 +97,20 @@ bool StateWatch::is_ready_for(const EntryPoint& entry, const CallArguments& argu
     if ((screened.arguments >> n & 1) == 0 || !may_be_block(align_down(argument, 16))) continue;
     if (screened_objects_[cache_slot<16>(argument)] == argument) continue;
     if (entry.library->module.variables.contains(argument)) return false;
-    if (screened.held == nullptr || object_at(argument, *screened.held) != 0) return false;
+    if (screened.held == nullptr || held_object_at(argument, *screened.held) != 0 ||
+        made_object_at(*entry.library, argument) != 0) {
+      return false;
+    }
   }
   return true;
+}
+
+bool StateWatch::involves(const Library& library) const {
+  return std::ranges::any_of(library.closure, [&](const Library* each) {
+    return std::ranges::count(libraries_, each) != 0 ||
+           std::ranges::count(calls_, each, &EntryPoint::library) != 0 ||
+           std::ranges::count(assigned_, each, &ImportedVariable::library) != 0;
+  });
 }
 
 void StateWatch::before_call(EntryPoint& entry, const CallArguments& arguments,
@@ -105,7 +135,6 @@ void StateWatch::before_call(EntryPoint& entry, const CallArguments& arguments,
 
   if (ignored.contains(&library) || (is_logger(library) && !may_leave_state(entry, library)))
     return;
-  if (objects_.size() >= max_copied_blocks) return;
   if (entry.arguments < 0) entry.arguments = static_cast<int>(arguments_read_by(entry.address));
   screened.arguments = static_cast<unsigned>(entry.arguments);
   for (std::size_t n = 0; n < arguments.size(); ++n) {
@@ -116,13 +145,27 @@ void StateWatch::before_call(EntryPoint& entry, const CallArguments& arguments,
     if (library.module.memory.contains(argument)) continue;
     if (process_libraries().executable().code_and_constants().contains(argument)) continue;
     screened.held = held_for(library);
-    Address object = object_at(argument, *screened.held);
-    if (object != 0 && !process_libraries().executable().variables.contains(object) &&
-        !objects_.contains(object)) {
-      object = block_around(object).begin;
-    }
-    if (object != 0 && objects_.emplace(object, &library).second) copy_object(library, object);
+    watch_argument(library, argument, *screened.held);
   }
+}
+
+void StateWatch::watch_argument(Library& library, Address argument, const HeldBlocks& held) {
+  Address object = held_object_at(argument, held);
+  if (object == 0) {
+    object = made_object_at(library, argument);
+    if (object == 0 || objects_.contains(object) || external_blocks_.contains(object) ||
+        !block_at(object).contains(argument)) {
+      return;
+    }
+    if (leads_to_block({externals_.begin(), externals_.end()}, object)) {
+      external_blocks_.insert(object);
+      return;
+    }
+  } else if (!process_libraries().executable().variables.contains(object) &&
+             !objects_.contains(object)) {
+    object = block_around(object).begin;
+  }
+  if (object != 0 && objects_.emplace(object, &library).second) copy_object(library, object);
 }
 
 // Only a call from outside a coroutine can have made a new object for the process.
@@ -132,7 +175,9 @@ const HeldBlocks* StateWatch::held_for(Library& library) {
     Program& program = this_program();
     const std::vector<Range>& variables = program.symbols().small_variables();
     const std::lock_guard lock{library.mutex};
-    if (library.is_called_outside.exchange(false) || library.held == nullptr) {
+    const std::uint64_t generation = library.outside_generation();
+    if (std::exchange(library.held_generation, generation) != generation ||
+        library.held == nullptr) {
       library.held = std::make_shared<HeldBlocks>(find_held_blocks(program, variables));
     }
     held = library.held;
@@ -227,29 +272,53 @@ void StateWatch::copy_blocks(StatePlace place, Library& library, std::vector<Add
   const Module& executable = process_libraries().executable();
   // NOLINTNEXTLINE(modernize-loop-convert): the loop adds pointers.
   for (std::size_t i = 0; i < pointers.size(); ++i) {
-    if (copied_blocks_.size() >= max_copied_blocks || block_bytes_ >= max_total_block_bytes) return;
-    const Address begin = pointers[i];
-    if (executable.memory.contains(begin) || library.module.memory.contains(begin) ||
-        !copied_blocks_.insert(begin).second) {
-      continue;
+    const Address pointer = pointers[i];
+    if (executable.memory.contains(pointer) || library.module.memory.contains(pointer)) continue;
+    const Address marked = library_block_near(pointer, BlockMark::library_for_coroutine);
+    if (marked != 0 && marked == pointer && copied_blocks_.contains(marked)) continue;
+    Range block = marked == 0 ? Range{} : block_at(marked);
+    if (!block.contains(pointer)) {
+      if (unmarked_count_ >= max_unmarked_blocks || copied_blocks_.contains(pointer)) continue;
+      ++unmarked_count_;
+      block = {pointer, pointer + std::min(block_at(pointer).size(), max_piece_bytes)};
     }
-    std::vector<std::byte> bytes(std::min(block_at(begin).size(), max_block_bytes));
-    if (bytes.empty() || !read_if_mapped(begin, bytes)) continue;
-    block_bytes_ += bytes.size();
-    find_block_pointers(bytes, pointers);
-    const Range memory{begin, begin + bytes.size()};
-    areas_.push_back({place,
-                      &library,
-                      memory,
-                      std::make_shared<const std::vector<std::byte>>(std::move(bytes)),
-                      {},
-                      true});
+    if (!copied_blocks_.insert(block.begin).second) continue;
+    block_bytes_ += block.size() + block_overhead_bytes;
+    if (block_bytes_ > max_compared_bytes) {
+      changes_.push_back({StatePlace::too_large, &library, {}, {}, {{.after = 1}}});
+      return;
+    }
+    copy_block(place, library, block, pointers);
   }
+}
+
+void StateWatch::copy_block(StatePlace place, Library& library, Range block,
+                            std::vector<Address>& pointers) {
+  for (Address at = block.begin; at < block.end; at += max_piece_bytes) {
+    const Range piece{at, std::min(block.end, at + max_piece_bytes)};
+    std::vector<std::byte> bytes(piece.size());
+    if (!read_if_mapped(at, bytes)) return;
+    find_block_pointers(bytes, pointers);
+    const bool is_hashed = block_bytes_ > max_copied_bytes;
+    auto copy = std::make_shared<const std::vector<std::byte>>(is_hashed ? hash_of(bytes)
+                                                                         : std::move(bytes));
+    areas_.push_back({place, &library, piece, std::move(copy), {}, true, 0, is_hashed});
+  }
+}
+
+void StateWatch::compare_hash(const Area& area) {
+  std::vector<std::byte> bytes(area.memory.size());
+  read_if_mapped(area.memory.begin, bytes);
+  const WordChange word{area.memory.begin, load_word(address_of(area.copy->data())),
+                        load_word(address_of(hash_of(bytes).data()))};
+  if (word.before != word.after)
+    changes_.push_back({area.place, area.library, {}, {}, {word}, area.object});
 }
 
 void StateWatch::compare(const Area& area) {
   const Library& library = *area.library;
   if (!library.is_loaded) return;
+  if (area.is_hashed) return compare_hash(area);
   const Range words = whole_words(area.memory);
   const std::vector<std::byte>& before = *area.copy;
   std::vector<std::byte> after;
@@ -292,6 +361,7 @@ void StateWatch::pause() {
   for (const Area& area : areas_) compare(area);
   areas_.clear();
   copied_blocks_.clear();
+  unmarked_count_ = 0;
   block_bytes_ = 0;
   screened_ = {};
   screened_objects_ = {};
@@ -310,7 +380,7 @@ void StateWatch::remove_others(StateChange& change) const {
   if (library.code == nullptr) library.code = std::make_shared<LibraryCode>(library);
   std::erase_if(change.calls, [&](const EntryPoint* entry) {
     return !is_given_variables_ && entry->library == &library &&
-           !library.code->may_write(entry->address);
+           !library.code->may_write(entry->address, true);
   });
   if (change.calls.empty()) change.words.clear();
   if (change.place != StatePlace::variables) return;
@@ -320,8 +390,22 @@ void StateWatch::remove_others(StateChange& change) const {
   remove_harmless(*library.code, library.module, entries, change.words);
 }
 
+void StateWatch::check_initializer(Address gate) {
+  for (Library* library : libraries_) {
+    if (library->known != nullptr || !library->is_loaded ||
+        !library->module.variables.contains(gate))
+      continue;
+    const std::lock_guard lock{library->mutex};
+    if (library->code == nullptr) library->code = std::make_shared<LibraryCode>(*library);
+    if (initializes_from_arguments(*library->code, align_down(gate, sizeof gate)))
+      changes_.push_back(
+          {StatePlace::first_arguments, library, {}, {}, {{.address = gate, .after = 1}}});
+  }
+}
+
 std::vector<StateChange> StateWatch::finish() {
   pause();
+  for (const Range gate : ignored_) check_initializer(gate.begin);
   for (StateChange& change : changes_) {
     if (!change.library->is_loaded) change.words.clear();
     if (change.words.empty() || change.place == StatePlace::c_library) continue;

@@ -23,10 +23,15 @@ enum class StatePlace : std::uint8_t {
   thread_variables,
   /// The blocks that its variables lead to.
   blocks,
-  /// An object that a variable of the executable leads to, and that the library was given.
+  /// An object that the process made or a variable of the executable leads to, and that the library
+  /// was given.
   object,
   /// The C library's random numbers.
   c_library,
+  /// A static that was initialized from the arguments of a call.
+  first_arguments,
+  /// More memory than can be compared.
+  too_large,
 };
 
 struct StateChange {
@@ -45,6 +50,9 @@ struct StateChange {
 /// yield, by comparing that state with a copy.
 class StateWatch {
  public:
+  /// `externals` are the objects of the coroutine's `perdure::External`s, which are saved.
+  explicit StateWatch(const std::set<Address>& externals) : externals_(externals) {}
+
   /// Whether `before_call` has nothing to do. It is fast, and calls no library.
   [[nodiscard]] bool is_ready_for(const EntryPoint& entry, const CallArguments& arguments) const;
   /// Leaves out the libraries in `ignored`.
@@ -52,6 +60,7 @@ class StateWatch {
                    const std::set<const Library*>& ignored);
   void watch(std::span<const ImportedVariable> variables);
 
+  /// For the word that lets one caller into an initializer.
   void ignore(Range memory) { ignored_.push_back(memory); }
 
   [[nodiscard]] bool has_object(Address block) const { return objects_.contains(block); }
@@ -60,6 +69,8 @@ class StateWatch {
 
   /// Whether it has copies to compare with.
   [[nodiscard]] bool is_comparing() const { return is_comparing_; }
+  /// Whether a call of `library` may change what it compares. This calls no library either.
+  [[nodiscard]] bool involves(const Library& library) const;
   /// Keeps the changes so far, and ignores any more until `go_on` or the next call.
   void pause();
   void go_on();
@@ -76,6 +87,8 @@ class StateWatch {
     std::string_view variable;
     bool is_block = false;
     Address object = 0;
+    /// `copy` is only a hash of the memory.
+    bool is_hashed = false;
   };
   struct Screened {
     const EntryPoint* entry = nullptr;
@@ -86,23 +99,32 @@ class StateWatch {
   void copy_library(Library& library);
   void copy_area(StatePlace place, Library& library, Range memory);
   void copy_blocks(StatePlace place, Library& library, std::vector<Address> pointers);
+  void copy_block(StatePlace place, Library& library, Range block, std::vector<Address>& pointers);
+  void watch_argument(Library& library, Address argument, const HeldBlocks& held);
+  [[nodiscard]] Address held_object_at(Address argument, const HeldBlocks& held) const;
   void copy_object(Library& library, Address address);
   const HeldBlocks* held_for(Library& library);
+  void check_initializer(Address gate);
+  void compare_hash(const Area& area);
   void compare(const Area& area);
   void remove_others(StateChange& change) const;
 
+  const std::set<Address>& externals_;
   std::vector<const EntryPoint*> calls_;
   /// One of them has had the address of a variable of its library as an argument.
   bool is_given_variables_ = false;
   std::vector<Library*> libraries_;
   std::vector<Range> ignored_;
   std::map<Address, Library*> objects_;
+  /// The blocks that `externals_` were found to lead to.
+  std::set<Address> external_blocks_;
   std::map<Library*, std::shared_ptr<const HeldBlocks>> held_;
   std::span<const ImportedVariable> assigned_;
 
   bool is_comparing_ = false;
   std::vector<Area> areas_;
   std::set<Address> copied_blocks_;
+  std::size_t unmarked_count_ = 0;
   std::uint64_t block_bytes_ = 0;
   /// Two small caches, by a hash of the address.
   std::array<Screened, 32> screened_{};

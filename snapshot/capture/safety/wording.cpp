@@ -2,7 +2,9 @@
 
 #include <dlfcn.h>
 
+#include <cstdio>
 #include <filesystem>
+#include <utility>
 
 #include "schema/base/text.hpp"
 #include "snapshot/program/elf/symbols.hpp"
@@ -52,6 +54,10 @@ std::string name_of_call(Program& program, Address return_address) {
   if (!place.function.empty()) return name_of(place);
   if (const Symbol* symbol = program.symbols().at(return_address - 1))
     return readable_name(*symbol);
+  if (const auto module = program.module_at(return_address);
+      module && !program.executable().memory.contains(return_address)) {
+    return name_of({Kind::shared_library, module->path});
+  }
   return concat("the function at ", Hex{return_address});
 }
 
@@ -117,10 +123,17 @@ std::string thread_variable_offence(const std::string& subject, std::string_view
       remedy_for(Kind::thread_storage));
 }
 
-std::string resource_offence(const std::string& subject, HazardObserver::Resource kind) {
+std::string resource_offence(const std::string& subject, HazardObserver::Resource kind,
+                             std::uint64_t handle) {
   using Resource = HazardObserver::Resource;
   if (kind == Resource::lock)
     return with_remedy(subject + " holds a lock", "release it before the yield");
+  for (const auto& [stream, name] : {std::pair{stdin, "`stdin`"}, std::pair{stdout, "`stdout`"},
+                                     std::pair{stderr, "`stderr`"}}) {
+    if (kind != Resource::file || handle != address_of(stream)) continue;
+    return with_remedy(concat(subject, " holds ", name, ", whose address differs in each process"),
+                       concat("name ", name, " at each use"));
+  }
   if (kind == Resource::file) return with_remedy(subject + " holds an open file", file_remedy);
   return with_remedy(subject + " holds a thread", "join or detach it before the yield");
 }

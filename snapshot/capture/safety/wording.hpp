@@ -37,7 +37,9 @@ std::string pointer_offence(const std::string& subject, const ForeignMemory& tar
 std::string untrappable_offence(const std::string& cause);
 /// `subject` is optimized out, and may point to `variable`.
 std::string thread_variable_offence(const std::string& subject, std::string_view variable);
-std::string resource_offence(const std::string& subject, HazardObserver::Resource kind);
+/// For a file, `handle` is its `FILE*` if that is known.
+std::string resource_offence(const std::string& subject, HazardObserver::Resource kind,
+                             std::uint64_t handle = 0);
 std::string descriptor_offence(const std::string& subject, int descriptor);
 std::string nested_coroutine_offence(const std::string& subject);
 /// `caller` is the return address of the call into the library, or 0 if that is not known.

@@ -201,5 +201,14 @@ PROGRAM(c_processor_time, outside_state) {
   return text(std::clock() >= start);
 }
 
+PROGRAM(c_named_output, outside_state) {
+  FILE* volatile out = stdout;
+  for (int round = 0; round < rounds; ++round) {
+    std::fprintf(out, "round %d\n", round);
+    yield();
+  }
+  return "";
+}
+
 }  // namespace
 }  // namespace suite

@@ -93,5 +93,25 @@ PROGRAM(mpfr_default_precision, outside_state) {
   return errors;
 }
 
+PROGRAM(mpfr_constant_for_each_round, hazard_free) {
+  double total = 0;
+  for (int round = 1; round <= rounds; ++round) {
+    mpfr_t pi;
+    mpfr_init2(pi, 100L * round);
+    mpfr_const_pi(pi, MPFR_RNDN);
+    mpfr_log(pi, pi, MPFR_RNDN);
+    total += mpfr_get_d(pi, MPFR_RNDN);
+    mpfr_clear(pi);
+    yield();
+  }
+  return text(total);
+}
+
+PROGRAM(mpfr_default_rounding, outside_state) {
+  mpfr_set_default_rounding_mode(MPFR_RNDU);
+  yield();
+  return text(mpfr_get_default_rounding_mode());
+}
+
 }  // namespace
 }  // namespace suite

@@ -93,5 +93,15 @@ PROGRAM(fftw_plan_for_each_round, hazard_free) {
   return text(signal[1]);
 }
 
+PROGRAM(fftw_time_limit, outside_state) {
+  fftw_set_timelimit(0);
+  yield();
+  Signal signal(32, 1);
+  fftw_plan plan = plan_in_place(signal);
+  fftw_execute(plan);
+  fftw_destroy_plan(plan);
+  return text(signal[0]);
+}
+
 }  // namespace
 }  // namespace suite

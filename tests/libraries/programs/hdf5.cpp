@@ -54,5 +54,49 @@ PROGRAM(hdf5_file_for_each_round, hazard_free) {
   return text(written);
 }
 
+hid_t shared_file = -1;
+
+void create_shared_file() {
+  shared_file = H5Fcreate("shared.h5", H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT);
+}
+
+hid_t shared_space = -1;
+
+void create_shared_space() {
+  const hsize_t size = 4;
+  shared_space = H5Screate_simple(1, &size, nullptr);
+}
+
+PROGRAM(hdf5_file_of_main, outside_state, create_shared_file) {
+  write_frame(shared_file, 0);
+  yield();
+  return text(H5Lexists(shared_file, "frame0", H5P_DEFAULT));
+}
+
+PROGRAM(hdf5_dataspace_of_main, outside_state, create_shared_space) {
+  H5Sselect_none(shared_space);
+  yield();
+  return text(H5Sget_select_npoints(shared_space));
+}
+
+PROGRAM(hdf5_error_handler, outside_state) {
+  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+  yield();
+  H5E_auto2_t handler = nullptr;
+  void* data = nullptr;
+  H5Eget_auto2(H5E_DEFAULT, &handler, &data);
+  return text(handler == nullptr);
+}
+
+PROGRAM(hdf5_quiet_probe, hazard_free) {
+  int missing = 0;
+  for (int round = 0; round < rounds; ++round) {
+    H5E_BEGIN_TRY { missing += H5Fopen("absent.h5", H5F_ACC_RDONLY, H5P_DEFAULT) < 0 ? 1 : 0; }
+    H5E_END_TRY;
+    yield();
+  }
+  return text(missing);
+}
+
 }  // namespace
 }  // namespace suite
