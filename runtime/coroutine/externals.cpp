@@ -7,6 +7,7 @@
 #include <shared_mutex>
 
 #include "runtime/coroutine/fiber.hpp"
+#include "runtime/outside/libraries/library_use.hpp"
 #include "schema/base/text.hpp"
 
 namespace perdure::detail {
@@ -80,6 +81,7 @@ void* find_external(ExternalKey key) {
     fail(Errc::invalid_state,
          "this External has no object: it was moved from, or its coroutine is gone");
   }
+  LibraryUse::use_external(found->second.object.get());
   return found->second.object.get();
 }
 
@@ -89,6 +91,7 @@ void remove_external(ExternalKey key) noexcept {
   std::unique_lock lock{registry().mutex};
   const auto removed = registry().entries.extract(key);
   lock.unlock();
+  if (removed) LibraryUse::forget_external(removed.mapped().object.get());
 }
 
 std::vector<SavedExternal> save_externals(std::uint64_t owner_cookie) {

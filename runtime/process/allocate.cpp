@@ -9,6 +9,7 @@
 #include "runtime/memory/context.hpp"
 #include "runtime/memory/escaped.hpp"
 #include "runtime/memory/step_blocks.hpp"
+#include "runtime/outside/libraries/block_marks.hpp"
 
 namespace perdure::detail {
 
@@ -52,9 +53,10 @@ namespace {
     if ((allocations_observed() && step_owner.cookie != 0) || block_watch != nullptr) [[unlikely]] {
       return allocate_for_step(size, alignment, site);
     }
-    if (alignment <= default_alignment) return std::malloc(size);
+    if (alignment <= default_alignment)
+      return mark_new_block(std::malloc(markable_size(size)), site);
     void* block = nullptr;
-    return ::posix_memalign(&block, alignment, size) == 0 ? block : nullptr;
+    return ::posix_memalign(&block, alignment, size) == 0 ? mark_new_block(block, site) : nullptr;
   }
   if (allocations_observed()) [[unlikely]] {
     return pointer_to(allocate_observed(*heap, size, alignment, site, limit));

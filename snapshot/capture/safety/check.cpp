@@ -158,7 +158,7 @@ void SafetyCheck::resource(std::uint64_t handle, Resource kind, const Sighting& 
   }
   if (++offence_counts_[where.local] > max_offences_per_variable)
     return findings_.account_for(handle);
-  findings_.add_offence(resource_offence(subject_of(where.origin()), kind), handle);
+  findings_.add_offence(resource_offence(subject_of(where.origin()), kind, handle), handle);
 }
 
 void SafetyCheck::root_typed(const Type* type) {
