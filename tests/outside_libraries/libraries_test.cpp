@@ -116,7 +116,6 @@ TEST_CASE("state that a coroutine leaves in a library refuses its first save", "
       {"needed_library", "libsample_base.so, in `sample_set_scale`"},
       {"assigned", "`sample_offset` of the shared library libsample.so"},
       {"random", "libsample.so, in `sample_random`"},
-      {"c_random", "libsample.so call `rand`"},
       {"lazy_block", "libsample.so, in `sample_next_id`"},
       {"changed_static", "libsample.so, in `sample_next_ticket`"},
       {"global_solver", "an object that a global leads to, in `sample_advance`"},

@@ -140,8 +140,6 @@ long sample_random() {
   return seed = seed * 48271 % 2147483647;
 }
 
-long sample_roll() { return std::rand() % 6; }
-
 long sample_next_id() {
   if (last_id == nullptr) last_id = static_cast<long*>(std::calloc(1, sizeof(long)));
   return ++*last_id;

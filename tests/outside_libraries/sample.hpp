@@ -46,7 +46,6 @@ long sample_read(int handle);
 void sample_start();
 long sample_started();
 long sample_random();
-long sample_roll();
 long sample_next_id();
 long sample_next_ticket();
 long sample_with_offset(long value);

@@ -225,7 +225,6 @@ std::map<std::string_view, Body> all_cases() {
        around_yields<[] { sample_set_scale(5); }, [] { return sample_scale(2); }>},
       {"assigned", around_yields<[] { sample_offset = 5; }, [] { return sample_with_offset(2); }>},
       {"random", rounds<[](int) { return sample_random() % 100; }>},
-      {"c_random", rounds<[](int) { return sample_roll(); }>},
       {"lazy_block", rounds<[](int) { return sample_next_id(); }>},
       {"changed_static", rounds<[](int) { return sample_next_ticket(); }>},
       {"global_solver", rounds<[](int) { return sample_advance(global_solver); }>},

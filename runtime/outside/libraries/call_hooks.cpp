@@ -44,7 +44,6 @@ class Stubs {
     entry.library = &library;
     entry.address = function;
     entry.name = name;
-    entry.is_shared_generator = !library.module.memory.contains(function);
     stub = unused_.begin;
     unused_.begin += sizeof(StubRecord);
     new (pointer_to(stub + stub_distance))
@@ -117,7 +116,6 @@ class CallHooks {
   void hook_stub_slot(const DynamicSection& section, const Elf64_Rela& relocation);
   void hook_pointer(const DynamicSection& section, const Elf64_Rela& relocation);
   void hook_library(Library& library);
-  void hook_generators(Library& library);
   void hook_virtual_tables(const Module& module);
   bool is_taken_by_a_library(const Library& owner, Address function);
   bool is_only_called(Address slot);
@@ -312,29 +310,7 @@ bool CallHooks::is_only_called(Address slot) {
 void CallHooks::hook_library(Library& library) {
   hook_wrappers(library);
   if (library.known != nullptr) return;
-  hook_generators(library);
   hook_virtual_tables(library.module);
-}
-
-// The linker's wrappers see only the executable's calls of these.
-void CallHooks::hook_generators(Library& library) {
-  constexpr std::array<std::string_view, 8> generators{"rand",    "srand",   "random",  "srandom",
-                                                       "drand48", "lrand48", "mrand48", "srand48"};
-  const DynamicSection section{library.module};
-  WritableConstants constants{library.module};
-  for (const auto relocations : {section.stub_relocations(), section.data_relocations()}) {
-    for (const Elf64_Rela& relocation : relocations) {
-      const auto type = ELF64_R_TYPE(relocation.r_info);
-      if ((type != stub_relocation && type != data_relocation) ||
-          section.symbol_of(relocation).st_shndx != SHN_UNDEF) {
-        continue;
-      }
-      const char* name = section.name_of(relocation);
-      if (std::ranges::count(generators, name) == 0) continue;
-      hook(constants, library.module.bias + relocation.r_offset, library,
-           address_of(loader.find(RTLD_DEFAULT, name)), name);
-    }
-  }
 }
 
 // In a virtual table, the functions follow a pointer to the class's `type_info`.

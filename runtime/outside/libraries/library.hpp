@@ -60,8 +60,6 @@ struct EntryPoint {
   Address address = 0;
   /// As the linker knows it. Empty for a virtual function.
   std::string name;
-  /// It is no function of the library, but the C library's generator, as the library calls it.
-  bool is_shared_generator = false;
   /// Its calls pass through no stub, so any stretch of a coroutine may have made one.
   bool is_loose = false;
   /// Bit n says that it reads argument n. Negative until that is worked out.

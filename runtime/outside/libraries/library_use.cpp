@@ -117,11 +117,6 @@ std::string offence_of(const std::string& coroutine, const StateChange& change) 
                   "; set it before the coroutine starts, or put it back before the yield",
                   declaration);
   }
-  if (change.place == StatePlace::c_library) {
-    return concat("`", coroutine, "` has had the shared library ", library, " call ",
-                  list_calls(change.calls),
-                  ", whose state is the process's; link the library statically", declaration);
-  }
   if (change.place == StatePlace::object) {
     return concat("`", coroutine, "` has had the shared library ", library,
                   " change an object that a global leads to, in ", list_calls(change.calls),

@@ -119,10 +119,6 @@ void StateWatch::before_call(EntryPoint& entry, const CallArguments& arguments,
   Library& library = *entry.library;
   Screened& screened = screened_[cache_slot<32>(address_of(&entry))] = {&entry};
   if (library.belongs_to_process) return;
-  if (entry.is_shared_generator) {
-    changes_.push_back({StatePlace::c_library, &library, {&entry}, {}, {{.after = 1}}});
-    return;
-  }
   if (std::ranges::count(calls_, &entry) == 0) calls_.push_back(&entry);
   for (Library* each : library.closure) {
     if (ignored.contains(each) || !may_leave_state(entry, *each) ||
@@ -408,7 +404,7 @@ std::vector<StateChange> StateWatch::finish() {
   for (const Range gate : ignored_) check_initializer(gate.begin);
   for (StateChange& change : changes_) {
     if (!change.library->is_loaded) change.words.clear();
-    if (change.words.empty() || change.place == StatePlace::c_library) continue;
+    if (change.words.empty()) continue;
     std::ranges::copy_if(calls_, std::back_inserter(change.calls), [&](const EntryPoint* entry) {
       return change.place == StatePlace::object
                  ? entry->library == change.library

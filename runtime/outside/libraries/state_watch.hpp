@@ -26,8 +26,6 @@ enum class StatePlace : std::uint8_t {
   /// An object that the process made or a variable of the executable leads to, and that the library
   /// was given.
   object,
-  /// The C library's random numbers.
-  c_library,
   /// A static that was initialized from the arguments of a call.
   first_arguments,
   /// More memory than can be compared.
