@@ -17,6 +17,11 @@ class Footprint {
   /// `root` is the body's memory.
   void begin(Program& program, const BodyBase& body, Range root, Heap& heap);
 
+  /// Called on the process heap, with the coroutine's copy of a value that it has been sent.
+  void receive(Program& program, Range value, const Heap& heap) {
+    variables_.receive(program, value, heap);
+  }
+
   /// Called on the caller's stack, before and after each stretch that the coroutine runs.
   void enter() noexcept {
     variables_.enter();

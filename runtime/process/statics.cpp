@@ -23,6 +23,7 @@
 #include "runtime/outside/variables/variable_use.hpp"
 #include "snapshot/capture/safety/carried.hpp"
 #include "snapshot/model/sanitizers.hpp"
+#include "snapshot/program/code/exception_table.hpp"
 #include "snapshot/program/elf/early_layout.hpp"
 
 namespace perdure::detail {
@@ -227,6 +228,16 @@ class Gate {
 /// Compiled code reads a guard's first byte. Its second half is free for the gate.
 Gate gate_of(__cxxabiv1::__guard* guard) { return {reinterpret_cast<int*>(guard)[1], guard}; }
 
+/// `std::call_once` passes a proxy, and leaves the real function in a thread-local variable. If it
+/// was given a plain function, then that one only calls the first word of its closure.
+Address function_behind(void (*initializer)()) {
+  if (initializer != std::__once_proxy) return address_of(initializer);
+  const Address callable = peek_word(address_of(std::__once_callable));
+  const auto table =
+      early_layout().memory.contains(callable) ? exception_table_at(callable) : std::nullopt;
+  return table && table->code.begin == callable ? callable : address_of(std::__once_call);
+}
+
 void release_guard(__cxxabiv1::__guard* guard) {
   const Gate gate = gate_of(guard);
   gate.tell_tsan(__tsan_release);
@@ -292,9 +303,8 @@ extern "C" void __cxa_guard_abort(__guard* guard) noexcept { gate_of(guard).leav
 extern "C" int pthread_once(pthread_once_t* once, void (*initializer)()) {
   const Gate gate{*once, once};
   if (!gate.enter()) return 0;
-  // `std::call_once` passes a proxy, and leaves the real function in a thread-local variable.
-  const auto function = initializer == std::__once_proxy ? std::__once_call : initializer;
-  begun.add({Kind::once, address_of(once), address_of(function), coroutine_stack()});
+  begun.add({Kind::once, address_of(once), perdure::detail::function_behind(initializer),
+             coroutine_stack()});
   try {
     initializer();
   } catch (...) {

@@ -3,16 +3,12 @@
 // The variables that are the process's own: by the program's word, or because they are the
 // runtime's or a library's bookkeeping.
 
-#include <cstdint>
 #include <string_view>
 #include <vector>
 
 #include "snapshot/model/address.hpp"
 
 namespace perdure::detail {
-
-/// Rises with each new declaration.
-std::uint64_t declaration_count();
 
 /// The parts of `bytes` that are not the process's own. `name` is that of their variable.
 std::vector<Range> without_exempt(Range bytes, std::string_view name);

@@ -1,13 +1,16 @@
 #include "runtime/outside/variables/owned_memory.hpp"
 
+#include <malloc.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <cerrno>
 #include <cstddef>
+#include <cstdlib>
 #include <memory>
 #include <utility>
 
@@ -47,6 +50,19 @@ std::byte* scratch_of_this_thread() {
 }
 
 }  // namespace
+
+// glibc's blocks end one word into the next multiple of 16 bytes, and no other allocator's do.
+bool has_readable_malloc() {
+  if (sanitized()) return true;
+  // It has no guard, since that would begin another walk.
+  static constinit std::atomic<std::size_t> usable_bytes = 0;
+  if (usable_bytes == 0) {
+    void* block = std::malloc(2 * default_alignment - 2);
+    usable_bytes = ::malloc_usable_size(block);
+    std::free(block);
+  }
+  return usable_bytes % default_alignment == one_word;
+}
 
 OwnedMemory::~OwnedMemory() {
   if (scratch_ != nullptr) scratch_->~Scratch();
@@ -89,11 +105,11 @@ OwnedMemory::Digest OwnedMemory::digest(const LeftOut& left_out, std::uint64_t b
   return {hash, cost_};
 }
 
-void OwnedMemory::add_constants(std::vector<Address>& words) {
+std::uint64_t OwnedMemory::add_targets(std::vector<Address>& words) {
   constexpr std::uint64_t most_cost = 64 * page_cost;
-  const Range constants = program_.executable().code_and_constants();
   const auto add = [&](std::uint64_t word) {
-    if (constants.contains(word)) words.push_back(word);
+    if (program_.executable().memory.contains(word) && !watch_.variable.contains(word))
+      words.push_back(word);
   };
   for (const Range part : watch_.owners) {
     const Address end = std::min(part.end, part.begin + probe_bytes);
@@ -101,6 +117,7 @@ void OwnedMemory::add_constants(std::vector<Address>& words) {
       add(variable_word(at));
   }
   walk(most_cost, add);
+  return cost_;
 }
 
 /// Visits the words of the blocks, breadth first.
@@ -180,6 +197,11 @@ void OwnedMemory::follow(const Triple& words, unsigned depth) {
   if (program_.executable().memory.contains(pointer)) {
     if (is_sure) block = map_.at(pointer);
   } else if (pointer % one_word == 0) {
+    block = logger_levels_at(pointer);
+    if (block.size() != 0) {
+      if (scratch_->seen.insert(block.begin).second) scratch_->pending.push_back({block, depth});
+      return;
+    }
     block = block_at(pointer);
     if (block.size() == 0 && is_sure && !coroutine_area().contains(pointer)) {
       const bool is_vector = may_be_vector && capacity_end - pointer < UINT32_MAX;
@@ -200,6 +222,14 @@ void OwnedMemory::follow(const Triple& words, unsigned depth) {
   const std::uint64_t first_word = word_at(align_down(block.begin, one_word));
   if (scratch_->seen.insert(block.begin).second && !is_harmless_class(map_.class_of(first_word)))
     scratch_->pending.push_back({block, depth});
+}
+
+// The rest of a logger changes with each line. Its two levels follow its name and its sinks.
+Range OwnedMemory::logger_levels_at(Address pointer) {
+  constexpr std::uint64_t offset = one_word + sizeof(std::string) + sizeof(std::vector<int>);
+  const std::string_view name = map_.class_of(word_at(pointer));
+  if (name != "N6spdlog6loggerE" && name != "N6spdlog12async_loggerE") return {};
+  return {pointer + offset, pointer + offset + one_word};
 }
 
 bool OwnedMemory::is_left_out(Range block) const {
@@ -240,6 +270,10 @@ Range OwnedMemory::malloc_block_at(Address pointer) {
     const void* block = pointer_to(pointer);
     if (__sanitizer_get_ownership(block) == 0) return {};
     return {pointer, pointer + __sanitizer_get_allocated_size(block)};
+  }
+  if (!has_readable_malloc()) {
+    is_blind_ = true;
+    return {};
   }
   constexpr std::uint64_t follows_used = 1;
   constexpr std::uint64_t is_mapped = 2;

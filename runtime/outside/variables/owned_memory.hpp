@@ -15,6 +15,10 @@ namespace perdure::detail {
 
 class Heap;
 
+/// Whether the bounds of a block from `malloc` can be told. If not, a variable that leads to one
+/// counts as changed.
+bool has_readable_malloc();
+
 /// One walk over a watched variable and the blocks that it leads to. Any word may be a pointer, and
 /// other threads may free blocks meanwhile, so all but the variable itself is read through the
 /// kernel.
@@ -47,8 +51,9 @@ class OwnedMemory {
   /// A walk that would cost more than `budget` gives a hash that no other has.
   Digest digest(const LeftOut& left_out = {}, std::uint64_t budget = full_budget);
 
-  /// Adds the words that point to the executable's code or constants, as far as a short walk goes.
-  void add_constants(std::vector<Address>& words);
+  /// Adds the words that point into the executable, but for the variable itself, as far as a short
+  /// walk goes. Returns the cost.
+  std::uint64_t add_targets(std::vector<Address>& words);
 
  private:
   using Page = std::array<std::uint64_t, page_bytes / sizeof(std::uint64_t)>;
@@ -79,6 +84,7 @@ class OwnedMemory {
   Triple words_from(Address address);
   void follow(const Triple& words, unsigned depth);
   [[nodiscard]] bool is_left_out(Range block) const;
+  Range logger_levels_at(Address pointer);
   Range block_at(Address pointer);
   Range coroutine_block_at(Address pointer);
   Range malloc_block_at(Address pointer);
@@ -96,7 +102,7 @@ class OwnedMemory {
   LeftOut left_out_{};
   Range last_block_;
   std::uint64_t cost_ = 0;
-  /// The kernel would not read for it.
+  /// It has met memory that it could not read, or whose end it could not tell.
   bool is_blind_ = false;
   /// It lies in the thread's scratch memory, and not on a coroutine's small stack.
   Scratch* scratch_ = nullptr;

@@ -34,9 +34,9 @@ Range stream_at(std::size_t index) {
   return {begin, address_of(&standard_stream(index)) + sizeof(std::ios)};
 }
 
-StreamFormats::StreamFormats(unsigned used) {
+void StreamFormats::add(unsigned used) {
   for (std::size_t i = 0; i < streams_.size(); ++i) {
-    if ((used >> i & 1) == 0) continue;
+    if ((used >> i & 1) == 0 || streams_[i].is_used) continue;
     streams_[i] = {true, !has_initial_format(standard_stream(i)), standard_stream(i).getloc()};
   }
 }

@@ -24,7 +24,7 @@ Range stream_at(std::size_t index);
 class StreamFormats {
  public:
   /// `used` has a bit for each stream.
-  explicit StreamFormats(unsigned used);
+  void add(unsigned used);
 
   /// Adds to `offences` what cannot be carried.
   void save(v1::VariableUse& saved, std::vector<std::string>& offences) const;

@@ -3,10 +3,12 @@
 #include <perdure/v1/variable_use.pb.h>
 #include <perdure/detail/body.hpp>
 
+#include <algorithm>
 #include <string_view>
 #include <typeinfo>
 
-#include "runtime/memory/heap.hpp"
+#include "runtime/memory/context.hpp"
+#include "runtime/outside/variables/held_words.hpp"
 #include "runtime/outside/variables/owned_memory.hpp"
 #include "runtime/outside/variables/stream_formats.hpp"
 #include "runtime/outside/variables/watcher.hpp"
@@ -15,9 +17,7 @@
 
 namespace perdure::detail {
 
-struct VariableUse::Streams : StreamFormats {
-  using StreamFormats::StreamFormats;
-};
+struct VariableUse::Streams : StreamFormats {};
 
 namespace {
 
@@ -40,27 +40,25 @@ std::string remedy_for(const Watch& watch) {
                          : concat(" or perdure::process_variable_named(\"", watch.name, "\")"));
 }
 
-/// Those of a new body, and of the blocks that its captures and arguments have.
-std::vector<Address> words_into_executable(const Program& program, Range root, Heap& heap) {
-  std::vector<Address> words;
-  const auto add_from = [&](Range range) {
-    for_each_word(range, program.executable().memory, [&](Address, Address word) {
-      if (words.empty() || words.back() != word) words.push_back(word);
-    });
-  };
-  add_from(root);
-  if (heap.used_bytes() == 0) return words;
-  Image image;
-  heap.describe(image);
-  for (const Block& block : image.blocks) add_from(block.range());
-  return words;
+std::string change_offence(const Program& program, const std::string& name, const Watch& watch) {
+  if (!watch.owners.empty() && !has_readable_malloc()) {
+    return concat("`", name, "` may have changed ", describe(program, watch),
+                  " and may read it again, but what that owns can be compared only under the C "
+                  "library's own malloc; ",
+                  remedy_for(watch));
+  }
+  return concat("`", name, "` has changed ", describe(program, watch),
+                " and may read it again, but no snapshot holds it; ", remedy_for(watch));
 }
 
-/// Such a coroutine can be neither saved nor re-executed.
-bool is_unpinned_coroutine(const Program& program, Range root) {
-  if (program.not_pinned_because().empty()) return false;
+/// A coroutine of an unpinned program can be neither saved nor re-executed. The one that carries
+/// the functions of `check_resumes` calls none of them.
+bool needs_no_watch(const Program& program, Range root) {
   const BodyBase& body = *pointer_to<BodyBase>(root.begin);
-  return std::string_view{typeid(body).name()}.starts_with("N7perdure6detail4BodyI");
+  const std::string_view type = typeid(body).name();
+  return type.starts_with("N7perdure6detail4BodyI") &&
+         (!program.not_pinned_because().empty() ||
+          type.starts_with("N7perdure6detail4BodyImvvZNS0_5carryI"));
 }
 
 }  // namespace
@@ -69,22 +67,54 @@ VariableUse::VariableUse() = default;
 VariableUse::~VariableUse() = default;
 
 void VariableUse::begin(Program& program, Range root, Heap& heap) {
-  if (list_ == nullptr && !is_unpinned_coroutine(program, root))
-    adopt(watch_list_for(program, words_into_executable(program, root, heap)));
+  if (list_ == nullptr && !needs_no_watch(program, root))
+    adopt(watch_list_for(program, words_of_body(program.executable().memory, root, heap)));
+  if (watcher_ != nullptr) watcher_->set_heap(heap);
+}
+
+void VariableUse::receive(Program& program, Range value, const Heap& heap) {
+  if (list_ == nullptr) return;
+  widen(words_of_value(program.executable().memory, value, heap), false);
   if (watcher_ != nullptr) watcher_->set_heap(heap);
 }
 
 void VariableUse::adopt(const WatchList& list) {
   list_ = &list;
-  if (!list.watches.empty()) watcher_ = std::make_unique<Watcher>(this_program(), list);
-  if (list.streams != 0) streams_ = std::make_unique<Streams>(list.streams);
+  if (watcher_ == nullptr && !(list.watches.empty() && list.holders_of_code.empty()))
+    watcher_ = std::make_unique<Watcher>(this_program(), list);
+  if (list.streams == 0) return;
+  if (streams_ == nullptr) streams_ = std::make_unique<Streams>();
+  streams_->add(list.streams);
 }
 
-void VariableUse::enter_watched() noexcept { watcher_->enter(); }
+void VariableUse::widen(std::vector<Address> words, bool may_have_run) {
+  std::erase_if(words, [&](Address word) { return std::ranges::binary_search(followed_, word); });
+  if (words.empty()) return;
+  const WatchList& wider = widened(this_program(), *list_, words);
+  followed_.insert(followed_.end(), words.begin(), words.end());
+  std::ranges::sort(followed_);
+  if (&wider == list_) return;
+  if (watcher_ != nullptr) watcher_->change_list(wider, may_have_run);
+  adopt(wider);
+}
+
+// The program may store a callback at any time.
+void VariableUse::follow_holders() {
+  if (list_->holders_of_code.empty()) return;
+  const ProcessHeapScope process_heap;
+  widen(watcher_->targets_of_holders(), watcher_->has_spanned_stretches());
+}
+
+void VariableUse::enter_watched() noexcept {
+  if (!watcher_->is_open()) follow_holders();
+  watcher_->enter();
+}
+
 void VariableUse::leave_watched() noexcept { watcher_->leave(); }
 
 void VariableUse::save(Program& program, Image& image, v1::VariableUse& saved) {
   if (list_ == nullptr) return;
+  if (watcher_ != nullptr && watcher_->has_spanned_stretches()) follow_holders();
   saved.mutable_roots()->Add(list_->roots.begin(), list_->roots.end());
   if (streams_ != nullptr) streams_->save(saved, image.offences);
   if (watcher_ == nullptr) return;
@@ -106,9 +136,7 @@ void VariableUse::save(Program& program, Image& image, v1::VariableUse& saved) {
     if (latest == nullptr) latest = &watch_list_for(program, list_->roots);
     if (latest->find(watch.variable.begin) == nullptr) continue;
     saved.add_changed(watch.variable.begin);
-    image.offences.push_back(concat("`", image.name, "` has changed ", describe(program, watch),
-                                    " and may read it again, but no snapshot holds it; ",
-                                    remedy_for(watch)));
+    image.offences.push_back(change_offence(program, image.name, watch));
   }
 }
 

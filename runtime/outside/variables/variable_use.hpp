@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
 #include "snapshot/model/image.hpp"
 
@@ -26,6 +27,8 @@ class VariableUse {
 
   /// `root` is the body's memory.
   void begin(Program& program, Range root, Heap& heap);
+  /// `value` is the coroutine's copy of what it has been sent.
+  void receive(Program& program, Range value, const Heap& heap);
   void enter() noexcept {
     if (watcher_ != nullptr) enter_watched();
   }
@@ -39,12 +42,17 @@ class VariableUse {
   struct Streams;
 
   void adopt(const WatchList& list);
+  /// Watches what `words` lead to as well. `may_have_run` is as for `Watcher::change_list`.
+  void widen(std::vector<Address> words, bool may_have_run);
+  void follow_holders();
   void enter_watched() noexcept;
   void leave_watched() noexcept;
 
   /// Null if its code has no variable to watch, as is usual.
   std::unique_ptr<Watcher> watcher_;
   const WatchList* list_ = nullptr;
+  /// What `widen` has been given, in order.
+  std::vector<Address> followed_;
   /// Null if its code names no standard stream.
   std::unique_ptr<Streams> streams_;
 };

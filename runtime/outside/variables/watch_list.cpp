@@ -15,6 +15,7 @@
 #include "runtime/outside/variables/owned_memory.hpp"
 #include "runtime/outside/variables/stream_formats.hpp"
 #include "runtime/outside/variables/variable_use.hpp"
+#include "snapshot/program/effects/declared_variables.hpp"
 #include "snapshot/program/effects/variable_effects.hpp"
 #include "snapshot/program/program.hpp"
 
@@ -53,7 +54,8 @@ class Catalog {
 
   const WatchList& list_for(std::vector<Address> words) {
     const std::lock_guard lock{mutex_};
-    if (const std::uint64_t count = declaration_count(); std::exchange(declared_, count) != count)
+    if (const std::uint64_t count = declared_variables().count();
+        std::exchange(declared_, count) != count)
       current_.clear();
     for (Address& word : words) word = root_for(word);
     std::erase(words, 0);
@@ -177,11 +179,17 @@ const WatchList& watch_list_for(Program& program, std::vector<Address> words) {
     if (list->holders_of_code.empty()) return *list;
     words = list->roots;
     for (const Watch& holder : list->holders_of_code) {
-      OwnedMemory{program, *list->map, holder}.add_constants(words);
+      OwnedMemory{program, *list->map, holder}.add_targets(words);
     }
     const WatchList* wider = &catalog.list_for(std::move(words));
     if (std::exchange(list, wider)->roots == wider->roots) return *list;
   }
+}
+
+const WatchList& widened(Program& program, const WatchList& list, std::vector<Address> words) {
+  words.insert(words.end(), list.roots.begin(), list.roots.end());
+  const WatchList& wider = catalog_of(program).list_for(std::move(words));
+  return wider.roots == list.roots ? list : watch_list_for(program, wider.roots);
 }
 
 void note_step_functions(Range closure) {

@@ -34,7 +34,7 @@ struct WatchList {
   /// The functions, constants and variables that the body and its arguments point to, in order.
   std::vector<Address> roots;
   std::vector<Watch> watches;
-  /// The variables that may lead to functions that it calls.
+  /// The variables that may lead to functions that it calls, or to variables that those are given.
   std::vector<Watch> holders_of_code;
   /// A bit for each of the `standard_streams` that it uses.
   unsigned streams = 0;
@@ -47,5 +47,8 @@ struct WatchList {
 /// The list for a body that holds these `words`, by all that is declared and known by now.
 /// Thread-safe. The first call for each kind of body reads its machine code.
 const WatchList& watch_list_for(Program& program, std::vector<Address> words);
+
+/// The list for a body that holds `words` too. It is `list` if they lead to nothing new.
+const WatchList& widened(Program& program, const WatchList& list, std::vector<Address> words);
 
 }  // namespace perdure::detail

@@ -29,7 +29,7 @@ constinit std::atomic<std::uint64_t> running_initializers = 0;
 }  // namespace
 
 Watcher::Watcher(Program& program, const WatchList& list)
-    : program_(program), list_(list), states_(list.watches.size()), credit_(full_credit) {}
+    : program_(program), list_(&list), states_(list.watches.size()), credit_(full_credit) {}
 
 void Watcher::enter() noexcept {
   outer_ = std::exchange(running_watcher, this);
@@ -66,11 +66,40 @@ void Watcher::settle() {
   for (std::size_t i = 0; i < states_.size(); ++i) {
     State& state = states_[i];
     if (!state.is_changed || !has_run_) continue;
-    state.seen = look_at(list_.watches[i]).hash;
+    state.seen = look_at(list_->watches[i]).hash;
     state.is_changed = state.seen != state.original;
   }
   has_run_ = false;
   credit_ = full_credit;
+}
+
+std::vector<Address> Watcher::targets_of_holders() {
+  std::vector<Address> words;
+  for (const Watch& holder : list_->holders_of_code) {
+    const std::uint64_t cost = OwnedMemory{program_, *list_->map, holder}.add_targets(words);
+    credit_ -= static_cast<std::int64_t>(look_cost + cost);
+  }
+  return words;
+}
+
+void Watcher::change_list(const WatchList& list, bool may_have_run) {
+  close();
+  std::vector<State> states(list.watches.size());
+  for (std::size_t i = 0; i < states.size(); ++i) {
+    const Watch& watch = list.watches[i];
+    const Watch* old = list_->find(watch.variable.begin);
+    if (old != nullptr) states[i] = states_[static_cast<std::size_t>(old - list_->watches.data())];
+    if (may_have_run && watch.has_write && (old == nullptr || !old->has_write))
+      states[i].is_lost = true;
+  }
+  list_ = &list;
+  states_ = std::move(states);
+  if (!has_looked()) return;
+  // A snapshot may come before the next stretch, and needs digests of what is watched now.
+  budget_ = OwnedMemory::full_budget;
+  for (std::size_t i = 0; i < states_.size(); ++i) {
+    if (!states_[i].is_changed) states_[i].seen = look_at(list.watches[i]).hash;
+  }
 }
 
 void Watcher::open() {
@@ -78,7 +107,7 @@ void Watcher::open() {
   thread_block_ = OwnedMemory::own_thread_block(program_);
   initializers_at_opening_ = ended_initializers;
   for (std::size_t i = 0; i < states_.size(); ++i) {
-    if (!states_[i].is_changed) states_[i].seen = look_at(list_.watches[i]).hash;
+    if (!states_[i].is_changed) states_[i].seen = look_at(list_->watches[i]).hash;
   }
   is_open_ = spans_one_stretch_ = has_run_ = true;
 }
@@ -87,7 +116,7 @@ void Watcher::close() {
   if (!std::exchange(is_open_, false)) return;
   budget_ = OwnedMemory::full_budget;
   for (std::size_t i = 0; i < states_.size(); ++i) {
-    const Watch& watch = list_.watches[i];
+    const Watch& watch = list_->watches[i];
     State& state = states_[i];
     if (state.is_changed) continue;
     const auto [hash, cost] = look_at(watch);
@@ -109,8 +138,9 @@ OwnedMemory::Digest Watcher::look_at(const Watch& watch) {
   const ProcessHeapScope process_heap;
   // An initializer that the walk itself runs must not begin another walk.
   Watcher* const running = std::exchange(running_watcher, nullptr);
-  const OwnedMemory::Digest digest = OwnedMemory{program_, *list_.map, watch, thread_block_}.digest(
-      {{address_of(this), address_of(states_.data())}, heap_}, budget_);
+  const OwnedMemory::Digest digest =
+      OwnedMemory{program_, *list_->map, watch, thread_block_}.digest(
+          {{address_of(this), address_of(states_.data())}, heap_}, budget_);
   budget_ -= std::min(budget_, digest.cost);
   running_watcher = running;
   return digest;

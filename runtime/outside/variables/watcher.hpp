@@ -32,6 +32,17 @@ class Watcher {
   /// Brings `states` up to date. The coroutine is not running.
   void settle();
 
+  /// Whether a comparison is under way, as between stretches that share one.
+  [[nodiscard]] bool is_open() const { return is_open_; }
+  /// Whether the last comparison spanned several stretches, so that the coroutine may have called
+  /// functions that were stored between them.
+  [[nodiscard]] bool has_spanned_stretches() const { return has_looked() && !spans_one_stretch_; }
+  /// What the variables that may hold its callees point to now.
+  std::vector<Address> targets_of_holders();
+  /// Goes on with another list, while the coroutine is not running. If it `may_have_run` the new
+  /// code already, then what that writes counts as lost.
+  void change_list(const WatchList& list, bool may_have_run);
+
   /// One for each watch.
   [[nodiscard]] std::vector<State>& states() { return states_; }
   /// Whether the coroutine has run, so that each `seen` is set.
@@ -47,7 +58,7 @@ class Watcher {
   [[nodiscard]] OwnedMemory::Digest look_at(const Watch& watch);
 
   Program& program_;
-  const WatchList& list_;
+  const WatchList* list_;
   std::vector<State> states_;
   /// The coroutine's own.
   const Heap* heap_ = nullptr;

@@ -8,6 +8,8 @@
 #include "snapshot/capture/safety/carried.hpp"
 #include "snapshot/capture/safety/wording.hpp"
 #include "snapshot/program/code/liveness.hpp"
+#include "snapshot/program/effects/declared_variables.hpp"
+#include "snapshot/program/effects/variable_map.hpp"
 
 namespace perdure::detail {
 namespace {
@@ -43,6 +45,13 @@ bool does_without_initializer(const LazyObject& object) {
             ((peek_word(word.address) ^ word.after) & word.mask_of(object.memory)) != 0;
         return word.differs_in(object.memory) && !(object.is_inferred && has_changed_since);
       });
+}
+
+/// A static's own initializer must run whatever the program says, or it would have no constructor.
+bool is_declared_side_effect(Program& program, const LazyObject& object) {
+  const Symbol* symbol = object.is_inferred ? program.symbols().at(object.memory.begin) : nullptr;
+  return symbol != nullptr &&
+         declared_variables().rest_of({object.memory}, variable_name(*symbol)).empty();
 }
 
 /// A thread's guards are set without a call, so the coroutine may have set any that is.
@@ -127,7 +136,7 @@ void RequiredStatics::finish(ProcessMemory& memory, ResumeConditions& conditions
 
   std::vector<std::string> refused;
   for (auto& [object, user] : users_) {
-    if (does_without_initializer(*object)) continue;
+    if (does_without_initializer(*object) || is_declared_side_effect(program_, *object)) continue;
     const Initialization& initialization = object->initialization;
     std::string name = name_of(program_, *object);
     if (may_be_coroutines_doing(program_.executable(), initialization) &&

@@ -178,8 +178,27 @@ bool is_of_perdure_or_protobuf(const Symbol& symbol) {
           symbol.name.find("_2eproto") != std::string_view::npos);
 }
 
+bool is_private_to_standard_library(std::string_view name) {
+  constexpr std::string_view facets[] = {"codecvt",   "collate",   "ctype",      "messages",
+                                         "money_get", "money_put", "moneypunct", "moneypunct_cache",
+                                         "num_get",   "num_put",   "numpunct",   "numpunct_cache",
+                                         "time_get",  "time_put",  "timepunct",  "timepunct_cache"};
+  constexpr std::string_view character_types[] = {"_c",  "_w",  "_cf",  "_ct",
+                                                  "_wf", "_wt", "_c16", "_c32"};
+  const std::size_t last = std::min(name.rfind('_'), name.size());
+  return name == "c_locale_impl" || name == "facet_vec" ||
+         (std::ranges::count(facets, name.substr(0, last)) != 0 &&
+          std::ranges::count(character_types, name.substr(last)) != 0);
+}
+
 bool is_of_runtime_library(const Symbol& symbol) {
+  constexpr std::string_view unnamed = "12_GLOBAL__N_1";
   const std::string_view name = from_outer_scope(symbol.name);
+  if (name.starts_with(unnamed) && name.ends_with('E')) {
+    // The length of the inner name comes before it.
+    const std::size_t inner = name.find_first_not_of("0123456789", unnamed.size());
+    if (is_private_to_standard_library(name.substr(inner, name.size() - inner - 1))) return true;
+  }
   return name.starts_with('S') || name.starts_with("9__gnu_cxx") ||
          name.starts_with("10__cxxabiv1") || symbol.name.starts_with("__libc_") ||
          is_of_perdure_or_protobuf(symbol);

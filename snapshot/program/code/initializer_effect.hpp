@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "snapshot/program/code/flow.hpp"
@@ -13,6 +14,10 @@ namespace perdure::detail {
 bool is_of_runtime_library(const Symbol& symbol);
 /// The same, but for the standard library, whose templates may call the program's functions.
 bool is_of_perdure_or_protobuf(const Symbol& symbol);
+
+/// Whether libstdc++ has a variable of this name in an unnamed namespace, such as a facet of the
+/// classic locale.
+bool is_private_to_standard_library(std::string_view name);
 
 /// The variables, besides its flag, that changed while `initialization` ran in a coroutine.
 std::vector<const Symbol*> variables_changed_by(const Symbols& symbols,

@@ -1,2 +1,3 @@
 target_sources(perdure_snapshot PRIVATE
-  callees.cpp origin.cpp value_flow.cpp variable_effects.cpp variable_map.cpp)
+  callees.cpp declared_variables.cpp origin.cpp static_libraries.cpp value_flow.cpp
+  variable_effects.cpp variable_map.cpp)

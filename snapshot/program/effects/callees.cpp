@@ -17,7 +17,7 @@ namespace {
 
 struct CalleeRule {
   Callee::Kind kind;
-  /// With a space after each. One that ends in `*` is the start of a name.
+  /// As for `is_among`.
   std::string_view names;
 };
 
@@ -65,11 +65,7 @@ constexpr std::array cpp_rules{
 std::optional<Callee::Kind> kind_by_rules(std::span<const CalleeRule> rules,
                                           std::string_view name) {
   for (const auto& [kind, names] : rules) {
-    for (std::size_t at = 0; at < names.size(); at = names.find(' ', at) + 1) {
-      const std::string_view word = names.substr(at, names.find(' ', at) - at);
-      if (word.ends_with('*') ? name.starts_with(word.substr(0, word.size() - 1)) : name == word)
-        return kind;
-    }
+    if (is_among(name, names)) return kind;
   }
   return std::nullopt;
 }
@@ -113,7 +109,10 @@ Callee named_callee(Callee::Kind kind, std::string_view name) {
 }  // namespace
 
 Callees::Callees(const Module& executable, const Symbols& symbols, RuntimeCode runtime)
-    : executable_(executable), symbols_(symbols), runtime_(std::move(runtime)) {
+    : executable_(executable),
+      symbols_(symbols),
+      runtime_(std::move(runtime)),
+      libraries_(symbols) {
   for (const Address function : {address_of(&abi::__cxa_throw), address_of(&abi::__cxa_rethrow),
                                  address_of(&_Unwind_Resume)}) {
     known_[function].kind = Callee::Kind::dead_end;
@@ -130,8 +129,8 @@ Callees::Callees(const Module& executable, const Symbols& symbols, RuntimeCode r
 const Callee& Callees::at(Address target) {
   const auto known = known_.find(target);
   if (known != known_.end()) return known->second;
-  const Callee callee = classify(target);
-  return known_[target] = callee;
+  Callee callee = classify(target);
+  return known_[target] = std::move(callee);
 }
 
 Callee Callees::through(Address slot) {
@@ -147,6 +146,11 @@ Callee Callees::classify(Address target) {
   const Symbol* symbol = symbols_.at(target);
   const std::string_view name = symbol != nullptr ? symbol->name : "";
   const auto kind = kind_by_name(name);
+  if (auto effects = libraries_.effects_of(name)) {
+    Callee callee = named_callee(kind.value_or(Callee::Kind::unknown), name);
+    callee.on_variables = std::move(*effects);
+    return callee;
+  }
   if (kind && kind != Callee::Kind::followed) return named_callee(*kind, name);
   // The runtime's templates are weak or local, and run the program's code.
   const bool is_runtime =

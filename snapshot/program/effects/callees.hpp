@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "snapshot/program/effects/static_libraries.hpp"
 #include "snapshot/program/elf/symbols.hpp"
 
 namespace perdure::detail {
@@ -43,6 +44,8 @@ struct Callee {
   std::optional<std::uint8_t> floats{};
   /// The caller says how many.
   bool is_variadic = false;
+  /// What it does with the variables of its library, if its code is not followed.
+  std::vector<Effect> on_variables{};
 };
 
 /// Knows the functions whose code need not be read, or cannot be. Not thread-safe.
@@ -60,6 +63,7 @@ class Callees {
   const Module& executable_;
   const Symbols& symbols_;
   RuntimeCode runtime_;
+  StaticLibraries libraries_;
   std::unordered_map<Address, Callee> known_;
 };
 

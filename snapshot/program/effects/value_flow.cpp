@@ -187,6 +187,9 @@ class Summaries::ValueFlow {
     using Kind = Callee::Kind;
     note(pointer, Effect::Kind::call);
     use(pointer);
+    if (!now_.is_initializing)
+      effects_.insert(callee.on_variables.begin(), callee.on_variables.end());
+    const Origins pushed = std::exchange(now_.pushed, {});
     if (callee.kind == Kind::begins_initializer || callee.kind == Kind::ends_initializer)
       now_.is_initializing = callee.kind == Kind::begins_initializer;
     if (callee.kind == Kind::followed && now_.is_initializing) {
@@ -208,6 +211,10 @@ class Summaries::ValueFlow {
         const Cell cell = cell_of(argument_registers[i]);
         manner_.is_guess = i != 0;
         if ((arguments & only_cell(cell)) != 0) pass(now_.cells[cell], callee.kind, i == 0);
+      }
+      if (callee.arguments == argument_registers.size() &&
+          (arguments & only_cell(cell_of(argument_registers.back()))) != 0) {
+        pass(pushed, callee.kind, false);
       }
       if (callee.is_variadic) callee.floats = now_.variadic_floats;
       manner_.is_guess = !callee.floats;
@@ -317,6 +324,7 @@ class Summaries::ValueFlow {
     }
     if (operation.kind == Kind::push) {
       now_.stack -= word_bytes;
+      now_.pushed.add(value);
       return store(value_in(stack_cell), word_bytes, value);
     }
 

@@ -92,8 +92,13 @@ Touches VariableEffects::from(std::span<const Address> roots, const std::set<Add
             touches);
       } else if (!map_.is_function(target)) {
         visit({&target, 1}, next.is_outside, Way::mentioned);
-      } else if (const Callee callee = callees_.at(target);
-                 callee.kind == Callee::Kind::followed && !steps.contains(target)) {
+      } else if (!steps.contains(target)) {
+        const Callee& callee = callees_.at(target);
+        for (Effect effect : callee.on_variables) {
+          effect.is_outside = next.is_outside;
+          add(effect, touches);
+        }
+        if (callee.kind != Callee::Kind::followed) continue;
         visit({&callee.entry, 1}, next.is_outside, Way::called);
         add_results(callee.entry, next.is_outside, touches);
       }

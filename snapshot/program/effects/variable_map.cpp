@@ -43,7 +43,11 @@ std::vector<Range> VariableMap::meant_by(Address address) const {
 
 std::string VariableMap::name_at(Address address) const {
   const Symbol* symbol = symbols_.at(address);
-  std::string name = symbol != nullptr ? readable_name(*symbol) : "";
+  return symbol != nullptr ? variable_name(*symbol) : "";
+}
+
+std::string variable_name(const Symbol& symbol) {
+  std::string name = readable_name(symbol);
   for (const std::string_view noise : {"(anonymous namespace)::", "[abi:cxx11]"}) {
     for (auto at = name.find(noise); at != std::string::npos; at = name.find(noise)) {
       name.erase(at, noise.size());

@@ -41,6 +41,9 @@ class VariableMap {
   std::vector<Address> starts_;
 };
 
+/// As the source spells it, and as `process_variable_named` takes it.
+std::string variable_name(const Symbol& symbol);
+
 /// Whether the class of this mangled name only writes a log, or changes only its caches.
 bool is_harmless_class(std::string_view name);
 

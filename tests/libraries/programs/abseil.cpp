@@ -62,5 +62,16 @@ PROGRAM(abseil_strings_and_durations, hazard_free) {
   return report;
 }
 
+absl::flat_hash_map<int, int> page_views{{1, 0}, {2, 0}};
+
+PROGRAM(abseil_global_hash_map, outside_state) {
+  int last = 0;
+  for (int round = 0; round < rounds; ++round) {
+    last = ++page_views[2];
+    yield();
+  }
+  return text(last);
+}
+
 }  // namespace
 }  // namespace suite

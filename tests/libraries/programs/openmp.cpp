@@ -65,5 +65,15 @@ PROGRAM(openmp_thread_count, outside_state) {
   return text(threads);
 }
 
+PROGRAM(openmp_yield_in_region, outside_state) {
+  long total = 0;
+#pragma omp parallel for reduction(+ : total) schedule(dynamic) num_threads(1)
+  for (int round = 0; round < rounds; ++round) {
+    total += round;
+    yield();
+  }
+  return text(total);
+}
+
 }  // namespace
 }  // namespace suite

@@ -60,5 +60,27 @@ PROGRAM(sqlite_global_connection, outside_state, [] { sqlite3_open(":memory:", &
   return text(total);
 }
 
+// The connection that `main` keeps open holds the database, and no global leads to it.
+void open_shared_memory() {
+  sqlite3* keeper = nullptr;
+  sqlite3_config(SQLITE_CONFIG_URI, 1);
+  sqlite3_open("file:shop?mode=memory&cache=shared", &keeper);
+}
+
+PROGRAM(sqlite_shared_memory, outside_state, open_shared_memory) {
+  sqlite3_int64 total = 0;
+  for (int round = 0; round < rounds; ++round) {
+    total = record_sale("file:shop?mode=memory&cache=shared", 100 + round);
+    yield();
+  }
+  return text(total);
+}
+
+PROGRAM(sqlite_heap_limit, outside_state) {
+  sqlite3_soft_heap_limit64(8'000'000);
+  yield();
+  return text(sqlite3_soft_heap_limit64(-1));
+}
+
 }  // namespace
 }  // namespace suite
