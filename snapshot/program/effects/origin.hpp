@@ -1,5 +1,7 @@
 #pragma once
 
+#include <boost/container/small_vector.hpp>
+
 #include <compare>
 #include <cstdint>
 #include <vector>
@@ -55,7 +57,8 @@ class Origins {
   [[nodiscard]] Origins as_number() const;
 
  private:
-  std::vector<Origin> all_;
+  /// Most values have one origin or none, and are copied at every instruction.
+  boost::container::small_vector<Origin, 2> all_;
 };
 
 /// Something that code may do with a value.

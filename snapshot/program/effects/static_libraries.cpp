@@ -65,6 +65,9 @@ constexpr std::array state_rules{
     StateRule{"mpfr_*flow_p mpfr_*flag_p mpfr_divby0_p mpfr_flags_save mpfr_flags_test ",
               StateAccess::changes, "__gmpfr_flags "},
 
+    // It has no variables, and a great deal of code.
+    StateRule{"ZSTD_* ", StateAccess::reads, ""},
+
     // The registry has three mutexes, the table of loggers, and then the settings.
     StateRule{spdlog_calls, StateAccess::changes_bytes, spdlog_registry, {120, 336}},
     StateRule{spdlog_calls, StateAccess::changes_through, spdlog_registry, {136, 144}},
@@ -127,15 +130,17 @@ std::optional<std::vector<Effect>> StaticLibraries::effects_of(std::string_view 
   // An extension's entry point is the program's own code, and a device keeps what it is given.
   if (is_among(function, "sqlite3_*_init GOMP_target* GOMP_offload* ")) return std::nullopt;
   std::vector<Effect> effects;
+  bool is_known = false;
   for (const StateRule& rule : state_rules) {
     if (!is_among(function, rule.functions)) continue;
+    is_known = true;
     for (std::string_view names = rule.variables; !names.empty();) {
       const std::vector<Range>& variables = variables_named(take_word(names));
       if (variables.empty() && !rule.is_optional) return std::nullopt;
       for (const Range variable : variables) add_effects(rule, variable, effects);
     }
   }
-  if (effects.empty()) return std::nullopt;
+  if (!is_known) return std::nullopt;
   return effects;
 }
 

@@ -590,7 +590,7 @@ const Summary& Summaries::of(Address entry) {
   for (std::vector<Address> pending{entry}; !pending.empty();) {
     const Address function = pending.back();
     if (!done_.contains(function)) {
-      under_way.insert(function);
+      if (under_way.insert(function).second && add_callees(function, under_way, pending)) continue;
       const auto flow = std::make_unique<ValueFlow>(*this, under_way);
       Summary summary = flow->run(function);
       if (!flow->missing.empty()) {
@@ -604,6 +604,22 @@ const Summary& Summaries::of(Address entry) {
   }
   parts_.clear();
   return done_.at(entry);
+}
+
+bool Summaries::add_callees(Address function, const std::set<Address>& under_way,
+                            std::vector<Address>& pending) {
+  const Part* part = part_at(function);
+  if (part == nullptr) return false;
+  const std::size_t before = pending.size();
+  for (const Operation& operation : part->operations) {
+    if (operation.flow != Control::call || operation.target == 0) continue;
+    const Callee& callee = callees_.at(operation.target);
+    if (callee.kind == Callee::Kind::followed && !done_.contains(callee.entry) &&
+        !under_way.contains(callee.entry)) {
+      pending.push_back(callee.entry);
+    }
+  }
+  return pending.size() != before;
 }
 
 const Summaries::Part* Summaries::part_at(Address pc) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <unordered_map>
 
 #include "snapshot/program/code/exception_table.hpp"
@@ -32,6 +33,10 @@ class Summaries {
     std::vector<Address> joins;
   };
 
+  /// Adds the functions that it calls and that have no summary yet, which mostly saves a pass over
+  /// it. Returns whether there were any.
+  bool add_callees(Address function, const std::set<Address>& under_way,
+                   std::vector<Address>& pending);
   /// Null without unwind information.
   const Part* part_at(Address pc);
 
