@@ -4,9 +4,13 @@
 #include <perdure/process_state.hpp>
 #include <perdure/testing.hpp>
 
+#include <array>
 #include <atomic>
 #include <chrono>
+#include <functional>
 #include <iostream>
+#include <memory>
+#include <optional>
 #include <random>
 #include <sstream>
 #include <thread>
@@ -55,7 +59,8 @@ void check_resumes_rightly(const std::filesystem::path& build, const std::string
   CHECK(moved.out == run({build, "whole", name}).out);
 }
 
-std::string refusal_of(const Numbers& numbers) {
+template <class AnyCoroutine>
+std::string refusal_of(const AnyCoroutine& numbers) {
   try {
     static_cast<void>(numbers.snapshot());
   } catch (const Error& error) {
@@ -136,6 +141,67 @@ TEST_CASE("a thread's change between two stretches is not laid to the coroutine"
   std::thread{[] { shared_total += 5; }}.join();
   reader.next();
   CHECK(refusal_of(reader) == "");
+}
+
+TEST_CASE("a function that is sent to a coroutine counts as its code", "[variables]") {
+  static long sent_calls = 0;
+  struct Orders {
+    std::vector<std::function<long()>> all;
+  };
+  Coroutine<long, Orders> worker{[](Yield<long, Orders>& yield) {
+    for (long sum = 0;;) {
+      for (const auto& order : yield(long{sum}).all) sum += order();
+    }
+  }};
+  worker.next();
+  worker.send({{[] { return 1L; }}});
+  worker.next();
+  CHECK(refusal_of(worker) == "");
+  worker.send({{[] { return ++sent_calls; }}});
+  worker.next();
+  CHECK_THAT(refusal_of(worker), contains("sent_calls`"));
+}
+
+TEST_CASE("a callback that is stored after a coroutine began counts as its code", "[variables]") {
+  static long late_calls = 0;
+  static std::vector<long (*)()> callbacks;
+  callbacks.clear();
+  Numbers numbers{[](Yield<long>& yield) {
+    for (;;) yield(callbacks.empty() ? 0 : callbacks[0]());
+  }};
+  numbers.next();
+  CHECK(refusal_of(numbers) == "");
+  callbacks.push_back([] { return ++late_calls; });
+  numbers.next();
+  CHECK_THAT(refusal_of(numbers), contains("late_calls`"));
+}
+
+TEST_CASE("what a freed block held does not pass for a variable's pointer", "[variables]") {
+  struct Settings {
+    long rate = 2;
+    std::optional<std::array<long, 6>> limits;
+    Settings() {}  // NOLINT(modernize-use-equals-default): that would let it be zeroed.
+  };
+  static std::unique_ptr<Settings> settings;
+  static void (*volatile consult)(Settings*) = [](Settings*) {};
+  const auto bystander = std::make_unique<long>(0);
+  {
+    const auto stale = std::make_unique<volatile std::uintptr_t[]>(sizeof(Settings) / sizeof(long));
+    for (std::size_t i = 0; i < sizeof(Settings) / sizeof(long); ++i)
+      stale[i] = reinterpret_cast<std::uintptr_t>(bystander.get());
+  }
+  settings = std::make_unique<Settings>();
+
+  static std::atomic<std::uintptr_t> hidden;
+  hidden = ~reinterpret_cast<std::uintptr_t>(bystander.get());
+  Numbers numbers{[](Yield<long>& yield) {
+    consult(settings.get());
+    ++*reinterpret_cast<long*>(~hidden);
+    yield(long{settings->rate});
+  }};
+  numbers.next();
+  CHECK(*bystander == 1);
+  CHECK(refusal_of(numbers) == "");
 }
 
 TEST_CASE("a change from before an unchecked snapshot still refuses a later one", "[variables]") {

@@ -31,22 +31,24 @@ void add_all(DeclaredVariables& all, Variables&... variables) {
   (all.add(place_of(address_of(&variables), sizeof variables)), ...);
 }
 
-const DeclaredVariables& bookkeeping() {
-  static const DeclaredVariables& known = []() -> auto& {
-    auto& all = *new DeclaredVariables;
-    // The streams' formats are carried, and the rest of them is buffers.
-    add_all(all, std::cout, std::cerr, std::clog, std::cin, std::wcout, std::wcerr, std::wclog,
-            std::wcin, stdout, stderr, stdin, std::__once_call, std::__once_callable);
-    all.add(place_of(address_of(abi::__cxa_get_globals()), 2 * sizeof(Address)));
-    for (const std::string_view pattern :
-         {"perdure::detail::*", "google::protobuf::*", "descriptor_table_*",
-          "file_level_metadata_*", "file_level_enum_descriptors_*", "guard variable for *",
-          "__tls_guard", "__gcov*", "__profc_*"}) {
-      all.add(pattern);
-    }
-    return all;
+/// Not inlined, or a stripped program would take these variables for what the guard initializes.
+[[gnu::noinline]] const DeclaredVariables& list_bookkeeping() {
+  auto& all = *new DeclaredVariables;
+  // The streams' formats are carried, and the rest of them is buffers.
+  add_all(all, std::cout, std::cerr, std::clog, std::cin, std::wcout, std::wcerr, std::wclog,
+          std::wcin, stdout, stderr, stdin, std::__once_call, std::__once_callable);
+  all.add(place_of(address_of(abi::__cxa_get_globals()), 2 * sizeof(Address)));
+  for (const std::string_view pattern :
+       {"perdure::detail::*", "google::protobuf::*", "descriptor_table_*", "file_level_metadata_*",
+        "file_level_enum_descriptors_*", "guard variable for *", "__tls_guard", "__gcov*",
+        "__profc_*"}) {
+    all.add(pattern);
   }
-  ();
+  return all;
+}
+
+const DeclaredVariables& bookkeeping() {
+  static const DeclaredVariables& known = list_bookkeeping();
   return known;
 }
 

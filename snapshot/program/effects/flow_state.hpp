@@ -20,8 +20,10 @@ struct FlowState {
   /// By their offsets from the stack pointer at the entry.
   std::map<std::int32_t, FrameSlot> slots;
   std::int32_t stack = 0;
-  /// Since the last call, and so perhaps as arguments that no register had room for.
+  /// What has gone to the top of the stack since the last call.
   Origins pushed;
+  /// That may be arguments, since it was pushed or the last argument's register has been set.
+  bool may_pass_on_stack = false;
   /// The cells that have been set since the last call, and so may hold arguments.
   CellSet fresh = 0;
   /// How many floating-point arguments the next call has, if it is a variadic one.
@@ -35,7 +37,8 @@ struct FlowState {
     bool is_news = (other.fresh & ~fresh) != 0 || (is_initializing && !other.is_initializing);
     is_initializing = is_initializing && other.is_initializing;
     fresh |= other.fresh;
-    is_news |= pushed.add(other.pushed);
+    is_news |= pushed.add(other.pushed) || (other.may_pass_on_stack && !may_pass_on_stack);
+    may_pass_on_stack = may_pass_on_stack || other.may_pass_on_stack;
     for (Cell cell = 0; cell < cell_count; ++cell) is_news |= cells[cell].add(other.cells[cell]);
     for (const auto& [offset, slot] : other.slots) {
       FrameSlot& own = slots[offset];

@@ -19,6 +19,8 @@ constexpr std::size_t max_origins = 24;
 constexpr unsigned max_visits = 24;
 /// How far the stack pointer is taken to move when the distance is not a constant.
 constexpr std::int32_t unknown_stack_bytes = 1 << 16;
+/// How far above the stack pointer a store is taken to be that of an argument.
+constexpr std::int64_t most_stack_argument_bytes = 64;
 constexpr std::uint8_t word_bytes = sizeof(Address);
 
 template <class Visit>
@@ -189,7 +191,8 @@ class Summaries::ValueFlow {
     use(pointer);
     if (!now_.is_initializing)
       effects_.insert(callee.on_variables.begin(), callee.on_variables.end());
-    const Origins pushed = std::exchange(now_.pushed, {});
+    Origins pushed = std::exchange(now_.pushed, {});
+    if (!std::exchange(now_.may_pass_on_stack, false)) pushed = {};
     if (callee.kind == Kind::begins_initializer || callee.kind == Kind::ends_initializer)
       now_.is_initializing = callee.kind == Kind::begins_initializer;
     if (callee.kind == Kind::followed && now_.is_initializing) {
@@ -324,12 +327,16 @@ class Summaries::ValueFlow {
     }
     if (operation.kind == Kind::push) {
       now_.stack -= word_bytes;
-      now_.pushed.add(value);
+      now_.may_pass_on_stack |= now_.pushed.add(value);
       return store(value_in(stack_cell), word_bytes, value);
     }
 
     for (const Place& place : std::span{operation.places}.first(operation.place_count)) {
-      if (place.is_written) store(accessed(place), place.size, value);
+      if (!place.is_written) continue;
+      store(accessed(place), place.size, value);
+      if (place.base == stack_cell && place.displacement >= 0 &&
+          place.displacement < most_stack_argument_bytes)
+        now_.pushed.add(value);
     }
     if ((operation.writes & only_cell(convention.variadic_count)) != 0) {
       now_.variadic_floats = static_cast<std::uint8_t>(
@@ -473,6 +480,7 @@ class Summaries::ValueFlow {
     }
     if (cell == cell_of(frame_register) && frame != value.end() && frame->offset == -word_bytes)
       now_.has_frame_pointer = true;
+    now_.may_pass_on_stack |= cell == cell_of(argument_registers.back());
     now_.cells[cell] = value;
     now_.fresh |= only_cell(cell);
     summary_.overwritten |= only_cell(cell);

@@ -183,6 +183,32 @@ CASE(changed_outside, "level", nullptr) {
   return level;
 }
 
+// The code that adds is given only an address that lies in the process heap.
+long far_total = 0;
+struct Adder {
+  explicit Adder(long* to) : total(to) {}
+  virtual ~Adder() = default;
+  virtual void add() { *total += 6; }
+  long* total;
+};
+struct IdleAdder : Adder {
+  using Adder::Adder;
+  void add() override {}
+};
+std::unique_ptr<Adder> adder =
+    never ? std::make_unique<IdleAdder>(nullptr) : std::make_unique<Adder>(&far_total);
+CASE(through_heap_pointer, "far_total", nullptr) {
+  adder->add();
+  return far_total;
+}
+
+char seventh[16];
+CASE(through_stack_argument, "seventh", nullptr) {
+  char letter = 0;
+  if (round == 0) std::sscanf("abcde", "%c%c%c%c%15s", &letter, &letter, &letter, &letter, seventh);
+  return seventh[0];
+}
+
 // These are safe.
 
 CASE(stream_format, "-", nullptr) {
@@ -298,6 +324,16 @@ CASE(declared_by_name, "-",
   static long last = -1;
   if (last < round) last = round;
   return last;
+}
+
+long initializer_runs = 0;
+CASE(declared_side_effect, "-", [] { perdure::process_variable(initializer_runs); }) {
+  const long before = initializer_runs;
+  if (round == 0) {
+    static const long process = (++initializer_runs, ::getpid());
+    if (process < 0) return 0;
+  }
+  return before < 0 ? 1 : 2;
 }
 
 long run_rounds(Yield& yield, long (*round)(int)) {
