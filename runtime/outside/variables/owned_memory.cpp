@@ -197,11 +197,7 @@ void OwnedMemory::follow(const Triple& words, unsigned depth) {
   if (program_.executable().memory.contains(pointer)) {
     if (is_sure) block = map_.at(pointer);
   } else if (pointer % one_word == 0) {
-    block = logger_levels_at(pointer);
-    if (block.size() != 0) {
-      if (scratch_->seen.insert(block.begin).second) scratch_->pending.push_back({block, depth});
-      return;
-    }
+    if (follow_logger(pointer, depth)) return;
     block = block_at(pointer);
     if (block.size() == 0 && is_sure && !coroutine_area().contains(pointer)) {
       const bool is_vector = may_be_vector && capacity_end - pointer < UINT32_MAX;
@@ -224,12 +220,37 @@ void OwnedMemory::follow(const Triple& words, unsigned depth) {
     scratch_->pending.push_back({block, depth});
 }
 
-// The rest of a logger changes with each line. Its two levels follow its name and its sinks.
-Range OwnedMemory::logger_levels_at(Address pointer) {
-  constexpr std::uint64_t offset = one_word + sizeof(std::string) + sizeof(std::vector<int>);
+// Most of an spdlog logger changes with each line, so only its levels and patterns are followed.
+bool OwnedMemory::follow_logger(Address pointer, unsigned depth) {
+  const auto is_of_class = [&](Address object, std::string_view name) {
+    return object % one_word == 0 && map_.class_of(word_at(object)).starts_with(name);
+  };
+  const auto add = [&](Address begin, std::uint64_t bytes) {
+    if (scratch_->seen.insert(begin).second)
+      scratch_->pending.push_back({{begin, begin + bytes}, depth});
+  };
   const std::string_view name = map_.class_of(word_at(pointer));
-  if (name != "N6spdlog6loggerE" && name != "N6spdlog12async_loggerE") return {};
-  return {pointer + offset, pointer + offset + one_word};
+  if (!name.starts_with("N6spdlog6loggerE") && !name.starts_with("N6spdlog12async_loggerE"))
+    return false;
+
+  // A logger has a name, shared pointers to its sinks, and two levels.
+  const Address sinks = pointer + one_word + sizeof(std::string);
+  add(sinks + 3 * one_word, one_word);
+  const Address first = align_down(word_at(sinks), one_word);
+  const Address end = std::min(word_at(sinks + one_word), first + page_bytes);
+  for (Address at = first; at < end; at += 2 * one_word) {
+    // A sink has a level, and soon after that its formatter, which begins with the pattern.
+    constexpr std::uint64_t most_words = 6;
+    const Address sink = align_down(word_at(at), one_word);
+    add(sink + one_word, one_word);
+    for (std::uint64_t i = 2; i < most_words; ++i) {
+      const Address formatter = word_at(sink + i * one_word);
+      if (!is_of_class(formatter, "N6spdlog17pattern_formatterE")) continue;
+      add(formatter + one_word, sizeof(std::string));
+      break;
+    }
+  }
+  return true;
 }
 
 bool OwnedMemory::is_left_out(Range block) const {

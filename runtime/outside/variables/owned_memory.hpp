@@ -84,7 +84,8 @@ class OwnedMemory {
   Triple words_from(Address address);
   void follow(const Triple& words, unsigned depth);
   [[nodiscard]] bool is_left_out(Range block) const;
-  Range logger_levels_at(Address pointer);
+  /// Returns whether `pointer` is to a logger.
+  bool follow_logger(Address pointer, unsigned depth);
   Range block_at(Address pointer);
   Range coroutine_block_at(Address pointer);
   Range malloc_block_at(Address pointer);
