@@ -2,7 +2,8 @@
 
 #include <array>
 #include <bit>
-#include <unordered_set>
+#include <memory_resource>
+#include <set>
 
 #include "runtime/memory/heap.hpp"
 #include "snapshot/model/image.hpp"
@@ -44,8 +45,12 @@ std::vector<Address> words_of_body(Range executable, Range root, Heap& heap) {
 
 std::vector<Address> words_of_value(Range executable, Range value, const Heap& heap) {
   std::vector<Address> words;
-  std::vector<Range> pending;
-  std::unordered_set<Address> seen;
+  // Most values have a few blocks, and sending one should not allocate.
+  std::array<std::byte, 512> room{};
+  std::pmr::monotonic_buffer_resource memory{room.data(), room.size(),
+                                             std::pmr::new_delete_resource()};
+  std::pmr::vector<Range> pending{&memory};
+  std::pmr::set<Address> seen{&memory};
   for (Range next = value;; pending.pop_back()) {
     for_each_word(next, executable, [&](Address, Address word) { add_word(words, word); });
     for_each_word(next, coroutine_area(), [&](Address, Address word) {
