@@ -15,6 +15,7 @@
 #include <utility>
 
 #include "runtime/memory/extent.hpp"
+#include "snapshot/program/effects/variable_effects.hpp"
 #include "snapshot/program/effects/variable_map.hpp"
 #include "snapshot/program/program.hpp"
 
@@ -109,7 +110,7 @@ std::uint64_t OwnedMemory::add_targets(std::vector<Address>& words) {
   constexpr std::uint64_t most_cost = 64 * page_cost;
   const auto add = [&](std::uint64_t word) {
     if (program_.executable().memory.contains(word) && !watch_.variable.contains(word))
-      words.push_back(word);
+      words.push_back(watch_.is_called_outside ? word | outside_mark : word);
   };
   for (const Range part : watch_.owners) {
     const Address end = std::min(part.end, part.begin + probe_bytes);

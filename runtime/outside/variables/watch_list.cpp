@@ -57,7 +57,10 @@ class Catalog {
     if (const std::uint64_t count = declared_variables().count();
         std::exchange(declared_, count) != count)
       current_.clear();
-    for (Address& word : words) word = root_for(word);
+    for (Address& word : words) {
+      const Address root = root_for(word & ~outside_mark);
+      word = root != 0 ? root | (word & outside_mark) : 0;
+    }
     std::erase(words, 0);
     std::ranges::sort(words);
     words.erase(std::unique(words.begin(), words.end()), words.end());
@@ -111,6 +114,7 @@ class Catalog {
     }
     Watch holder = watch;
     holder.depth = UINT_MAX;
+    holder.is_called_outside = std::ranges::none_of(touches, &Touch::is_called_by_body);
 
     for (const Touch& written : touches) {
       unsigned depths = 0;

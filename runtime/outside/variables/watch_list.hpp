@@ -25,6 +25,8 @@ struct Watch {
   unsigned depth = 0;
   /// The code has a write. Otherwise it has only let a pointer out of sight.
   bool has_write = false;
+  /// For a holder of code: that is called only inside `perdure::outside`.
+  bool is_called_outside = false;
   /// Whether any coroutine of this process has been seen to change it.
   std::atomic<bool>* was_changed = nullptr;
 };

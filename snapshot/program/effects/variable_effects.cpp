@@ -23,6 +23,7 @@ Touch touch_of(const Effect& effect) {
   // Unknown code may call an object's virtual functions.
   touch.is_called =
       effect.kind == Effect::Kind::call || (effect.kind == Effect::Kind::escape && depth <= 1);
+  touch.is_called_by_body = touch.is_called && !effect.is_outside;
   if (effect.is_outside) touch.reads = 0;
   return touch;
 }
@@ -35,6 +36,7 @@ void add_touch(Touches& touches, Range variable, const Touch& touch) {
   same->writes |= touch.writes;
   same->may_write |= touch.may_write;
   same->is_called = same->is_called || touch.is_called;
+  same->is_called_by_body = same->is_called_by_body || touch.is_called_by_body;
 }
 
 }  // namespace
@@ -62,7 +64,9 @@ Touches VariableEffects::from(std::span<const Address> roots, const std::set<Add
         pending.push_back({address, is_outside, way});
     }
   };
-  visit(roots, false, Way::mentioned);
+  for (const Address root : roots) {
+    visit(std::array{root & ~outside_mark}, (root & outside_mark) != 0, Way::mentioned);
+  }
 
   Touches touches;
   while (!pending.empty()) {

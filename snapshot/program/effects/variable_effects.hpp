@@ -21,7 +21,12 @@ struct Touch {
   std::uint8_t may_write = 0;
   /// It may hold a function that is called.
   bool is_called = false;
+  /// The same, and not only inside `perdure::outside`.
+  bool is_called_by_body = false;
 };
+
+/// Added to a root that is used only inside `perdure::outside`. No address has this bit.
+constexpr Address outside_mark = Address{1} << 63;
 
 /// By the address where each variable begins.
 using Touches = std::map<Address, std::vector<Touch>>;

@@ -299,6 +299,12 @@ CASE(only_outside, "-", nullptr) {
       [&] { return outside_squares.try_emplace(round, round * round).first->second; });
 }
 
+long hook_calls = 0;
+long (*hook)() = nullptr;
+CASE(callback_only_outside, "-", [] { hook = never ? nullptr : +[] { return ++hook_calls; }; }) {
+  return perdure::outside([] { return hook() > 0; }) ? 1 : 0;
+}
+
 long squares[8];
 const bool squares_are_declared = perdure::process_variable(squares);
 CASE(declared_global, "-", nullptr) {
