@@ -112,6 +112,10 @@ void Core::on_own_heap(HeapTask task) {
   fiber.on_own_heap(task);
 }
 
+void Core::note_sent(const void* value, std::size_t bytes) {
+  suspended("send to").note_sent({address_of(value), address_of(value) + bytes});
+}
+
 void Core::fail_for_lack_of_result() const {
   if (failure_) std::rethrow_exception(failure_);
   fail(Errc::invalid_state, "coroutine `", name_, "` has no result: it ",

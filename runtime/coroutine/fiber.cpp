@@ -228,6 +228,11 @@ void Fiber::on_own_heap(HeapTask task) {
   memory_context = caller;
 }
 
+void Fiber::note_sent(Range value) {
+  const ProcessHeapScope process_heap;
+  footprint_.receive(this_program(), value, heap_);
+}
+
 [[gnu::no_sanitize_address]] void YieldBase::suspend() {
   Fiber* fiber = this_thread.running;
   if (fiber == nullptr || !fiber->has_in_body(this)) [[unlikely]] {

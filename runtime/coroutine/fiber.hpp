@@ -91,6 +91,8 @@ class Fiber {
   void suspend();
 
   void on_own_heap(HeapTask task);
+  /// As `Footprint::receive`.
+  void note_sent(Range value);
 
   /// The suspended coroutine as plain memory, but for its signature and its external objects.
   Image image();

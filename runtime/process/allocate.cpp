@@ -3,7 +3,10 @@
 
 #include "runtime/process/allocate.hpp"
 
+#include <malloc.h>
+
 #include <cstdlib>
+#include <cstring>
 #include <new>
 
 #include "runtime/memory/context.hpp"
@@ -45,6 +48,18 @@ namespace {
   span.finish(address);
 }
 
+/// An object leaves some of its words unset: padding, a long string's buffer, an empty optional.
+/// What an earlier block had there would pass for a pointer to memory that the object owns.
+void* allocate_cleared(std::size_t size) noexcept {
+  constexpr std::size_t most_object_bytes = 1024;
+  constexpr std::size_t most_slack_bytes = 40;
+  auto* const block = static_cast<char*>(std::malloc(size));
+  const std::size_t usable = ::malloc_usable_size(block);
+  const std::size_t cleared = usable <= most_object_bytes ? usable : most_slack_bytes;
+  if (block != nullptr) ::explicit_bzero(block + usable - cleared, cleared);
+  return block;
+}
+
 [[gnu::always_inline]] inline void* try_allocate(std::size_t size, std::size_t alignment,
                                                  Address site, Heap::Limit limit) noexcept {
   Heap* heap = memory_context.heap;
@@ -52,7 +67,7 @@ namespace {
     if ((allocations_observed() && step_owner.cookie != 0) || block_watch != nullptr) [[unlikely]] {
       return allocate_for_step(size, alignment, site);
     }
-    if (alignment <= default_alignment) return std::malloc(size);
+    if (alignment <= default_alignment) return allocate_cleared(size);
     void* block = nullptr;
     return ::posix_memalign(&block, alignment, size) == 0 ? block : nullptr;
   }

@@ -28,7 +28,7 @@ endfunction()
 library_objects(main main.cpp)
 target_compile_options(objects-main PRIVATE -O0)
 foreach(name abseil boost c_library eigen gmp gsl_fftw hdf5 json logging lua openmp protobuf sqlite
-             standard variables zlib zstd)
+             spdlog_headers standard variables zlib zstd)
   library_objects(${name} programs/${name}.cpp)
 endforeach()
 target_sources(objects-protobuf PRIVATE ${survey}.cc)
@@ -36,6 +36,7 @@ add_dependencies(objects-protobuf library-messages)
 target_compile_options(objects-openmp PRIVATE -fopenmp)
 target_compile_definitions(objects-logging PRIVATE
   SPDLOG_SHARED_LIB SPDLOG_COMPILED_LIB SPDLOG_FMT_EXTERNAL FMT_SHARED)
+target_compile_definitions(objects-spdlog_headers PRIVATE SPDLOG_FMT_EXTERNAL FMT_SHARED)
 
 # library_executable(<name> PROGRAMS <files>... [LIBRARIES <names>...] [ALSO <link items>...])
 # The LIBRARIES are linked from their archives if the name ends in -static.
@@ -72,6 +73,7 @@ list(TRANSFORM abseil PREPEND absl_)
 
 library_executable(standard PROGRAMS variables c_library standard)
 library_executable(headers PROGRAMS eigen json protobuf)
+library_executable(logging-headers PROGRAMS spdlog_headers LIBRARIES fmt)
 library_executable(logging PROGRAMS logging LIBRARIES spdlog fmt)
 foreach(link shared static)
   library_executable(numeric-${link} PROGRAMS gmp gsl_fftw

@@ -201,8 +201,6 @@ TEST_CASE("threads that take snapshots at the same time get the same verdicts", 
   const auto together = relay(program, {.mode = "threads"});
   CHECK(together.size() > 8);
   for (const auto& entry : alone) {
-    // What its initializer changes through a pointer may be put down to another thread's.
-    if (entry.first == "safe-once-in-each-round") continue;
     CAPTURE(entry.first);
     CHECK(together.at(entry.first).kind == entry.second.kind);
     CHECK(together.at(entry.first).message == entry.second.message);

@@ -104,6 +104,9 @@ class Coroutine {
   /// Throws `Error` with `Errc::invalid_state` unless the coroutine is suspended.
   void send(const detail::Storable<In>& value) requires(!std::is_void_v<In>) {
     core_.on_own_heap(detail::HeapTask{[&] { channel().yield.sent_.emplace(value); }});
+    if constexpr (!std::is_arithmetic_v<In> && !std::is_enum_v<In>) {
+      core_.note_sent(std::addressof(*channel().yield.sent_), sizeof value);
+    }
   }
 
   /// Unwinds the body now, by throwing `Stopped` from its pending yield, and leaves the coroutine

@@ -78,6 +78,8 @@ class Core {
   [[noreturn]] void fail_for_lack_of_value() const;
 
   void on_own_heap(HeapTask task);
+  /// The body may call the functions that `value`, its copy of what was sent, leads to.
+  void note_sent(const void* value, std::size_t bytes);
   /// Whether `object` is in the memory that `snapshot` restores.
   static bool holds(const Snapshot& snapshot, const void* object);
 
