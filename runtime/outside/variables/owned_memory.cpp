@@ -1,17 +1,21 @@
 #include "runtime/outside/variables/owned_memory.hpp"
 
+#include <malloc.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <cerrno>
 #include <cstddef>
+#include <cstdlib>
 #include <memory>
 #include <utility>
 
 #include "runtime/memory/extent.hpp"
+#include "snapshot/program/effects/variable_effects.hpp"
 #include "snapshot/program/effects/variable_map.hpp"
 #include "snapshot/program/program.hpp"
 
@@ -47,6 +51,19 @@ std::byte* scratch_of_this_thread() {
 }
 
 }  // namespace
+
+// glibc's blocks end one word into the next multiple of 16 bytes, and no other allocator's do.
+bool has_readable_malloc() {
+  if (sanitized()) return true;
+  // It has no guard, since that would begin another walk.
+  static constinit std::atomic<std::size_t> usable_bytes = 0;
+  if (usable_bytes == 0) {
+    void* block = std::malloc(2 * default_alignment - 2);
+    usable_bytes = ::malloc_usable_size(block);
+    std::free(block);
+  }
+  return usable_bytes % default_alignment == one_word;
+}
 
 OwnedMemory::~OwnedMemory() {
   if (scratch_ != nullptr) scratch_->~Scratch();
@@ -89,11 +106,11 @@ OwnedMemory::Digest OwnedMemory::digest(const LeftOut& left_out, std::uint64_t b
   return {hash, cost_};
 }
 
-void OwnedMemory::add_constants(std::vector<Address>& words) {
+std::uint64_t OwnedMemory::add_targets(std::vector<Address>& words) {
   constexpr std::uint64_t most_cost = 64 * page_cost;
-  const Range constants = program_.executable().code_and_constants();
   const auto add = [&](std::uint64_t word) {
-    if (constants.contains(word)) words.push_back(word);
+    if (program_.executable().memory.contains(word) && !watch_.variable.contains(word))
+      words.push_back(watch_.is_called_outside ? word | outside_mark : word);
   };
   for (const Range part : watch_.owners) {
     const Address end = std::min(part.end, part.begin + probe_bytes);
@@ -101,6 +118,7 @@ void OwnedMemory::add_constants(std::vector<Address>& words) {
       add(variable_word(at));
   }
   walk(most_cost, add);
+  return cost_;
 }
 
 /// Visits the words of the blocks, breadth first.
@@ -180,6 +198,7 @@ void OwnedMemory::follow(const Triple& words, unsigned depth) {
   if (program_.executable().memory.contains(pointer)) {
     if (is_sure) block = map_.at(pointer);
   } else if (pointer % one_word == 0) {
+    if (follow_logger(pointer, depth)) return;
     block = block_at(pointer);
     if (block.size() == 0 && is_sure && !coroutine_area().contains(pointer)) {
       const bool is_vector = may_be_vector && capacity_end - pointer < UINT32_MAX;
@@ -200,6 +219,39 @@ void OwnedMemory::follow(const Triple& words, unsigned depth) {
   const std::uint64_t first_word = word_at(align_down(block.begin, one_word));
   if (scratch_->seen.insert(block.begin).second && !is_harmless_class(map_.class_of(first_word)))
     scratch_->pending.push_back({block, depth});
+}
+
+// Most of an spdlog logger changes with each line, so only its levels and patterns are followed.
+bool OwnedMemory::follow_logger(Address pointer, unsigned depth) {
+  const auto is_of_class = [&](Address object, std::string_view name) {
+    return object % one_word == 0 && map_.class_of(word_at(object)).starts_with(name);
+  };
+  const auto add = [&](Address begin, std::uint64_t bytes) {
+    if (scratch_->seen.insert(begin).second)
+      scratch_->pending.push_back({{begin, begin + bytes}, depth});
+  };
+  const std::string_view name = map_.class_of(word_at(pointer));
+  if (!name.starts_with("N6spdlog6loggerE") && !name.starts_with("N6spdlog12async_loggerE"))
+    return false;
+
+  // A logger has a name, shared pointers to its sinks, and two levels.
+  const Address sinks = pointer + one_word + sizeof(std::string);
+  add(sinks + 3 * one_word, one_word);
+  const Address first = align_down(word_at(sinks), one_word);
+  const Address end = std::min(word_at(sinks + one_word), first + page_bytes);
+  for (Address at = first; at < end; at += 2 * one_word) {
+    // A sink has a level, and soon after that its formatter, which begins with the pattern.
+    constexpr std::uint64_t most_words = 6;
+    const Address sink = align_down(word_at(at), one_word);
+    add(sink + one_word, one_word);
+    for (std::uint64_t i = 2; i < most_words; ++i) {
+      const Address formatter = word_at(sink + i * one_word);
+      if (!is_of_class(formatter, "N6spdlog17pattern_formatterE")) continue;
+      add(formatter + one_word, sizeof(std::string));
+      break;
+    }
+  }
+  return true;
 }
 
 bool OwnedMemory::is_left_out(Range block) const {
@@ -240,6 +292,10 @@ Range OwnedMemory::malloc_block_at(Address pointer) {
     const void* block = pointer_to(pointer);
     if (__sanitizer_get_ownership(block) == 0) return {};
     return {pointer, pointer + __sanitizer_get_allocated_size(block)};
+  }
+  if (!has_readable_malloc()) {
+    is_blind_ = true;
+    return {};
   }
   constexpr std::uint64_t follows_used = 1;
   constexpr std::uint64_t is_mapped = 2;

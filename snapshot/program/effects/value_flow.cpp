@@ -19,6 +19,8 @@ constexpr std::size_t max_origins = 24;
 constexpr unsigned max_visits = 24;
 /// How far the stack pointer is taken to move when the distance is not a constant.
 constexpr std::int32_t unknown_stack_bytes = 1 << 16;
+/// How far above the stack pointer a store is taken to be that of an argument.
+constexpr std::int64_t most_stack_argument_bytes = 64;
 constexpr std::uint8_t word_bytes = sizeof(Address);
 
 template <class Visit>
@@ -187,6 +189,10 @@ class Summaries::ValueFlow {
     using Kind = Callee::Kind;
     note(pointer, Effect::Kind::call);
     use(pointer);
+    if (!now_.is_initializing)
+      effects_.insert(callee.on_variables.begin(), callee.on_variables.end());
+    Origins pushed = std::exchange(now_.pushed, {});
+    if (!std::exchange(now_.may_pass_on_stack, false)) pushed = {};
     if (callee.kind == Kind::begins_initializer || callee.kind == Kind::ends_initializer)
       now_.is_initializing = callee.kind == Kind::begins_initializer;
     if (callee.kind == Kind::followed && now_.is_initializing) {
@@ -208,6 +214,10 @@ class Summaries::ValueFlow {
         const Cell cell = cell_of(argument_registers[i]);
         manner_.is_guess = i != 0;
         if ((arguments & only_cell(cell)) != 0) pass(now_.cells[cell], callee.kind, i == 0);
+      }
+      if (callee.arguments == argument_registers.size() &&
+          (arguments & only_cell(cell_of(argument_registers.back()))) != 0) {
+        pass(pushed, callee.kind, false);
       }
       if (callee.is_variadic) callee.floats = now_.variadic_floats;
       manner_.is_guess = !callee.floats;
@@ -317,11 +327,16 @@ class Summaries::ValueFlow {
     }
     if (operation.kind == Kind::push) {
       now_.stack -= word_bytes;
+      now_.may_pass_on_stack |= now_.pushed.add(value);
       return store(value_in(stack_cell), word_bytes, value);
     }
 
     for (const Place& place : std::span{operation.places}.first(operation.place_count)) {
-      if (place.is_written) store(accessed(place), place.size, value);
+      if (!place.is_written) continue;
+      store(accessed(place), place.size, value);
+      if (place.base == stack_cell && place.displacement >= 0 &&
+          place.displacement < most_stack_argument_bytes)
+        now_.pushed.add(value);
     }
     if ((operation.writes & only_cell(convention.variadic_count)) != 0) {
       now_.variadic_floats = static_cast<std::uint8_t>(
@@ -465,6 +480,7 @@ class Summaries::ValueFlow {
     }
     if (cell == cell_of(frame_register) && frame != value.end() && frame->offset == -word_bytes)
       now_.has_frame_pointer = true;
+    now_.may_pass_on_stack |= cell == cell_of(argument_registers.back());
     now_.cells[cell] = value;
     now_.fresh |= only_cell(cell);
     summary_.overwritten |= only_cell(cell);
@@ -582,7 +598,7 @@ const Summary& Summaries::of(Address entry) {
   for (std::vector<Address> pending{entry}; !pending.empty();) {
     const Address function = pending.back();
     if (!done_.contains(function)) {
-      under_way.insert(function);
+      if (under_way.insert(function).second && add_callees(function, under_way, pending)) continue;
       const auto flow = std::make_unique<ValueFlow>(*this, under_way);
       Summary summary = flow->run(function);
       if (!flow->missing.empty()) {
@@ -596,6 +612,22 @@ const Summary& Summaries::of(Address entry) {
   }
   parts_.clear();
   return done_.at(entry);
+}
+
+bool Summaries::add_callees(Address function, const std::set<Address>& under_way,
+                            std::vector<Address>& pending) {
+  const Part* part = part_at(function);
+  if (part == nullptr) return false;
+  const std::size_t before = pending.size();
+  for (const Operation& operation : part->operations) {
+    if (operation.flow != Control::call || operation.target == 0) continue;
+    const Callee& callee = callees_.at(operation.target);
+    if (callee.kind == Callee::Kind::followed && !done_.contains(callee.entry) &&
+        !under_way.contains(callee.entry)) {
+      pending.push_back(callee.entry);
+    }
+  }
+  return pending.size() != before;
 }
 
 const Summaries::Part* Summaries::part_at(Address pc) {

@@ -23,6 +23,7 @@ Touch touch_of(const Effect& effect) {
   // Unknown code may call an object's virtual functions.
   touch.is_called =
       effect.kind == Effect::Kind::call || (effect.kind == Effect::Kind::escape && depth <= 1);
+  touch.is_called_by_body = touch.is_called && !effect.is_outside;
   if (effect.is_outside) touch.reads = 0;
   return touch;
 }
@@ -35,6 +36,7 @@ void add_touch(Touches& touches, Range variable, const Touch& touch) {
   same->writes |= touch.writes;
   same->may_write |= touch.may_write;
   same->is_called = same->is_called || touch.is_called;
+  same->is_called_by_body = same->is_called_by_body || touch.is_called_by_body;
 }
 
 }  // namespace
@@ -62,7 +64,9 @@ Touches VariableEffects::from(std::span<const Address> roots, const std::set<Add
         pending.push_back({address, is_outside, way});
     }
   };
-  visit(roots, false, Way::mentioned);
+  for (const Address root : roots) {
+    visit(std::array{root & ~outside_mark}, (root & outside_mark) != 0, Way::mentioned);
+  }
 
   Touches touches;
   while (!pending.empty()) {
@@ -92,8 +96,13 @@ Touches VariableEffects::from(std::span<const Address> roots, const std::set<Add
             touches);
       } else if (!map_.is_function(target)) {
         visit({&target, 1}, next.is_outside, Way::mentioned);
-      } else if (const Callee callee = callees_.at(target);
-                 callee.kind == Callee::Kind::followed && !steps.contains(target)) {
+      } else if (!steps.contains(target)) {
+        const Callee& callee = callees_.at(target);
+        for (Effect effect : callee.on_variables) {
+          effect.is_outside = next.is_outside;
+          add(effect, touches);
+        }
+        if (callee.kind != Callee::Kind::followed) continue;
         visit({&callee.entry, 1}, next.is_outside, Way::called);
         add_results(callee.entry, next.is_outside, touches);
       }
