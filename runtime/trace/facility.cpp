@@ -7,6 +7,8 @@
 #include "runtime/trace/recording.hpp"
 #include "runtime/trace/registry.hpp"
 #include "schema/base/text.hpp"
+#include "snapshot/program/effects/declared_variables.hpp"
+#include "snapshot/program/elf/early_layout.hpp"
 
 namespace perdure {
 namespace detail {
@@ -24,6 +26,9 @@ namespace detail {
     return &FacilityRegistry{}.declare(std::move(facility), of_runtime);
   };
   facility_ = explaining(declare, "cannot declare a trace facility");
+  // A global one leads to the registry, which others change.
+  if (early_layout().data.contains(address_of(this)))
+    declared_variables().add(Range{address_of(this), address_of(this + 1)});
 }
 
 [[gnu::noinline]] bool FacilityHandle::enabled() const noexcept {

@@ -1,2 +1,2 @@
-perdure_test(outside_variables_test queue_test.cpp variables_test.cpp LIBRARIES perdure::perdure)
+perdure_test(outside_variables_test service_test.cpp variables_test.cpp LIBRARIES perdure::perdure)
 perdure_pin(outside_variables_test)

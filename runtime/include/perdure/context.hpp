@@ -1,6 +1,7 @@
 #pragma once
 
 #include <perdure/detail/port.hpp>
+#include <perdure/detail/step_mark.hpp>
 #include <perdure/future.hpp>
 #include <perdure/step.hpp>
 #include <perdure/task_info.hpp>
@@ -219,6 +220,9 @@ class Context {
                          const Arguments&... arguments) {
     using Closure =
         detail::StepClosure<Ending, std::decay_t<Function>, detail::ArgumentCopy<Arguments>...>;
+    if constexpr (std::is_function_v<std::remove_pointer_t<Function>>) {
+      detail::mark_step_function(reinterpret_cast<const void*>(function));
+    }
     return port_.start_step(step, new Closure(function, arguments...));
   }
 

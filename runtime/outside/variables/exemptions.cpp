@@ -41,7 +41,7 @@ void add_all(DeclaredVariables& all, Variables&... variables) {
   for (const std::string_view pattern :
        {"perdure::detail::*", "google::protobuf::*", "descriptor_table_*", "file_level_metadata_*",
         "file_level_enum_descriptors_*", "guard variable for *", "__tls_guard", "__gcov*",
-        "__profc_*"}) {
+        "__profc_*", "__libc_single_threaded*", "__asan*", "__lsan*", "__tsan*", "__sanitizer*"}) {
     all.add(pattern);
   }
   return all;

@@ -34,7 +34,7 @@ constexpr std::size_t scratch_bytes = 256 * 1024;
 constexpr std::uint64_t most_inset_bytes = 64;
 /// How much is taken to belong to an object whose size nothing tells, such as a local of `main`.
 constexpr std::uint64_t unsized_object_bytes = 256;
-/// An array with no pointer in this many bytes is taken to have none.
+/// Unless the code has a write, an array with no pointer in this many bytes is taken to have none.
 constexpr std::uint64_t probe_bytes = 4096;
 
 std::byte* scratch_of_this_thread() {
@@ -84,7 +84,8 @@ Address OwnedMemory::own_thread_block(const Program& program) {
   return block;
 }
 
-OwnedMemory::Digest OwnedMemory::digest(const LeftOut& left_out, std::uint64_t budget) {
+OwnedMemory::Digest OwnedMemory::digest(const LeftOut& left_out, std::uint64_t budget,
+                                        bool may_cut_short) {
   left_out_ = left_out;
   std::uint64_t hash = 0;
   const auto add = [&](std::uint64_t word) {
@@ -102,7 +103,8 @@ OwnedMemory::Digest OwnedMemory::digest(const LeftOut& left_out, std::uint64_t b
   walk(most_cost, add);
   if (scratch_ != nullptr) add(scratch_->seen.size());
   // What cannot be read counts as changed.
-  if (is_blind_ || cost_ > most_cost) add(read_cycles());
+  const bool is_cut_short = cost_ > most_cost;
+  if (is_blind_ || (is_cut_short && !may_cut_short)) add(read_cycles());
   return {hash, cost_};
 }
 
@@ -126,13 +128,15 @@ template <class Visit>
 void OwnedMemory::walk(std::uint64_t most_cost, Visit visit) {
   for (const Range part : watch_.owners) {
     follow_start_of(align_up(part.begin, one_word));
-    Address end = std::min(part.end, part.begin + probe_bytes);
+    Address end = watch_.has_write ? part.end : std::min(part.end, part.begin + probe_bytes);
     for (Address at = align_up(part.begin, one_word); at + one_word <= end; at += one_word) {
       cost_ += word_cost;
       const std::uint64_t word = variable_word(at);
       if (!pointer_values.contains(word) || cost_ > most_cost) continue;
       end = part.end;
+      is_written_through_ = std::ranges::count(watch_.written_through, at) != 0;
       follow(words_from(at), 1);
+      is_written_through_ = false;
     }
   }
 
@@ -148,8 +152,9 @@ void OwnedMemory::walk(std::uint64_t most_cost, Visit visit) {
       const Address end = std::min(align_up(range.end, one_word), align_up(at + 1, page_bytes));
       const std::size_t count = (end - at) / one_word;
       std::copy_n(&(*page)[at % page_bytes / one_word], count, words.begin());
-      const bool may_point = depth < watch_.depth && (at < range.begin + probe_bytes ||
-                                                      scratch_->seen.size() != found_before);
+      const bool may_point =
+          depth < watch_.depth && (watch_.has_write || at < range.begin + probe_bytes ||
+                                   scratch_->seen.size() != found_before);
       for (std::size_t i = 0; i < count; ++i) {
         visit(words[i]);
         if (!may_point || !pointer_values.contains(words[i])) continue;
@@ -203,6 +208,8 @@ void OwnedMemory::follow(const Triple& words, unsigned depth) {
     if (block.size() == 0 && is_sure && !coroutine_area().contains(pointer)) {
       const bool is_vector = may_be_vector && capacity_end - pointer < UINT32_MAX;
       block = {pointer, is_vector ? used_end : pointer + unsized_object_bytes};
+      const bool is_end = page_at(pointer) == nullptr || block_at(pointer - one_word).size() != 0;
+      is_blind_ = is_blind_ || (is_written_through_ && !is_vector && !is_end);
     }
   }
   if (block.size() == 0 || is_left_out(block)) return;

@@ -48,8 +48,12 @@ class OwnedMemory {
   };
   /// It covers several hundred megabytes.
   static constexpr std::uint64_t full_budget = 2'000'000'000;
-  /// A walk that would cost more than `budget` gives a hash that no other has.
-  Digest digest(const LeftOut& left_out = {}, std::uint64_t budget = full_budget);
+  /// It covers about 30 pages.
+  static constexpr std::uint64_t small_budget = 300'000;
+  /// A walk that would cost more than `budget` gives a hash that no other has, or if it
+  /// `may_cut_short`, that of the nearest blocks.
+  Digest digest(const LeftOut& left_out = {}, std::uint64_t budget = full_budget,
+                bool may_cut_short = false);
 
   /// Adds the words that point into the executable, but for the variable itself, as far as a short
   /// walk goes. Returns the cost.
@@ -105,6 +109,8 @@ class OwnedMemory {
   std::uint64_t cost_ = 0;
   /// It has met memory that it could not read, or whose end it could not tell.
   bool is_blind_ = false;
+  /// The code writes through the pointer that is being followed.
+  bool is_written_through_ = false;
   /// It lies in the thread's scratch memory, and not on a coroutine's small stack.
   Scratch* scratch_ = nullptr;
 };

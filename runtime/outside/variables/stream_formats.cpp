@@ -2,7 +2,9 @@
 
 #include <perdure/v1/variable_use.pb.h>
 
+#include <atomic>
 #include <iostream>
+#include <utility>
 
 #include "runtime/arch/machine.hpp"
 #include "schema/base/text.hpp"
@@ -21,11 +23,9 @@ std::ios& standard_stream(std::size_t index) {
               .at(index);
 }
 
-bool has_initial_format(const std::ios& stream) {
-  constexpr std::streamsize initial_precision = 6;
-  return (stream.flags() & ~std::ios::unitbuf) == (std::ios::dec | std::ios::skipws) &&
-         stream.precision() == initial_precision && stream.fill() == ' ';
-}
+/// Whether any coroutine has changed each stream's format. Another that then sets the same changes
+/// nothing, so from then on all carry it. Until then the format is the host's own affair.
+constinit std::array<std::atomic<bool>, standard_stream_count> was_set_by_coroutine{};
 
 }  // namespace
 
@@ -34,10 +34,28 @@ Range stream_at(std::size_t index) {
   return {begin, address_of(&standard_stream(index)) + sizeof(std::ios)};
 }
 
+StreamFormats::Format StreamFormats::Format::of(const std::ios& stream) {
+  return {stream.flags(), stream.precision(), stream.width(), stream.fill()};
+}
+
 void StreamFormats::add(unsigned used) {
   for (std::size_t i = 0; i < streams_.size(); ++i) {
     if ((used >> i & 1) == 0 || streams_[i].is_used) continue;
-    streams_[i] = {true, !has_initial_format(standard_stream(i)), standard_stream(i).getloc()};
+    streams_[i] = {true, Format::of(standard_stream(i)), standard_stream(i).getloc()};
+  }
+}
+
+void StreamFormats::enter() {
+  for (std::size_t i = 0; i < streams_.size(); ++i) {
+    if (streams_[i].is_used) streams_[i].format = Format::of(standard_stream(i));
+  }
+}
+
+void StreamFormats::leave() {
+  for (std::size_t i = 0; i < streams_.size(); ++i) {
+    if (!streams_[i].is_used) continue;
+    const Format left = Format::of(standard_stream(i));
+    if (std::exchange(streams_[i].format, left) != left) was_set_by_coroutine[i] = true;
   }
 }
 
@@ -52,13 +70,14 @@ void StreamFormats::save(v1::VariableUse& saved, std::vector<std::string>& offen
                                 "holds; do that before the coroutine begins, or use a stream of "
                                 "its own"));
     }
-    if (!streams_[i].was_set && has_initial_format(stream)) continue;
+    if (!was_set_by_coroutine[i]) continue;
+    const Format& left = streams_[i].format;
     v1::StreamFormat& format = *saved.add_streams();
     format.set_stream(static_cast<std::uint32_t>(i));
-    format.set_flags(static_cast<std::uint32_t>(stream.flags()));
-    format.set_precision(stream.precision());
-    format.set_width(stream.width());
-    format.set_fill(stream.fill());
+    format.set_flags(static_cast<std::uint32_t>(left.flags));
+    format.set_precision(left.precision);
+    format.set_width(left.width);
+    format.set_fill(left.fill);
   }
 }
 
@@ -67,7 +86,7 @@ void StreamFormats::restore(const v1::VariableUse& saved) {
   for (const v1::StreamFormat& format : saved.streams()) {
     if (format.stream() >= streams_.size() || format.flags() > all_flags)
       fail(Errc::corrupt, "its format of stream ", format.stream(), " is none that a stream has");
-    streams_[format.stream()].was_set = true;
+    was_set_by_coroutine[format.stream()] = true;
     // Other threads may be writing to it, so what is the same is left alone.
     std::ios& stream = standard_stream(format.stream());
     const auto flags = static_cast<std::ios::fmtflags>(format.flags());
@@ -76,6 +95,7 @@ void StreamFormats::restore(const v1::VariableUse& saved) {
     if (stream.precision() != format.precision()) stream.precision(format.precision());
     if (stream.width() != format.width()) stream.width(format.width());
     if (stream.fill() != fill) stream.fill(fill);
+    streams_[format.stream()].format = Format::of(stream);
   }
 }
 

@@ -26,15 +26,28 @@ class StreamFormats {
   /// `used` has a bit for each stream.
   void add(unsigned used);
 
+  /// Called around each stretch that the coroutine runs.
+  void enter();
+  void leave();
+
   /// Adds to `offences` what cannot be carried.
   void save(v1::VariableUse& saved, std::vector<std::string>& offences) const;
   void restore(const v1::VariableUse& saved);
 
  private:
+  struct Format {
+    std::ios::fmtflags flags{};
+    std::streamsize precision = 0;
+    std::streamsize width = 0;
+    char fill = 0;
+
+    static Format of(const std::ios& stream);
+    friend bool operator==(const Format&, const Format&) = default;
+  };
   struct Stream {
     bool is_used = false;
-    /// Its format was not the initial one when the coroutine began.
-    bool was_set = false;
+    /// As the coroutine last found it, or left it.
+    Format format;
     std::locale locale;
   };
 

@@ -51,14 +51,19 @@ std::string change_offence(const Program& program, const std::string& name, cons
                 " and may read it again, but no snapshot holds it; ", remedy_for(watch));
 }
 
+std::string_view type_of_body(Range root) {
+  const BodyBase& body = *pointer_to<BodyBase>(root.begin);
+  return typeid(body).name();
+}
+
+bool is_task(Range root) { return !type_of_body(root).starts_with("N7perdure6detail4BodyI"); }
+
 /// A coroutine of an unpinned program can be neither saved nor re-executed. The one that carries
 /// the functions of `check_resumes` calls none of them.
 bool needs_no_watch(const Program& program, Range root) {
-  const BodyBase& body = *pointer_to<BodyBase>(root.begin);
-  const std::string_view type = typeid(body).name();
-  return type.starts_with("N7perdure6detail4BodyI") &&
+  return !is_task(root) &&
          (!program.not_pinned_because().empty() ||
-          type.starts_with("N7perdure6detail4BodyImvvZNS0_5carryI"));
+          type_of_body(root).starts_with("N7perdure6detail4BodyImvvZNS0_5carryI"));
 }
 
 }  // namespace
@@ -69,7 +74,9 @@ VariableUse::~VariableUse() = default;
 void VariableUse::begin(Program& program, Range root, Heap& heap) {
   if (list_ == nullptr && !needs_no_watch(program, root))
     adopt(watch_list_for(program, words_of_body(program.executable().memory, root, heap)));
-  if (watcher_ != nullptr) watcher_->set_heap(heap);
+  if (watcher_ == nullptr) return;
+  watcher_->set_heap(heap);
+  if (is_task(root)) watcher_->set_task();
 }
 
 void VariableUse::receive(Program& program, Range value, const Heap& heap) {
@@ -106,11 +113,16 @@ void VariableUse::follow_holders() {
 }
 
 void VariableUse::enter_watched() noexcept {
+  if (streams_ != nullptr) streams_->enter();
+  if (watcher_ == nullptr) return;
   if (!watcher_->is_open()) follow_holders();
   watcher_->enter();
 }
 
-void VariableUse::leave_watched() noexcept { watcher_->leave(); }
+void VariableUse::leave_watched() noexcept {
+  if (watcher_ != nullptr) watcher_->leave();
+  if (streams_ != nullptr) streams_->leave();
+}
 
 void VariableUse::save(Program& program, Image& image, v1::VariableUse& saved) {
   if (list_ == nullptr) return;

@@ -30,10 +30,10 @@ class VariableUse {
   /// `value` is the coroutine's copy of what it has been sent.
   void receive(Program& program, Range value, const Heap& heap);
   void enter() noexcept {
-    if (watcher_ != nullptr) enter_watched();
+    if (watcher_ != nullptr || streams_ != nullptr) enter_watched();
   }
   void leave() noexcept {
-    if (watcher_ != nullptr) leave_watched();
+    if (watcher_ != nullptr || streams_ != nullptr) leave_watched();
   }
   void save(Program& program, Image& image, v1::VariableUse& saved);
   void restore(Program& program, const v1::VariableUse& saved, bool checks);

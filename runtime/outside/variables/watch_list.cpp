@@ -1,5 +1,6 @@
 #include "runtime/outside/variables/watch_list.hpp"
 
+#include <perdure/detail/step_mark.hpp>
 #include <perdure/heap.hpp>
 
 #include <algorithm>
@@ -45,7 +46,9 @@ class Catalog {
   explicit Catalog(Program& program)
       : program_(program),
         effects_(program.executable(), program.symbols(),
-                 {{__start_perdure_own_code, __stop_perdure_own_code}, address_of(&go_outside)},
+                 {{__start_perdure_own_code, __stop_perdure_own_code},
+                  address_of(&go_outside),
+                  address_of(&mark_step_function)},
                  [&program](Address function) {
                    const Code* code = program.debug_info().code_at(function);
                    return code != nullptr && code->signature != nullptr &&
@@ -134,6 +137,8 @@ class Catalog {
       const bool is_endless = (depths >> Origin::max_depth) != 0;
       watch.depth =
           std::max<unsigned>(watch.depth, is_endless ? UINT_MAX : std::bit_width(depths / 2));
+      if ((written.writes & depths) > 1 && written.bytes.size() == sizeof(Address))
+        watch.written_through.push_back(written.bytes.begin);
       watch.has_write = watch.has_write || (written.writes & depths) != 0;
     }
     // The facets of a locale are caches, so only which locale is the global one counts.
@@ -195,6 +200,8 @@ const WatchList& widened(Program& program, const WatchList& list, std::vector<Ad
   const WatchList& wider = catalog_of(program).list_for(std::move(words));
   return wider.roots == list.roots ? list : watch_list_for(program, wider.roots);
 }
+
+void mark_step_function(const void* /*function*/) noexcept {}
 
 void note_step_functions(Range closure) {
   Program& program = this_program();

@@ -23,6 +23,8 @@ struct Watch {
   /// Its parts that lead to such memory, up to `depth` pointers away.
   std::vector<Range> owners;
   unsigned depth = 0;
+  /// Those of its words that are pointers through which the code writes.
+  std::vector<Address> written_through;
   /// The code has a write. Otherwise it has only let a pointer out of sight.
   bool has_write = false;
   /// For a holder of code: that is called only inside `perdure::outside`.

@@ -25,11 +25,26 @@ constinit thread_local std::uint64_t credited_at = 0;
 /// The initializers of statics that have ended, and that are running, on any thread.
 constinit std::atomic<std::uint64_t> ended_initializers = 0;
 constinit std::atomic<std::uint64_t> running_initializers = 0;
+/// When the first watcher was made, and the cost since then of looks that passed the small budget.
+constinit std::atomic<std::uint64_t> first_watched_at = 0;
+constinit std::atomic<std::uint64_t> cost_of_long_looks = 0;
+
+/// A program that makes coroutines by the thousand must not walk a large variable for each.
+bool can_afford_long_looks() {
+  const std::uint64_t now = read_cycles();
+  if (first_watched_at == 0) first_watched_at = now;
+  const std::uint64_t passed = now - std::min<std::uint64_t>(first_watched_at, now);
+  return cost_of_long_looks <= OwnedMemory::full_budget + passed / 8;
+}
 
 }  // namespace
 
 Watcher::Watcher(Program& program, const WatchList& list)
-    : program_(program), list_(&list), states_(list.watches.size()), credit_(full_credit) {}
+    : program_(program),
+      list_(&list),
+      states_(list.watches.size()),
+      looks_far_(can_afford_long_looks()),
+      credit_(full_credit) {}
 
 void Watcher::enter() noexcept {
   outer_ = std::exchange(running_watcher, this);
@@ -138,10 +153,14 @@ OwnedMemory::Digest Watcher::look_at(const Watch& watch) {
   const ProcessHeapScope process_heap;
   // An initializer that the walk itself runs must not begin another walk.
   Watcher* const running = std::exchange(running_watcher, nullptr);
+  // A task that passes a large object to unknown code mostly reads it, as from a catalogue.
   const OwnedMemory::Digest digest =
       OwnedMemory{program_, *list_->map, watch, thread_block_}.digest(
-          {{address_of(this), address_of(states_.data())}, heap_}, budget_);
+          {{address_of(this), address_of(states_.data())}, heap_},
+          looks_far_ && !is_task_ ? budget_ : OwnedMemory::small_budget,
+          is_task_ && !watch.has_write);
   budget_ -= std::min(budget_, digest.cost);
+  if (!is_task_ && digest.cost > 2 * OwnedMemory::small_budget) cost_of_long_looks += digest.cost;
   running_watcher = running;
   return digest;
 }

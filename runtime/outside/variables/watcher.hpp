@@ -27,6 +27,8 @@ class Watcher {
   Watcher(Program& program, const WatchList& list);
 
   void set_heap(const Heap& heap) { heap_ = &heap; }
+  /// Tasks are many and short, so they look only at the nearest part of a large variable.
+  void set_task() { is_task_ = true; }
   void enter() noexcept;
   void leave() noexcept;
   /// Brings `states` up to date. The coroutine is not running.
@@ -72,6 +74,9 @@ class Watcher {
   Address thread_block_ = 0;
   std::uint64_t initializers_at_opening_ = 0;
 
+  bool is_task_ = false;
+  /// Otherwise a large variable counts as changed.
+  bool looks_far_;
   /// What is left for this round of looks. A library's variables may each lead to all of its heap.
   std::uint64_t budget_ = 0;
   /// The processor cycles that it may spend on looking.

@@ -200,8 +200,9 @@ bool is_of_runtime_library(const Symbol& symbol) {
     if (is_private_to_standard_library(name.substr(inner, name.size() - inner - 1))) return true;
   }
   return name.starts_with('S') || name.starts_with("9__gnu_cxx") ||
-         name.starts_with("10__cxxabiv1") || symbol.name.starts_with("__libc_") ||
-         is_of_perdure_or_protobuf(symbol);
+         name.starts_with("10__cxxabiv1") || name.starts_with("11__sanitizer") ||
+         name.starts_with("6__asan") || name.starts_with("6__tsan") ||
+         symbol.name.starts_with("__libc_") || is_of_perdure_or_protobuf(symbol);
 }
 
 std::vector<const Symbol*> variables_changed_by(const Symbols& symbols,

@@ -124,6 +124,7 @@ Callees::Callees(const Module& executable, const Symbols& symbols, RuntimeCode r
   known_[address_of(&abi::__cxa_guard_acquire)].kind = Callee::Kind::begins_initializer;
   known_[address_of(&abi::__cxa_guard_release)].kind = Callee::Kind::ends_initializer;
   known_[runtime_.go_outside].kind = Callee::Kind::goes_outside;
+  known_[runtime_.mark_step].kind = Callee::Kind::marks_step;
 }
 
 const Callee& Callees::at(Address target) {

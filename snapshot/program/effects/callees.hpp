@@ -17,6 +17,7 @@ struct RuntimeCode {
   std::vector<Range> ranges;
   /// What `perdure::outside` calls first.
   Address go_outside = 0;
+  Address mark_step = 0;
 };
 
 /// How a call is taken.
@@ -28,6 +29,8 @@ struct Callee {
     begins_initializer,
     ends_initializer,
     goes_outside,
+    /// It is told of the function of a step.
+    marks_step,
     reader,     ///< It only reads what its arguments lead to.
     finder,     ///< The same, and it returns a pointer into the first.
     filler,     ///< The same, but it writes where the first points.

@@ -15,8 +15,8 @@ struct Origin {
   /// It stands for any greater depth too.
   static constexpr std::uint8_t max_depth = 3;
 
-  /// An address among the variables, or a cell, for what that held at the function's entry. So the
-  /// stack pointer's cell is the root of the frame.
+  /// The address of a variable or a function, or a cell, for what that held at the function's
+  /// entry. So the stack pointer's cell is the root of the frame.
   Address root = 0;
   std::uint8_t depth = 0;
   /// The value follows from the origin, but is no address. With a depth of 0 and a `thread_local`
@@ -68,6 +68,7 @@ struct Effect {
     write,   ///< `size` bytes are written where it points.
     escape,  ///< It is lost from sight, so whatever it leads to may be read or written.
     call,
+    step,  ///< It is the function of a step.
   };
 
   Origin value;
@@ -90,7 +91,7 @@ struct Summary {
   std::vector<Address> callees;
   /// Those that it calls to initialize a static. Only what they mention matters.
   std::vector<Address> initializers;
-  /// The addresses of functions and constants that it takes.
+  /// The addresses of functions and constants that it takes, except to give them to steps.
   std::vector<Address> mentions;
   /// In the order of `Convention::results`.
   std::array<Origins, 4> results;

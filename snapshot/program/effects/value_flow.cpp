@@ -54,7 +54,12 @@ class Summaries::ValueFlow {
     go_to(entry);
     while (!pending_.empty()) follow(pending_.extract(pending_.begin()).value());
 
+    for (const Effect& effect : effects_) {
+      if (effect.kind == Effect::Kind::step && !may_call(effect.value.root))
+        mentions_.erase(effect.value.root);
+    }
     for (Effect effect : effects_) {
+      if (executable_.code.contains(effect.value.root)) continue;
       effect.is_outside = effect.is_outside || summary_.goes_outside;
       (effect.value.is_variable() ? summary_.on_variables : summary_.on_arguments)
           .push_back(effect);
@@ -78,6 +83,12 @@ class Summaries::ValueFlow {
     bool is_guess = false;
     bool is_outside = false;
   };
+
+  [[nodiscard]] bool may_call(Address function) const {
+    return std::ranges::any_of(effects_, [&](const Effect& effect) {
+      return effect.kind == Effect::Kind::call && effect.value.root == function;
+    });
+  }
 
   void start_with(Cell cell) {
     now_.cells[cell] = Origins{{.root = cell, .is_number = cell >= first_vector_cell}};
@@ -166,7 +177,8 @@ class Summaries::ValueFlow {
     if (now_.is_initializing) return;
     for (std::size_t i = 0; i < convention.results.size(); ++i) {
       for (const Origin& origin : now_.cells[convention.results[i]]) {
-        if (!origin.is_in_frame()) summary_.results[i].add(origin);
+        if (!origin.is_in_frame() && !executable_.code.contains(origin.root))
+          summary_.results[i].add(origin);
       }
     }
   }
@@ -193,6 +205,8 @@ class Summaries::ValueFlow {
       effects_.insert(callee.on_variables.begin(), callee.on_variables.end());
     Origins pushed = std::exchange(now_.pushed, {});
     if (!std::exchange(now_.may_pass_on_stack, false)) pushed = {};
+    if (callee.kind == Kind::marks_step)
+      note(now_.cells[cell_of(argument_registers[0])], Effect::Kind::step);
     if (callee.kind == Kind::begins_initializer || callee.kind == Kind::ends_initializer)
       now_.is_initializing = callee.kind == Kind::begins_initializer;
     if (callee.kind == Kind::followed && now_.is_initializing) {
@@ -270,7 +284,7 @@ class Summaries::ValueFlow {
       if (effect.kind == Effect::Kind::use) use(value);
       if (effect.kind == Effect::Kind::write) write(value, effect.size);
       if (effect.kind == Effect::Kind::escape) escape(value);
-      if (effect.kind == Effect::Kind::call) note(value, effect.kind);
+      if (effect.kind >= Effect::Kind::call) note(value, effect.kind);
     }
     manner_ = {};
 
@@ -414,7 +428,8 @@ class Summaries::ValueFlow {
   Origins mention(Address value) {
     if (value == 0) return {};
     if (executable_.code_and_constants().contains(value)) mentions_.insert(value);
-    if (value - executable_.variables.begin <= executable_.variables.size())
+    if (value - executable_.variables.begin <= executable_.variables.size() ||
+        executable_.code.contains(value))
       return Origins{{.root = value}};
     if (executable_.thread_variables.contains(any_thread + value))
       return Origins{{.root = any_thread + value, .is_number = true}};

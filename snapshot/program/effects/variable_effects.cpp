@@ -125,6 +125,7 @@ void VariableEffects::add_results(Address function, bool is_outside, Touches& to
 }
 
 void VariableEffects::add(const Effect& effect, Touches& touches) const {
+  if (effect.kind == Effect::Kind::step) return;
   const Origin& value = effect.value;
   Touch touch = touch_of(effect);
   const std::uint8_t size = value.depth == 0 ? effect.size : value.size;

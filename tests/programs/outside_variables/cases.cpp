@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstdio>
 #include <functional>
@@ -161,6 +162,23 @@ CASE(vector_in_place, "cells", nullptr) { return cells.back() += 2; }
 
 std::vector<std::vector<int>> board(20, std::vector<int>(20));
 CASE(nested_in_place, "board", nullptr) { return ++board[17][19]; }
+
+struct Model {
+  std::array<double, 1000> table{};
+  std::vector<long> state = std::vector<long>(4);
+};
+std::unique_ptr<Model> model = std::make_unique<Model>();
+CASE(behind_a_table, "model", nullptr) { return ++model->state[1]; }
+
+std::vector<std::shared_ptr<long>> sparse = [] {
+  std::vector<std::shared_ptr<long>> slots(1000);
+  slots[700] = std::make_shared<long>();
+  return slots;
+}();
+CASE(sparse_slots, "sparse", nullptr) { return ++*sparse[700]; }
+
+long* centre = new long[2000]() + 1000;
+CASE(inside_a_block, "centre", nullptr) { return ++centre[100]; }
 
 std::map<std::string, int> stock{{"bolt", 9}, {"nut", 7}, {"screw", 5}, {"washer", 3}};
 CASE(map_in_place, "stock", nullptr) { return --stock.at("washer"); }
