@@ -57,6 +57,12 @@ class Summaries::ValueFlow {
     for (const Effect& effect : effects_) {
       if (effect.kind == Effect::Kind::step && !may_call(effect.value.root))
         mentions_.erase(effect.value.root);
+      // It may prove to be a step's function too, and would then not count as mentioned.
+      if (effect.kind == Effect::Kind::call && effect.value.depth == 0 &&
+          executable_.code.contains(effect.value.root)) {
+        const Callee& callee = owner_.callees_.at(effect.value.root);
+        if (callee.kind == Callee::Kind::followed) callees_.insert(callee.entry);
+      }
     }
     for (Effect effect : effects_) {
       if (executable_.code.contains(effect.value.root)) continue;
