@@ -1,5 +1,7 @@
 #include "replay/trace/entities.hpp"
 
+#include <algorithm>
+
 #include "schema/base/text.hpp"
 
 namespace perdure::detail {

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <perdure/coroutine.hpp>
+#include <perdure/process_state.hpp>
 #include <perdure/runtime.hpp>
 
 #include <algorithm>
@@ -93,6 +94,8 @@ int count_right_lines() {
 
 void evict(const std::string& path) {
   service = new Service;
+  perdure::process_variable(service);
+  perdure::process_variable(global_map);
   perdure::Runtime runtime{
       {.store = perdure::sqlite(path), .scheduler_threads = 1, .memory_budget_bytes = 1}};
   runtime.define("share", share);

@@ -1,6 +1,7 @@
 #include "runtime/outside/libraries/loose_entries.hpp"
 
 #include <map>
+#include <utility>
 
 #include "runtime/outside/libraries/library_code.hpp"
 #include "runtime/outside/libraries/process_blocks.hpp"

@@ -3,6 +3,7 @@
 #include <perdure/process_state.hpp>
 
 #include <cxxabi.h>
+#include <google/protobuf/message.h>
 
 #include <cstdio>
 #include <iostream>
@@ -13,6 +14,9 @@
 #include "snapshot/program/effects/declared_variables.hpp"
 #include "snapshot/program/effects/static_libraries.hpp"
 #include "snapshot/program/program.hpp"
+
+// A private member of libstdc++, which a pinned program has. Null in any other.
+extern "C" [[gnu::weak]] void* perdure_c_locale asm("_ZNSt6locale5facet11_S_c_localeE");
 
 namespace perdure::detail {
 namespace {
@@ -38,6 +42,11 @@ void add_all(DeclaredVariables& all, Variables&... variables) {
   add_all(all, std::cout, std::cerr, std::clog, std::cin, std::wcout, std::wcerr, std::wclog,
           std::wcin, stdout, stderr, stdin, std::__once_call, std::__once_callable);
   all.add(place_of(address_of(abi::__cxa_get_globals()), 2 * sizeof(Address)));
+  // A stripped program has no names by which to know these.
+  add_all(all, *google::protobuf::DescriptorPool::internal_generated_pool(),
+          *google::protobuf::MessageFactory::generated_factory());
+  if (const Address locale = address_of(&perdure_c_locale); locale != 0)
+    all.add(Range{locale, locale + sizeof locale});
   for (const std::string_view pattern :
        {"perdure::detail::*", "google::protobuf::*", "descriptor_table_*", "file_level_metadata_*",
         "file_level_enum_descriptors_*", "guard variable for *", "__tls_guard", "__gcov*",

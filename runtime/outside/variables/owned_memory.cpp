@@ -15,6 +15,7 @@
 #include <utility>
 
 #include "runtime/memory/extent.hpp"
+#include "runtime/outside/variables/exemptions.hpp"
 #include "snapshot/program/effects/variable_effects.hpp"
 #include "snapshot/program/effects/variable_map.hpp"
 #include "snapshot/program/program.hpp"
@@ -104,7 +105,7 @@ OwnedMemory::Digest OwnedMemory::digest(const LeftOut& left_out, std::uint64_t b
   if (scratch_ != nullptr) add(scratch_->seen.size());
   // What cannot be read counts as changed.
   const bool is_cut_short = cost_ > most_cost;
-  if (is_blind_ || (is_cut_short && !may_cut_short)) add(read_cycles());
+  if ((is_blind_ || is_cut_short) && !may_cut_short) add(read_cycles());
   return {hash, cost_};
 }
 
@@ -203,7 +204,7 @@ void OwnedMemory::follow(const Triple& words, unsigned depth) {
   if (program_.executable().memory.contains(pointer)) {
     if (is_sure) block = map_.at(pointer);
   } else if (pointer % one_word == 0) {
-    if (follow_logger(pointer, depth)) return;
+    if ((depth == 1 && is_declared_object(pointer)) || follow_logger(pointer, depth)) return;
     block = block_at(pointer);
     if (block.size() == 0 && is_sure && !coroutine_area().contains(pointer)) {
       const bool is_vector = may_be_vector && capacity_end - pointer < UINT32_MAX;

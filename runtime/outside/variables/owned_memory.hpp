@@ -50,8 +50,8 @@ class OwnedMemory {
   static constexpr std::uint64_t full_budget = 2'000'000'000;
   /// It covers about 30 pages.
   static constexpr std::uint64_t small_budget = 300'000;
-  /// A walk that would cost more than `budget` gives a hash that no other has, or if it
-  /// `may_cut_short`, that of the nearest blocks.
+  /// A walk that cannot go on, or would cost more than `budget`, gives a hash that no other has, or
+  /// if it `may_cut_short`, that of the nearest blocks.
   Digest digest(const LeftOut& left_out = {}, std::uint64_t budget = full_budget,
                 bool may_cut_short = false);
 

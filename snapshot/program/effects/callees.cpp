@@ -113,8 +113,9 @@ Callees::Callees(const Module& executable, const Symbols& symbols, RuntimeCode r
       symbols_(symbols),
       runtime_(std::move(runtime)),
       libraries_(symbols) {
-  for (const Address function : {address_of(&abi::__cxa_throw), address_of(&abi::__cxa_rethrow),
-                                 address_of(&_Unwind_Resume)}) {
+  for (const Address function :
+       {address_of(&abi::__cxa_throw), reinterpret_cast<Address>(&abi::__cxa_rethrow),
+        address_of(&_Unwind_Resume)}) {
     known_[function].kind = Callee::Kind::dead_end;
   }
   for (const Address function : {address_of(&abi::__cxa_begin_catch),

@@ -21,6 +21,8 @@
 
 extern "C" [[gnu::weak]] int __asan_address_is_poisoned(const volatile void* address);
 
+extern "C" [[gnu::weak]] int mallctl(const char*, void*, std::size_t*, void*, std::size_t);
+
 namespace {
 
 [[gnu::noinline]] long descend(Yield& yield, int depth) {
@@ -126,6 +128,11 @@ WORKLOAD(inside_algorithms) {
 }
 
 WORKLOAD(statics_first_run_inside) {
+  // What they own cannot be compared under jemalloc.
+  if (mallctl != nullptr) {
+    perdure::process_variable_named("lazy_table()::table");
+    perdure::process_variable_named("once_text()::text");
+  }
   for (std::size_t i = 0; i < 3; ++i) {
     const std::string text = lazy_table()[i] + once_text();
     yield(show(text, perdure::owner_of(lazy_table().data()).cookie));
