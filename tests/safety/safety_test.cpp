@@ -260,7 +260,10 @@ TEST_CASE("a stripped program gets the checks that need no types", "[safety]") {
   check_all(verdicts, {Kind::snapshot_refused, Kind::trapped});
   // TSan's calls take the address of each of perdure's statics, which hides their sizes.
   if (has_tsan()) return;
-  check_all(relay(folder / "stripped", {.prefix = "safe"}), {Kind::right});
+  auto harmless = relay(folder / "stripped", {.prefix = "safe"});
+  // Only their names show that Protobuf's lazily built descriptors are caches.
+  CHECK(harmless.extract("safe-debug-string").mapped().kind == Kind::snapshot_refused);
+  check_all(harmless, {Kind::right});
 }
 
 TEST_CASE("generated programs resume rightly or are refused at the save", "[safety]") {

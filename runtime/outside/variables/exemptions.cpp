@@ -17,6 +17,9 @@
 
 // A private member of libstdc++, which a pinned program has. Null in any other.
 extern "C" [[gnu::weak]] void* perdure_c_locale asm("_ZNSt6locale5facet11_S_c_localeE");
+// Protobuf's cache of arenas, which snapshots use too.
+extern "C" __thread char perdure_arena_cache[32] asm(
+    "_ZN6google8protobuf8internal15ThreadSafeArena13thread_cache_E");
 
 namespace perdure::detail {
 namespace {
@@ -43,7 +46,7 @@ void add_all(DeclaredVariables& all, Variables&... variables) {
           std::wcin, stdout, stderr, stdin, std::__once_call, std::__once_callable);
   all.add(place_of(address_of(abi::__cxa_get_globals()), 2 * sizeof(Address)));
   // A stripped program has no names by which to know these.
-  add_all(all, *google::protobuf::DescriptorPool::internal_generated_pool(),
+  add_all(all, perdure_arena_cache, *google::protobuf::DescriptorPool::internal_generated_pool(),
           *google::protobuf::MessageFactory::generated_factory());
   if (const Address locale = address_of(&perdure_c_locale); locale != 0)
     all.add(Range{locale, locale + sizeof locale});

@@ -2,6 +2,8 @@
 
 #include <perdure/process_state.hpp>
 
+#include <dlfcn.h>
+
 #include <boost/algorithm/string/predicate.hpp>
 
 #include <perdure/heap.hpp>
@@ -20,8 +22,6 @@
 #include "resume/workload.hpp"
 
 extern "C" [[gnu::weak]] int __asan_address_is_poisoned(const volatile void* address);
-
-extern "C" [[gnu::weak]] int mallctl(const char*, void*, std::size_t*, void*, std::size_t);
 
 namespace {
 
@@ -63,6 +63,11 @@ std::string once_text() {
   const volatile double one = 1;
   return one / 3;
 }
+
+// What those two own cannot be compared under jemalloc.
+const bool are_statics_declared = ::dlsym(RTLD_DEFAULT, "mallctl") != nullptr &&
+                                  perdure::process_variable_named("lazy_table()::table") &&
+                                  perdure::process_variable_named("once_text()::text");
 
 std::mutex log_mutex;
 std::vector<std::string> process_log;
@@ -128,11 +133,6 @@ WORKLOAD(inside_algorithms) {
 }
 
 WORKLOAD(statics_first_run_inside) {
-  // What they own cannot be compared under jemalloc.
-  if (mallctl != nullptr) {
-    perdure::process_variable_named("lazy_table()::table");
-    perdure::process_variable_named("once_text()::text");
-  }
   for (std::size_t i = 0; i < 3; ++i) {
     const std::string text = lazy_table()[i] + once_text();
     yield(show(text, perdure::owner_of(lazy_table().data()).cookie));
