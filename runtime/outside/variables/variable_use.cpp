@@ -137,7 +137,8 @@ void VariableUse::save(Program& program, Image& image, v1::VariableUse& saved) {
     const Watch& watch = list_->watches[i];
     const Watcher::State& state = watcher_->states()[i];
     if (!state.is_changed && !state.is_lost) {
-      if (!watch.has_write || !watcher_->has_looked()) continue;
+      // Without a name it may be the standard library's, which differs from process to process.
+      if (!watch.has_write || !watcher_->has_looked() || watch.name.empty()) continue;
       v1::WrittenVariable& written = *saved.add_written();
       written.set_address(watch.variable.begin);
       written.set_digest(state.seen);
