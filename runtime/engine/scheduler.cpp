@@ -116,6 +116,7 @@ void Scheduler::set_aside(Record& record) {
   if (set_aside_.size() < set_aside_limit_) return;
 
   std::vector<TaskKey> keys;
+  keys.reserve(set_aside_.size());
   for (const auto& [key, kept] : set_aside_) keys.push_back(key);
   try {
     for (const TaskKey key : host_->reader->settled_among(keys)) set_aside_.erase(key);

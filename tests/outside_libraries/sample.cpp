@@ -185,8 +185,8 @@ void sample_set_locale() { std::setlocale(LC_ALL, "C.UTF-8"); }
 void sample_catch_signal() {
   std::signal(SIGUSR1, [](int) {});
 }
-long sample_first_number(char* text) { return std::atol(std::strtok(text, " ")); }
-long sample_next_number() { return std::atol(std::strtok(nullptr, " ")); }
+long sample_first_number(char* text) { return std::strtol(std::strtok(text, " "), nullptr, 10); }
+long sample_next_number() { return std::strtol(std::strtok(nullptr, " "), nullptr, 10); }
 
 Chain* sample_new_chain(long links, long words) {
   auto* numbers = static_cast<long*>(std::calloc(static_cast<std::size_t>(words), sizeof(long)));

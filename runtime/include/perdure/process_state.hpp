@@ -21,7 +21,7 @@ void declare_process_variable(const volatile void* variable, std::size_t bytes);
 ///     const bool cache_is_declared = perdure::process_variable(cache);
 template <class Variable>
 bool process_variable(Variable& variable) {
-  detail::declare_process_variable(std::addressof(variable), sizeof variable);
+  detail::declare_process_variable(std::addressof(variable), sizeof(Variable));
   return true;
 }
 

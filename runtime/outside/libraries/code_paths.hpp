@@ -12,8 +12,9 @@ namespace perdure::detail {
 /// Carries a state along the paths from a function's entry. `step` takes an instruction and the
 /// state, and `merge` adds one state to another and says whether that grew.
 template <class State, class Step, class Merge>
-std::vector<std::optional<State>> follow_paths(std::span<const Instruction> code, State first,
-                                               Decision barred, Step step, Merge merge) {
+std::vector<std::optional<State>> follow_paths(std::span<const Instruction> code,
+                                               const State& first, Decision barred, Step step,
+                                               Merge merge) {
   std::vector<std::optional<State>> states(code.size());
   std::vector<std::size_t> pending;
   const auto arrive = [&](std::size_t index, const State& state) {

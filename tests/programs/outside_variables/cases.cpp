@@ -177,7 +177,7 @@ std::vector<std::shared_ptr<long>> sparse = [] {
 }();
 CASE(sparse_slots, "sparse", nullptr) { return ++*sparse[700]; }
 
-long* centre = new long[2000]() + 1000;
+long* centre = std::next(new long[2000](), 1000);
 CASE(inside_a_block, "centre", nullptr) { return ++centre[100]; }
 
 std::map<std::string, int> stock{{"bolt", 9}, {"nut", 7}, {"screw", 5}, {"washer", 3}};
