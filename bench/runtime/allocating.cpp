@@ -8,6 +8,10 @@
 
 #include "bench/runtime/rows.hpp"
 
+// By these names, since a pinned program's calls of `free` pass through perdure.
+extern "C" void* __libc_malloc(std::size_t size);
+extern "C" void __libc_free(void* block);
+
 namespace perdure::bench {
 namespace {
 
@@ -37,7 +41,8 @@ void churn_in_coroutine() {
 }
 
 void churn_with_malloc() {
-  churn([](std::size_t size) { return std::malloc(size); }, [](void* block) { std::free(block); });
+  churn([](std::size_t size) { return __libc_malloc(size); },
+        [](void* block) { __libc_free(block); });
 }
 
 bool is_in_glibc(const char* function) {
