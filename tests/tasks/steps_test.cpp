@@ -1,4 +1,5 @@
 #include <google/protobuf/timestamp.pb.h>
+#include <perdure/heap.hpp>
 
 #include <cmath>
 #include <map>
