@@ -111,6 +111,10 @@ std::string offence_of(const std::string& coroutine, const StateChange& change) 
                   "perdure::outside or a step, or hold its object in a perdure::External",
                   declaration);
   }
+  if (change.place == StatePlace::shared_database) {
+    return concat("`", coroutine, "` has opened a database that ", library,
+                  " keeps in the process's memory; use a file", declaration);
+  }
   if (change.place == StatePlace::assigned_variable) {
     return concat("`", coroutine, "` has changed `", spelled(change.variable),
                   "` of the shared library ", library,

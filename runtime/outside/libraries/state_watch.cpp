@@ -74,6 +74,12 @@ bool may_leave_state(const EntryPoint& entry, const Library& library) {
   return library.known == nullptr || library.known->needs_direct_call();
 }
 
+bool is_shared_database(const char* file) {
+  const std::string_view name = file != nullptr ? file : "";
+  const auto has = [&](std::string_view part) { return name.find(part) != std::string_view::npos; };
+  return name.starts_with("file:") && (has("vfs=memdb") || (has("memory") && has("cache=shared")));
+}
+
 /// Where the block that `argument` may point into starts, if a library took it for the process.
 Address made_object_at(const Library& library, Address argument) {
   if (library.known != nullptr && library.known->kind == KnownLibrary::Kind::pool) return 0;
@@ -120,6 +126,12 @@ void StateWatch::before_call(EntryPoint& entry, const CallArguments& arguments,
   Screened& screened = screened_[cache_slot<32>(address_of(&entry))] = {&entry};
   if (library.belongs_to_process) return;
   if (std::ranges::count(calls_, &entry) == 0) calls_.push_back(&entry);
+  if (entry.name == "sqlite3_open" || entry.name == "sqlite3_open_v2") {
+    // Each call names its own file.
+    screened.entry = nullptr;
+    if (is_shared_database(pointer_to<const char>(arguments[0])))
+      changes_.push_back({StatePlace::shared_database, &library, {}, {}, {{.after = 1}}});
+  }
   for (Library* each : library.closure) {
     if (ignored.contains(each) || !may_leave_state(entry, *each) ||
         std::ranges::count(libraries_, each) != 0) {

@@ -30,6 +30,8 @@ enum class StatePlace : std::uint8_t {
   first_arguments,
   /// More memory than can be compared.
   too_large,
+  /// A database that SQLite keeps in memory for all connections of the process.
+  shared_database,
 };
 
 struct StateChange {
