@@ -32,10 +32,11 @@ struct OwnedSolver {
   Solver* solver;
 };
 
+// So that only the check of libraries speaks here.
+const bool are_variables_declared = perdure::process_variable_named("*");
+
 // What `main` prepares.
 Solver* global_solver = nullptr;
-// So that only the check of libraries speaks for it.
-const bool is_solver_declared = perdure::process_variable(global_solver);
 std::unique_ptr<OwnedSolver> owned_solver;
 Solver* volatile dangling = nullptr;
 Meter* meter = nullptr;
