@@ -4,6 +4,7 @@
 
 #include "schema/base/file.hpp"
 #include "schema/base/text.hpp"
+#include "schema/base/write_behind.hpp"
 #include "snapshot/capture.hpp"
 #include "snapshot/capture/plan.hpp"
 #include "snapshot/capture/state_writer.hpp"
@@ -43,7 +44,9 @@ void save_state(const std::filesystem::path& path, const SnapshotKeys& keys,
                 const std::function<void(const ByteSink&)>& produce) {
   explaining(
       [&] {
-        replace_file(path, [&](const ByteSink& file) { encode_snapshot(produce, keys, file); });
+        replace_file(path, [&](const ByteSink& file) {
+          write_behind([&](const ByteSink& sink) { encode_snapshot(produce, keys, sink); }, file);
+        });
       },
       "cannot save snapshot ", path.native());
 }

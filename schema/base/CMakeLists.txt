@@ -1,1 +1,1 @@
-target_sources(perdure_schema PRIVATE assert.cpp bytes.cpp file.cpp printable.cpp)
+target_sources(perdure_schema PRIVATE assert.cpp bytes.cpp file.cpp printable.cpp write_behind.cpp)
